@@ -1,0 +1,3 @@
+from pitap.cli.main import main
+
+main()

@@ -1,0 +1,77 @@
+"""What every part of pitap shares. The daemon has one hub; so has a command that runs without a daemon."""
+
+import asyncio
+import importlib
+import sys
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from types import ModuleType
+from typing import Any, cast
+
+from pitap.app.sessions import Sessions
+from pitap.app.signals import Faults, Signals
+from pitap.core.draft import Draft
+from pitap.store.daemon_file import DaemonInfo
+from pitap.store.ledger import Ledger
+from pitap.store.paths import Paths
+from pitap.store.settings import SettingsStore
+
+
+class Hub:
+    def __init__(self, paths: Paths | None = None) -> None:
+        self.paths = paths or Paths.from_environment()
+        self.faults = Faults()
+        self.signals = Signals(self.faults)
+        self.settings = SettingsStore(self.paths, self.signals.settings_changed.send)
+        self.ledger = Ledger(self.paths.ledger, lambda message: self.faults.report("ledger", message))
+        self.sessions = Sessions()
+        # Each may change a request, or raise Refused to stop it. They run in order on every turn.
+        self.edits: list[Callable[[Draft], None]] = []
+        # Set while this process is the daemon.
+        self.daemon: DaemonInfo | None = None
+        # Services put their clean-up here.
+        self.closing = AsyncExitStack()
+        self._services: dict[object, object] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._loaded: dict[str, ModuleType] = {}
+
+    def service[T](self, make: Callable[["Hub"], T]) -> T:
+        """This hub's one instance of a class, made on first use."""
+        if make not in self._services:
+            self._services[make] = make(self)
+        return cast(T, self._services[make])
+
+    def spawn[T](self, work: Coroutine[Any, Any, T], name: str) -> asyncio.Task[T]:
+        """Run in the background until the hub closes. A failure shows in `status` under `name`."""
+
+        def finished(task: asyncio.Task[T]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and (error := task.exception()):
+                self.faults.report(name, error)
+
+        task = asyncio.create_task(work, name=name)
+        self._tasks.add(task)
+        task.add_done_callback(finished)
+        return task
+
+    async def load(self, module: str) -> ModuleType:
+        """Import in a thread: a large library would hold up every stream for a tenth of a second."""
+        if module not in self._loaded:
+            self._loaded[module] = await asyncio.to_thread(importlib.import_module, module)
+        return sys.modules[module]
+
+    async def change_settings(self, changes: Mapping[str, object], project: Path | None = None) -> None:
+        """Store values by dotted name (None removes one), in the user's file or in a project's."""
+        await asyncio.to_thread(self.settings.update, changes, project)
+        self.settings.get(project)
+
+    async def __aenter__(self) -> "Hub":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self.closing.aclose()
+        await asyncio.to_thread(self.ledger.flush, 5)

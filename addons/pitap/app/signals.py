@@ -1,0 +1,96 @@
+"""How the parts of pitap hear of each other. A listener that fails never reaches the sender."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from pitap.core.errors import PitapError
+from pitap.core.session import Session
+from pitap.core.turn import Exchange, Origin
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Fault:
+    count: int = 0
+    message: str = ""
+    at: float = 0.0
+
+
+class Faults:
+    """Counts what went wrong, by kind, for `pitap status`. Safe to call from any thread."""
+
+    def __init__(self) -> None:
+        self.by_kind: dict[str, Fault] = {}
+
+    def report(self, kind: str, cause: str | BaseException) -> None:
+        message = str(cause) if isinstance(cause, str | PitapError) else describe(cause)
+        fault = self.by_kind.setdefault(kind, Fault())
+        if message != fault.message:
+            logger.warning("%s: %s", kind, message)
+        fault.count, fault.message, fault.at = fault.count + 1, message, time.time()
+
+
+def describe(error: BaseException) -> str:
+    """The kind and place of an unexpected error. Its text is left out: it may quote a prompt or a token."""
+    frame = error.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    place = f" in {frame.tb_frame.f_globals.get('__name__')}, line {frame.tb_lineno}" if frame else ""
+    return f"{type(error).__name__}{place}"
+
+
+class Signal[**P]:
+    """Listeners run at once on the event loop, so they must be quick; slow work goes to `hub.spawn`."""
+
+    def __init__(self, faults: Faults) -> None:
+        self._faults = faults
+        self._listeners: tuple[Callable[P, object], ...] = ()
+
+    def connect(self, listener: Callable[P, object]) -> Callable[[], None]:
+        """Returns the function that disconnects."""
+        self._listeners += (listener,)
+
+        def disconnect() -> None:
+            self._listeners = tuple(other for other in self._listeners if other is not listener)
+
+        return disconnect
+
+    def send(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        for listener in self._listeners:
+            try:
+                listener(*args, **kwargs)
+            except Exception as error:
+                self._faults.report("observer", error)
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something to tell the user: in one session, or in all of them."""
+
+    text: str
+    session: str | None = None
+    level: Literal["info", "warning", "error"] = "warning"
+
+
+class Signals:
+    def __init__(self, faults: Faults) -> None:
+        self._faults = faults
+        self.turn_started = Signal[[Exchange]](faults)
+        # The turn is priced and queued for the ledger; its id is set once that write has run.
+        self.turn_ended = Signal[[Exchange]](faults)
+        # The status and headers of any answer from OpenAI, WebSocket handshakes included.
+        self.response_headers = Signal[[Origin, int, Mapping[str, str]]](faults)
+        self.session_changed = Signal[[Session]](faults)
+        self.settings_changed = Signal[[]](faults)
+        # A request to one of these hosts is likely soon.
+        self.traffic_expected = Signal[[str]](faults)
+        self.notice = Signal[[Notice]](faults)
+        self.by_event_type: dict[str, Signal[[Exchange, bytes]]] = {}
+
+    def event(self, event_type: str) -> Signal[[Exchange, bytes]]:
+        """One type of streamed event, with its JSON. The body of an HTTP error counts as an `error` event."""
+        return self.by_event_type.setdefault(event_type, Signal(self._faults))

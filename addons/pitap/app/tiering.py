@@ -1,0 +1,86 @@
+"""The tier and the answer detail: what applies to a session, and the edits that send them."""
+
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from pitap.app.hub import Hub
+from pitap.core import models, payload, tiers
+from pitap.core.draft import Draft, shown
+from pitap.core.session import Session
+from pitap.core.turn import Change, Origin
+from pitap.core.wire import API_HOST, CODEX_HOST, Login
+
+ROUTING_HINT = "x-codex-routing-hint"
+
+
+class Tiering:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        # The live model catalogs by account. Filled in the background and never awaited.
+        self.catalogs: dict[str | None, models.Catalog] = {}
+        # Each is given a login and an account, and may give a reason to hold back a paid tier.
+        self.holds: list[Callable[[Login, str | None], str | None]] = []
+
+    def choice(self, session: Session | None, folder: Path | None) -> tiers.Choice:
+        layered = self._hub.settings.layered(folder)
+        project = layered.settings.tier if "tier" in layered.from_project else None
+        return tiers.choose(session, project, layered.own, time.time())
+
+    def for_session(self, session: Session) -> tiers.Decision:
+        """What the session's next request will get."""
+        if session.login is None:
+            tier = self.choice(session, session.project).tier
+            return tiers.Decision(tier, None if tier == "off" else "the model is not one of OpenAI's")
+        host = session.host or (CODEX_HOST if session.login == "codex" else API_HOST)
+        origin = Origin(
+            host, session.login, session.client, "sse", session.account, session.id, session.project
+        )
+        return self.decide(origin, session.model)
+
+    def decide(self, origin: Origin, model: str | None) -> tiers.Decision:
+        tier = self.choice(self._hub.sessions.get(origin.session), origin.project).tier
+        if tier in tiers.PAID:
+            for hold in self.holds:
+                if reason := hold(origin.login, origin.account):
+                    return tiers.Decision(tier, reason)
+        settings = self._hub.settings.get(origin.project)
+        catalog = self.catalogs.get(origin.account, {})
+        return tiers.decide(tier, origin.login, origin.host, model, settings, catalog)
+
+    def edit_tier(self, draft: Draft) -> None:
+        decision = self.decide(draft.origin, draft.model)
+        draft.tier_requested = decision.requested
+        if not decision.active:
+            inactive = f"{decision.requested} is requested but inactive: {decision.inactive}"
+            draft.notes.append(inactive if decision.inactive else "the tier is off")
+            return
+        value = tiers.wire_value(decision.requested, draft.origin.login)
+        if draft.payload.text("service_tier") == value:
+            draft.notes.append(f"the request was {decision.requested} already")
+        draft.set("service_tier", value)
+        # The model's name goes into a header, so it has to look like a name.
+        if draft.origin.login == "codex" and re.fullmatch(r"[\w.-]{1,100}", draft.model or "", re.ASCII):
+            draft.headers[ROUTING_HINT] = tiers.routing_hint(draft.model or "", value)
+
+    def edit_verbosity(self, draft: Draft) -> None:
+        wanted = draft.settings.verbosity
+        if wanted == "default" or draft.model is None:
+            return
+        if not self.takes_verbosity(draft.origin, draft.model):
+            draft.notes.append(f"{draft.model} has no setting for answer detail")
+            return
+        raw = draft.current("text")
+        text = {} if raw is None or bytes(raw) == b"null" else payload.members(raw)
+        value = payload.encode(wanted)
+        if text.get("verbosity") != value:
+            change = Change("text.verbosity", shown(text.get("verbosity")), shown(value))
+            draft.set("text", {**text, "verbosity": value}, change)
+
+    def takes_verbosity(self, origin: Origin, model: str) -> bool:
+        override = models.override(self._hub.settings.get(origin.project), origin.login, model)
+        if override and override.verbosity is not None:
+            return override.verbosity
+        listed = self.catalogs.get(origin.account, {}).get(model) if origin.login == "codex" else None
+        return listed.verbosity if listed else models.takes_verbosity(model)

@@ -1,0 +1,1 @@
+"""The way out to the network, and pitap's own calls to OpenAI."""

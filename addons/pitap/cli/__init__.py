@@ -1,0 +1,1 @@
+"""Thin commands. They import only click and the standard library until they run."""

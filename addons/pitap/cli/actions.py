@@ -1,0 +1,87 @@
+"""Runs an action for a command, in the daemon or else here, and prints its answer."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pitap.cli import control
+from pitap.core.errors import PitapError, UsageError
+from pitap.core.text import plain
+from pitap.store.paths import Paths
+
+if TYPE_CHECKING:
+    from pitap.app.hub import Hub
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
+
+def show(name: str, /, *, as_json: bool = False, yes: bool = False, **parameters: Any) -> None:
+    """Run an action, print its text or its data, and exit with its status."""
+    view = {} if as_json else {"width": terminal_width(), "color": wants_color()}
+    answer = _ask(name, {"parameters": parameters, "confirmed": yes, **view})
+    if as_json:
+        print_json(answer["data"])
+    elif answer["text"]:
+        click.echo(answer["text"], color=True)
+    if answer["exit_code"]:
+        sys.exit(answer["exit_code"])
+
+
+def data(name: str, /, *, yes: bool = False, **parameters: Any) -> Any:
+    """Run an action for its data."""
+    return _ask(name, {"parameters": parameters, "confirmed": yes})["data"]
+
+
+def print_json(value: object) -> None:
+    # ASCII only, so that no control character reaches a terminal.
+    click.echo(json.dumps(value, indent=2))
+
+
+def terminal_width() -> int:
+    return shutil.get_terminal_size((120, 24)).columns
+
+
+def wants_color() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def with_hub[T](work: Callable[["Hub"], Awaitable[T]]) -> T:
+    """Run in this process, with a hub of its own."""
+    import asyncio
+
+    from pitap.app.hub import Hub
+
+    async def run() -> T:
+        async with Hub() as hub:
+            return await work(hub)
+
+    return asyncio.run(run())
+
+
+def _ask(name: str, request: dict[str, Any]) -> Any:
+    answer = _send(name, request)
+    if "confirm" not in answer:
+        return answer
+    question = plain(answer["confirm"])
+    if not sys.stdin.isatty():
+        raise UsageError(f"{question}\nThere is no terminal to ask on. Add --yes to go ahead.")
+    if not click.confirm(question, default=False, err=True):
+        raise PitapError("Nothing was changed.")
+    return _send(name, {**request, "confirmed": True})
+
+
+def _send(name: str, request: dict[str, Any]) -> Any:
+    request = {**request, "folder": str(Path.cwd())}
+    try:
+        return control.post(Paths.from_environment(), f"/actions/{name}", request)
+    except control.NotRunning:
+        from pitap.app import envelope
+
+        return json.loads(with_hub(lambda hub: envelope.answer(hub, name, envelope.Request(**request))))

@@ -1,0 +1,1 @@
+"""Logic with no I/O: bytes and a clock in, values out."""

@@ -1,0 +1,7 @@
+"""Settings for spending limits."""
+
+from pitap.core.settings.base import Section
+
+
+class BudgetSettings(Section):
+    pass

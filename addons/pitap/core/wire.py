@@ -1,0 +1,47 @@
+"""Recognises OpenAI's hosts, routes, logins and clients."""
+
+import hashlib
+import re
+from typing import Literal
+
+API_HOST = "api.openai.com"
+CODEX_HOST = "chatgpt.com"
+# Answered by pitap itself. No DNS server resolves it, so a request that bypasses the proxy goes nowhere.
+LOCAL_HOST = "pitap.invalid"
+
+Login = Literal["codex", "chatgpt", "api_key"]
+LOGIN_NAMES: dict[Login, str] = {"codex": "Codex login", "chatgpt": "ChatGPT sign-in", "api_key": "API key"}
+Transport = Literal["sse", "websocket"]
+
+_API_HOSTS = re.compile(r"([a-z]{2}\.)?api\.openai\.com")
+
+
+def is_openai_host(host: str) -> bool:
+    return host == CODEX_HOST or _API_HOSTS.fullmatch(host) is not None
+
+
+def is_responses_route(host: str, path: str) -> bool:
+    route = "/backend-api/codex/responses" if host == CODEX_HOST else "/v1/responses"
+    return path.partition("?")[0] == route
+
+
+def login_of(host: str, authorization: str) -> Login:
+    if authorization.partition(" ")[2].strip().startswith("sk-"):
+        return "api_key"
+    return "codex" if host == CODEX_HOST else "chatgpt"
+
+
+def provider_of(login: Login) -> str:
+    """pi's name for the provider that holds this login."""
+    return "openai-codex" if login == "codex" else "openai"
+
+
+def client_of(user_agent: str) -> str:
+    """`pi`, `codex`, or the first product name in the header."""
+    product = re.split(r"[/\s]", user_agent.strip(), maxsplit=1)[0].lower()[:40]
+    return "codex" if re.match(r"codex([_-]|$)", product) else product or "unknown"
+
+
+def account_key(account_id: str) -> str:
+    """What stands for a Codex account in the ledger and in memory."""
+    return hashlib.sha256(account_id.encode()).hexdigest()[:16]

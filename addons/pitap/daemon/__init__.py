@@ -1,0 +1,1 @@
+"""The long-running process: proxy, control API and background jobs."""

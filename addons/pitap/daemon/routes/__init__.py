@@ -1,0 +1,1 @@
+"""The control API. Each module has ROUTES, a list of (path pattern, Endpoint subclass)."""

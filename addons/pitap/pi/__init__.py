@@ -1,0 +1,1 @@
+"""Starting pi, and what pitap does inside it."""

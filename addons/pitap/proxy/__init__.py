@@ -1,0 +1,1 @@
+"""The mitmproxy addons. No other package imports mitmproxy."""

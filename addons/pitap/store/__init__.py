@@ -1,0 +1,1 @@
+"""What pitap keeps on disk."""

@@ -1,0 +1,141 @@
+"""The SQLite file of turns and quota readings. One thread writes it, so a slow disk never holds a turn."""
+
+import asyncio
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from pitap.core import plugins
+from pitap.core.errors import PitapError
+from pitap.store import migrate
+from pitap.store.files import private_folder
+
+Write = Callable[[sqlite3.Connection], object]
+MAX_WAITING = 20_000
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_TRANSIENT = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY)
+
+
+class Ledger:
+    def __init__(self, path: Path, report: Callable[[str], None]) -> None:
+        self.path = path
+        self._report = report
+        self._waiting: queue.Queue[Write | threading.Event] = queue.Queue(MAX_WAITING)
+        self._writer: threading.Thread | None = None
+        self._db: sqlite3.Connection | None = None
+        self._opening = threading.RLock()
+        self._generation = 0
+        self._writer_generation = 0
+        self._stuck = False
+
+    def write(self, write: Write) -> None:
+        """Queue a write and return at once. Writes run in order, each in a transaction."""
+        self._enqueue(write)
+
+    async def read[T](self, read: Callable[[sqlite3.Connection], T]) -> T:
+        """Run a query in a thread, after the writes queued so far."""
+        return await asyncio.to_thread(self.read_now, read)
+
+    def read_now[T](self, read: Callable[[sqlite3.Connection], T]) -> T:
+        if not self._stuck:
+            self.flush()
+        while True:
+            generation = self._generation
+            try:
+                with closing(self._connect()) as db:
+                    return read(db)
+            except (sqlite3.Error, OSError) as error:
+                if _code(error) not in _DAMAGED:
+                    raise PitapError(f"Cannot read the ledger {self.path}: {error}") from error
+                self._set_aside(generation)
+
+    def flush(self, timeout: float = 10) -> None:
+        if self._writer:
+            done = threading.Event()
+            if self._enqueue(done):
+                done.wait(timeout)
+
+    def prune(self, before: float) -> None:
+        for table in plugins.modules("pitap.store.tables"):
+            for sql in table.PRUNE:
+                self.write(lambda db, sql=sql: db.execute(sql, {"before": before}))  # type: ignore[misc]
+
+    def _enqueue(self, job: Write | threading.Event) -> bool:
+        if not self._writer:
+            self._writer = threading.Thread(target=self._write_forever, name="ledger", daemon=True)
+            self._writer.start()
+        try:
+            self._waiting.put_nowait(job)
+        except queue.Full:
+            self._report("Too many records are waiting for the ledger; one was dropped.")
+            return False
+        return True
+
+    def _write_forever(self) -> None:
+        while True:
+            job = self._waiting.get()
+            if isinstance(job, threading.Event):
+                job.set()
+                continue
+            while not self._attempt(job):
+                time.sleep(0.5)
+
+    def _attempt(self, write: Write) -> bool:
+        """False when the same write should be tried again."""
+        connected = False
+        try:
+            if not self._db or self._writer_generation != self._generation or not self.path.exists():
+                self._writer_generation = self._generation
+                self._db = self._connect()
+            connected = True
+            with self._db:
+                write(self._db)
+        except Exception as error:
+            if _code(error) in _DAMAGED:
+                with suppress(OSError):
+                    self._set_aside(self._writer_generation)
+                return False
+            if not connected or _code(error) in _TRANSIENT:
+                if not self._stuck:
+                    self._report(f"Cannot write {self.path} ({error}); records wait in memory.")
+                self._stuck = True
+                return False
+            self._report(f"A record was not stored: {error!r}")
+        self._stuck = False
+        return True
+
+    def _connect(self) -> sqlite3.Connection:
+        with self._opening:
+            private_folder(self.path.parent)
+            if not self.path.exists():
+                self.path.touch(0o600)
+            db = sqlite3.connect(self.path, timeout=3)
+            try:
+                db.row_factory = sqlite3.Row
+                db.execute("PRAGMA journal_mode = WAL")
+                db.execute("PRAGMA synchronous = NORMAL")
+                migrate.bring_up_to_date(db, self.path)
+            except BaseException:
+                db.close()
+                raise
+            return db
+
+    def _set_aside(self, generation: int) -> None:
+        with self._opening:
+            if generation != self._generation:
+                return
+            kept = self.path.with_name(f"ledger-damaged-{time.time_ns()}.db")
+            for suffix in ("-wal", "-shm", ""):
+                with suppress(FileNotFoundError):
+                    Path(f"{self.path}{suffix}").rename(f"{kept}{suffix}")
+            self._generation += 1
+            self._report(f"The ledger was damaged. It is kept as {kept}, and a new one was started.")
+
+
+def _code(error: Exception) -> int:
+    """SQLite's primary result code, or 0."""
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF

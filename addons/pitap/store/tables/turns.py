@@ -1,0 +1,49 @@
+"""The table of turns."""
+
+import sqlite3
+from dataclasses import fields
+from operator import attrgetter
+
+from pitap.core.turn import Turn
+
+MIGRATIONS = {
+    "create_turns": """
+        CREATE TABLE turns (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, started_at REAL NOT NULL, kind TEXT NOT NULL,
+            session TEXT, project TEXT, client TEXT, login TEXT, account TEXT, host TEXT, transport TEXT,
+            continued INTEGER NOT NULL, model TEXT, model_served TEXT, effort TEXT,
+            tier_requested TEXT, tier_sent TEXT, tier_echoed TEXT,
+            outcome TEXT, status INTEGER, error TEXT, closed_by TEXT, close_code INTEGER, last_event TEXT,
+            silence_ms REAL, events INTEGER NOT NULL, request_bytes INTEGER,
+            input_tokens INTEGER, cached_tokens INTEGER, cache_write_tokens INTEGER,
+            output_tokens INTEGER, reasoning_tokens INTEGER,
+            cost_usd REAL, cost_is_equivalent INTEGER NOT NULL,
+            ttft_ms REAL, duration_ms REAL, tokens_per_second REAL, speed_is_estimate INTEGER NOT NULL
+        );
+        CREATE INDEX turns_by_time ON turns (started_at);
+        CREATE INDEX turns_by_session ON turns (session);
+    """,
+}
+PRUNE = ["DELETE FROM turns WHERE started_at < :before"]
+
+_COLUMNS = [field.name for field in fields(Turn)]
+_FLAGS = [field.name for field in fields(Turn) if field.type is bool]
+_INSERT = f"INSERT INTO turns ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+_values = attrgetter(*_COLUMNS)
+
+
+def insert(db: sqlite3.Connection, turn: Turn) -> None:
+    """Store a turn and give it its id."""
+    # A write that was rolled back leaves an id that another process may since have taken.
+    turn.id = None
+    turn.id = db.execute(_INSERT, _values(turn)).lastrowid
+
+
+def select(db: sqlite3.Connection, clauses: str = "", *parameters: object) -> list[Turn]:
+    """Turns by the SQL that follows `FROM turns`."""
+    rows = db.execute(f"SELECT {', '.join(_COLUMNS)} FROM turns {clauses}", parameters)
+    turns = [Turn(*row) for row in rows]
+    for turn in turns:
+        for flag in _FLAGS:
+            setattr(turn, flag, bool(getattr(turn, flag)))
+    return turns
