@@ -1,0 +1,68 @@
+"""Names the cause of an error status, for HTTP calls and WebSocket handshakes alike."""
+
+import re
+import time
+from collections.abc import Mapping
+
+from pitap.backend import errors
+from pitap.backend.credentials import HOW_TO_LOG_IN, Credential
+from pitap.core.loose import member, number, text
+from pitap.core.text import format_duration, plain
+from pitap.core.tracker import name, parse_object
+from pitap.core.wire import LOGIN_NAMES
+
+_TOKEN = re.compile(r"eyJ[\w-]{8,}\.[\w.-]+|\bsk-[\w*-]{6,}")
+_LONGEST_QUOTE = 500
+
+
+def error_for(
+    host: str,
+    credential: Credential,
+    status: int,
+    headers: Mapping[str, str],
+    body: bytes,
+    quote: bool = True,
+) -> errors.BackendError:
+    """Header names must be in lower case. Without `quote`, none of the service's own text is kept."""
+    readable = _TOKEN.sub("***", body.decode(errors="replace").replace(credential.secret, "***"))
+    document = parse_object(readable.encode())
+    error = member(document, "error") or member(document, "detail")
+    code = name(error.get("code")) or name(error.get("type"))
+    said = next(filter(text, (error.get("message"), *map(document.get, ("error", "message", "detail")))), "")
+    is_page = "html" in headers.get("content-type", "").lower() or readable.lstrip().startswith("<")
+    if not document and not is_page:
+        said = readable
+    said = " ".join(plain(said or "").split())[:_LONGEST_QUOTE].rstrip(".") if quote else ""
+    answered = f"{host} answered {status}" + (f" ({code})" if code else "") + (f": {said}." if said else ".")
+    login = credential.login
+    remedy = f"the {LOGIN_NAMES[login]}: {HOW_TO_LOG_IN[login]}" if login else "the key: check or replace it"
+
+    kind: type[errors.BackendError] = errors.Rejected
+    advice = ""
+    if headers.get("cf-mitigated", "").lower() == "challenge" or (status == 403 and is_page):
+        kind = errors.EdgeBlocked
+        answered = f"Cloudflare blocked the request to {host} with a challenge ({status})."
+        advice = "This is not a login problem. Try again later, or from another network."
+    elif status == 401:
+        kind, advice = errors.LoginExpired, f"It no longer accepts {remedy}."
+    elif status == 403:
+        advice = f"If this account should have access, renew {remedy}."
+    elif status == 429:
+        kind, advice = errors.LimitReached, _when_to_return(error, headers, code)
+    elif status >= 500:
+        advice = "Try again later."
+    elif status < 400:
+        advice = "pitap follows no redirects with a login."
+    message = f"{answered} {advice}".rstrip()
+    return kind(message, status=status, code=code, headers=headers, error=error if quote else None)
+
+
+def _when_to_return(error: Mapping[str, object], headers: Mapping[str, str], code: str | None) -> str:
+    if code and code.startswith("subscription_sharing"):
+        return "See https://chatgpt.com/settings/usage."
+    if code in ("insufficient_quota", "usage_not_included"):
+        return "Check the account's plan and billing."
+    resets_at = number(error.get("resets_at"))
+    wait = number(error.get("resets_in_seconds")) or (resets_at and resets_at - time.time())
+    wait = wait or number(headers.get("retry-after"))
+    return f"The limit resets in {format_duration(wait)}." if wait and wait > 0 else "Try again later."
