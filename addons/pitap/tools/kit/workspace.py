@@ -1,0 +1,35 @@
+"""Turns the paths that people and models write into real ones. The files need not exist."""
+
+import os
+from pathlib import Path
+
+from pitap.core.errors import UsageError
+
+_LONGEST = 4096
+
+
+def resolve(folder: Path | None, text: str) -> Path:
+    """The path as seen from the folder, with `~` and symlinks resolved."""
+    if not text or "\0" in text or len(text) > _LONGEST:
+        raise UsageError(f"{text[:80]!r} is not a path.")
+    path = Path.home() / text[2:] if text == "~" or text.startswith("~/") else Path(text)
+    if folder is None and not path.is_absolute():
+        raise _no_workspace(text)
+    return Path(os.path.realpath(folder / path if folder else path))
+
+
+def confine(folder: Path | None, text: str) -> Path:
+    """As `resolve`, but only for a path that ends up inside the folder."""
+    if folder is None:
+        raise _no_workspace(text)
+    path = resolve(folder, text)
+    if not path.is_relative_to(os.path.realpath(folder)):
+        raise UsageError(f"{text} leads outside the workspace. Use a path inside {folder}.")
+    # At a loop of symlinks, `realpath` may stop and leave the links after it unresolved.
+    if path != Path(os.path.realpath(path)):
+        raise UsageError(f"{text} passes through a loop of symbolic links. Use a plain path.")
+    return path
+
+
+def _no_workspace(text: str) -> UsageError:
+    return UsageError(f"This call has no workspace to find {text} in. Add `?folder=/path` to the URL.")
