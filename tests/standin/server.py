@@ -57,7 +57,10 @@ class StandIn:
         return [connection for connection in tuple(self._live) if connection.status == 200]
 
     def state(self, kind):
-        """This stand-in's one instance of `kind`, where an endpoint keeps what it knows."""
+        """This stand-in's one instance of `kind`, where an endpoint keeps what it knows.
+
+        If it has an `async def close()`, that is awaited as the stand-in stops.
+        """
         if kind not in self._states:
             self._states.setdefault(kind, kind())
         return self._states[kind]
@@ -132,6 +135,9 @@ class StandIn:
 
     async def _shut_down(self):
         self._listener.close()
+        for state in self._states.values():
+            if hasattr(state, "close"):
+                await state.close()
         while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
             for task in tasks:
                 task.cancel()
