@@ -1,0 +1,39 @@
+"""What can go wrong on this machine's side of a call."""
+
+import sys
+
+from pitap.core.errors import PitapError
+
+
+class VoiceError(PitapError):
+    pass
+
+
+def missing_extra(module: str | None) -> VoiceError:
+    return VoiceError(
+        f"Voice needs pitap's `voice` extra, and `{module}` is not installed. "
+        "Install pitap again as `pitap[voice]`."
+    )
+
+
+def missing_portaudio() -> VoiceError:
+    return VoiceError(
+        "Voice needs the PortAudio library, which was not found. Install it: `sudo apt install libportaudio2` "
+        "(Debian, Ubuntu), `sudo dnf install portaudio` (Fedora) or `brew install portaudio` (macOS)."
+    )
+
+
+def dead_microphone() -> VoiceError:
+    permit = (
+        "Allow your terminal in System Settings > Privacy & Security > Microphone"
+        if sys.platform == "darwin"
+        else "Check that it is not muted or blocked in the system's sound settings"
+    )
+    return VoiceError(
+        f"The microphone delivers only silence. {permit}, or set `voice.input_device` to another one "
+        "from `pitap voice devices`."
+    )
+
+
+def device_lost() -> VoiceError:
+    return VoiceError("The audio device stopped. Check that it is plugged in, then start voice again.")

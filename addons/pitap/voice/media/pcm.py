@@ -1,0 +1,36 @@
+"""The one sample format inside the media process: mono, 16 bits, 48 kHz, in blocks of 20 ms."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+import numpy.typing as npt
+
+type Samples = npt.NDArray[np.int16]
+
+RATE = 48_000
+BLOCK = 960
+BLOCK_SECONDS = BLOCK / RATE
+TIME_BASE = Fraction(1, RATE)
+
+SILENCE: Samples = np.zeros(BLOCK, np.int16)
+SILENCE.flags.writeable = False
+
+
+def level(samples: Samples) -> float:
+    """RMS, from 0 to 1."""
+    return float(np.sqrt(np.square(samples, dtype=np.float32).mean())) / 32768
+
+
+def to_frame(samples: Samples, position: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), format="s16", layout="mono")
+    frame.sample_rate = RATE
+    frame.time_base = TIME_BASE
+    frame.pts = position
+    return frame
+
+
+def from_frame(frame: av.AudioFrame) -> Samples:
+    """aiortc decodes to interleaved stereo, whatever was sent."""
+    both = np.frombuffer(frame.planes[0], np.int16, frame.samples * 2).astype(np.int32)
+    return ((both[0::2] + both[1::2]) // 2).astype(np.int16)

@@ -1,0 +1,57 @@
+"""A replacement for aiortc's audio jitter buffer.
+
+aiortc holds every packet for 80 ms, stops for 260 ms at a lost one, and conceals nothing. Here a packet in
+order leaves at once, and a missing one is waited for only briefly. `Playback` absorbs uneven arrival.
+"""
+
+from aiortc import RTCRtpReceiver
+from aiortc.jitterbuffer import JitterBuffer, JitterFrame
+from aiortc.rtp import RtpPacket
+
+# Packets that may overtake a missing one before it counts as lost.
+PATIENCE = 1
+# Beyond this many packets in a row, Opus's guess sounds worse than silence.
+MAX_CONCEALED = 3
+# A packet this far behind is not late: the sender has started counting afresh.
+RESTART = 100
+WRAP = 1 << 16
+
+
+class Reorder(JitterBuffer):
+    def __init__(self) -> None:
+        self._expected: int | None = None
+        self._held: dict[int, RtpPacket] = {}
+
+    def add(self, packet: RtpPacket, retransmitted: bool = False) -> tuple[bool, list[JitterFrame]]:
+        number = packet.sequence_number
+        expected = number if self._expected is None else self._expected
+        behind = (expected - number) % WRAP
+        if 0 < behind < RESTART:
+            return False, []
+        if RESTART <= behind < WRAP // 2:
+            self._held.clear()
+            expected = number
+        self._held[number] = packet
+
+        frames: list[JitterFrame] = []
+        while expected in self._held or len(self._held) > PATIENCE:
+            missing = min((held - expected) % WRAP for held in self._held)
+            ready = self._held.pop((expected + missing) % WRAP)
+            expected = (ready.sequence_number + 1) % WRAP
+            if not ready.payload:  # Padding only fills its place in the sequence.
+                continue
+            if missing <= MAX_CONCEALED:
+                frames += [_concealment(ready) for _ in range(missing)]
+            frames.append(JitterFrame(ready.payload, ready.timestamp))
+        self._expected = expected
+        return False, frames
+
+
+def _concealment(like: RtpPacket) -> JitterFrame:
+    # A header with no data makes the decoder extrapolate one frame (RFC 6716, section 3.2.1).
+    return JitterFrame(bytes([like.payload[0] & 0b11111100]), like.timestamp)
+
+
+def install(receiver: RTCRtpReceiver) -> None:
+    """aiortc has no option for this. A test fails if the attribute is ever renamed."""
+    receiver._RTCRtpReceiver__jitter_buffer = Reorder()  # type: ignore[attr-defined]
