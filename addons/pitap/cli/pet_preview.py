@@ -1,0 +1,61 @@
+"""Plays a pet in the terminal that the command runs in."""
+
+import os
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from pitap.cli.actions import terminal_width, wants_color
+from pitap.core.errors import UsageError
+from pitap.core.pets import choose, label
+from pitap.core.terminal_images import detect
+from pitap.pi.pets.layout import Layout
+from pitap.pi.pets.sprites import frames
+from pitap.store.paths import Paths, codex_home
+from pitap.store.pets import installed
+from pitap.store.settings import SettingsStore
+
+
+def play(name: str, state: str | None, size: int | None, loops: int) -> None:
+    settings = SettingsStore(Paths.from_environment()).get(Path.cwd()).pets
+    folder = codex_home() / "pets"
+    pet = choose(installed(folder), name or settings.slug, folder)
+    states = [known for known in pet.animations if state is None or known.lower() == state.lower()]
+    if not states:
+        raise UsageError(
+            f"{pet.name} has no animation {state!r}. It has {', '.join(map(label, pet.animations))}."
+        )
+
+    live = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    terminal = detect(os.environ)
+    terminal = replace(
+        terminal,
+        protocol=terminal.protocol if live else None,
+        colours=terminal.colours if wants_color() else "none",
+    )
+    layout = Layout("stacked", min(size or settings.size, terminal_width()), terminal_width())
+    pictures = frames(pet, terminal, layout.pet_columns)
+
+    def lines(cell: int, playing: str) -> list[str]:
+        return layout.lines(pictures[cell], [f"{pet.name}: {label(playing)}"], pet.name, color=False)
+
+    if not live:
+        click.echo("\n\n".join("\n".join(lines(pet.animations[each].cells[0], each)) for each in states))
+        return
+    back = ""
+    # The cursor is hidden, and wrapping is off so that a long name cannot upset the count of rows.
+    click.echo("\x1b[?25l\x1b[?7l", nl=False)
+    try:
+        for playing in states:
+            animation = pet.animations[playing]
+            for _ in range(loops):
+                for cell, milliseconds in zip(animation.cells, animation.milliseconds, strict=True):
+                    screen = lines(cell, playing)
+                    click.echo(back + "\n".join(f"\r\x1b[2K{line}" for line in screen), nl=False)
+                    back = f"\x1b[{len(screen) - 1}A"
+                    time.sleep(milliseconds / 1000)
+    finally:
+        click.echo("\x1b[?7h\x1b[?25h")

@@ -1,0 +1,193 @@
+"""What a Codex pet's manifest says: its names, and which cells of its sheet make each animation."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from pitap.core.errors import PitapError
+from pitap.core.text import plain
+
+MAX_CELLS = 256
+_MAX_LABEL = 300
+_ESCAPES = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"
+    r"|(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c]*(?:[\x07\x9c]|\x1b\\)?"
+    r"|\x1b[ -/]*[0-~]"
+)
+# One row of the sheet each, in this order: the milliseconds for which each frame shows.
+_ROWS = {
+    "idle": [280, 110, 110, 140, 140, 320],
+    "running-right": [120] * 7 + [220],
+    "running-left": [120] * 7 + [220],
+    "waving": [140] * 3 + [280],
+    "jumping": [140] * 4 + [280],
+    "failed": [140] * 7 + [240],
+    "waiting": [150] * 5 + [260],
+    "running": [120] * 5 + [220],
+    "review": [150] * 5 + [280],
+}
+
+_Positive = Annotated[int, msgspec.Meta(gt=0)]
+
+
+class PetError(PitapError):
+    pass
+
+
+class Grid(msgspec.Struct, frozen=True):
+    """A sheet's cells: the size of one in pixels, and how many there are."""
+
+    width: _Positive
+    height: _Positive
+    columns: _Positive
+    rows: _Positive
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width * self.columns, self.height * self.rows
+
+    def box(self, cell: int) -> tuple[int, int, int, int]:
+        row, column = divmod(cell, self.columns)
+        return column * self.width, row * self.height, (column + 1) * self.width, (row + 1) * self.height
+
+
+# Version 2 adds two rows of still poses, which a terminal has no use for.
+VERSIONS = {1: Grid(192, 208, 8, 9), 2: Grid(192, 208, 8, 11)}
+
+
+@dataclass(frozen=True)
+class Animation:
+    cells: Sequence[int]
+    milliseconds: Sequence[int]
+    # The animation that follows one run; None for one that loops.
+    then: str | None = None
+
+
+class _Declared(msgspec.Struct):
+    frames: Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1)]
+    fps: Annotated[float, msgspec.Meta(ge=0.001, le=60)] = 8
+    loop: bool = True
+    fallback: str = "idle"
+
+
+@dataclass
+class Pet:
+    """A pet's folder. One with a `problem` is listed but cannot be drawn."""
+
+    slug: str
+    name: str
+    id: str = ""
+    description: str = ""
+    sheet: Path | None = None
+    grid: Grid = VERSIONS[1]
+    animations: dict[str, Animation] = field(default_factory=dict)
+    problem: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def version(self) -> int | None:
+        """None for a grid of the pet's own."""
+        return next((version for version, grid in VERSIONS.items() if grid == self.grid), None)
+
+
+def label(value: object) -> str:
+    """A stranger's text as one short, harmless line. Anything but a string is empty."""
+    text = _ESCAPES.sub("", value) if isinstance(value, str) else ""
+    return " ".join(plain(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)).split())[:_MAX_LABEL]
+
+
+def named(slug: str, manifest: dict[str, Any]) -> Pet:
+    names = (label(manifest.get(key)) for key in ("displayName", "name", "id"))
+    name = next(filter(None, names), label(slug))
+    return Pet(slug, name, label(manifest.get("id")), label(manifest.get("description")))
+
+
+def fit(pet: Pet, manifest: dict[str, Any], size: tuple[int, int]) -> None:
+    """Give `pet` its grid and animations. The sheet's `size` outranks the declared version."""
+    own = _optional(pet, "frame", manifest.get("frame"), Grid)
+    if own and own.columns * own.rows > MAX_CELLS:
+        raise PetError(f"frame: {own.columns} x {own.rows} is more than {MAX_CELLS} cells")
+    grids = [own] if own else list(VERSIONS.values())
+    grid = next((grid for grid in grids if grid.size == size), None)
+    if grid is None:
+        expected = " or ".join("{} x {}".format(*grid.size) for grid in grids)
+        raise PetError(f"the sheet is {size[0]} x {size[1]}; expected {expected}")
+    pet.grid = grid
+    if not own and manifest.get("spriteVersionNumber") not in (None, pet.version):
+        pet.warnings.append(f"spriteVersionNumber is wrong: the sheet is version {pet.version}")
+
+    pet.animations = {
+        state: Animation(range(row * grid.columns, row * grid.columns + len(times)), times)
+        for row, (state, times) in enumerate(_ROWS.items())
+        if row < grid.rows and len(times) <= grid.columns
+    }
+    _add_declared(pet, _optional(pet, "animations", manifest.get("animations"), dict) or {})
+    if "idle" not in pet.animations:
+        raise PetError("the grid is too small for the usual idle animation, and `animations` gives none")
+
+
+def _add_declared(pet: Pet, entries: dict[str, Any]) -> None:
+    for name, entry in entries.items():
+        declared = _optional(pet, f"animations.{name}", entry, _Declared)
+        if declared is None:
+            continue
+        if max(declared.frames) >= pet.grid.columns * pet.grid.rows:
+            pet.warnings.append(label(f"animations.{name} is ignored: a frame is outside the grid"))
+        elif declared.fallback not in entries and declared.fallback not in _ROWS:
+            pet.warnings.append(label(f"animations.{name} is ignored: its fallback does not exist"))
+        else:
+            times = [round(1000 / declared.fps)] * len(declared.frames)
+            pet.animations[name] = Animation(
+                declared.frames, times, None if declared.loop else declared.fallback
+            )
+
+
+def _optional[T](pet: Pet, name: str, value: object, shape: type[T]) -> T | None:
+    try:
+        return None if value is None else msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        pet.warnings.append(label(f"{name} is ignored: {error}"))
+        return None
+
+
+def choose(pets: Sequence[Pet], wanted: str, folder: Path) -> Pet:
+    """The ready pet that `wanted` names, or the first ready one if it is empty."""
+    if not pets:
+        raise PetError(f"There are no pets in {folder}. A pet is a folder with pet.json and a sprite sheet.")
+    if not wanted.strip():
+        if ready := next((pet for pet in pets if not pet.problem), None):
+            return ready
+        raise PetError("No pet is ready. `pitap pets list` says what is wrong with each.")
+    found = _matches(pets, wanted)
+    if not found:
+        raise PetError(f"No pet is called {label(wanted)!r}. `pitap pets list` shows them all.")
+    if len(found) > 1:
+        raise PetError(
+            f"{label(wanted)!r} could be {' or '.join(label(pet.slug) for pet in found)}. Say which."
+        )
+    if found[0].problem:
+        raise PetError(f"{found[0].name} is not ready: {found[0].problem}.")
+    return found[0]
+
+
+def _matches(pets: Sequence[Pet], wanted: str) -> list[Pet]:
+    if exact := [pet for pet in pets if pet.slug == wanted]:
+        return exact
+    for key in ("slug", "id", "name"):
+        if found := [pet for pet in pets if _folded(getattr(pet, key)) == _folded(wanted)]:
+            return found
+    bare = _bare(wanted)
+    return [pet for pet in pets if bare and bare in map(_bare, (pet.slug, pet.id, pet.name))]
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().lower()
+
+
+def _bare(text: str) -> str:
+    return "".join(letter for letter in _folded(text) if unicodedata.category(letter)[0] in "LNM")

@@ -1,0 +1,1 @@
+"""A Codex pet in pi's footer: what it does (`behaviour`), how it looks (`sprites`) and where (`layout`)."""
