@@ -68,7 +68,7 @@ pip_install() {
         uv pip install --quiet --compile-bytecode --python "$python" "$@"
     else
         "$python" -m pip --version >/dev/null 2>&1 || "$python" -m ensurepip >/dev/null
-        "$python" -m pip install --quiet --disable-pip-version-check "$@"
+        "$python" -m pip install -qq --disable-pip-version-check "$@"
     fi </dev/null >&2
 }
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import subprocess
 import threading
+import time
 import uuid
 from dataclasses import dataclass
 
@@ -63,14 +64,20 @@ class PiRun:
 class PiSession:
     def __init__(self, process):
         self.process = process
-        self.events = []  # Everything pi has written: events, responses and extension UI requests.
+        # Everything pi has written: events, responses and extension UI requests, each with when it `arrived`.
+        self.events = []
         self._stderr = []
         self._readers = [
-            threading.Thread(target=self.events.extend, args=[map(json.loads, process.stdout)], daemon=True),
+            threading.Thread(target=self._read, daemon=True),
             threading.Thread(target=self._stderr.extend, args=[process.stderr], daemon=True),
         ]
         for reader in self._readers:
             reader.start()
+
+    def _read(self):
+        for line in self.process.stdout:
+            arrived = time.perf_counter()
+            self.events.append(json.loads(line) | {"arrived": arrived})
 
     @property
     def stderr(self):

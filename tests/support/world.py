@@ -10,6 +10,8 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import psutil
+
 from tests.standin import API_KEY, CODEX, SIGNIN, logins
 
 from .client import MODEL, Client
@@ -73,7 +75,11 @@ class World:
 
     def _stop_daemon(self):
         if self.pitap_home.exists():
+            daemon = self.daemon()
             self.pitap("stop", check=False)
+            if daemon:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    daemon.kill()  # One that hangs must not outlive its test.
 
     # pi's files
 
@@ -176,6 +182,18 @@ class World:
         self.pitap("start")
         self._wiring = self.json("env")
         return self._wiring
+
+    def daemon(self):
+        """The daemon as a psutil process, or None if this world has none running."""
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError, psutil.Error):
+            process = psutil.Process(json.loads((self.pitap_home / "daemon.json").read_text())["pid"])
+            # Tests plant stale files, whose number may be anybody's.
+            if process.pid != os.getpid() and "serve" in process.cmdline() and self._owns(process):
+                return process
+        return None
+
+    def _owns(self, process):
+        return any(Path(file.path).is_relative_to(self.root.resolve()) for file in process.open_files())
 
     def turns(self, count=1):
         """The ledger's turns, once it holds at least `count`."""

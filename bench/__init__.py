@@ -1,0 +1,1 @@
+"""The benchmark; run it with scripts/bench. Everything it starts talks to loopback alone."""

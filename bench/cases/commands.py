@@ -1,0 +1,59 @@
+"""The everyday commands, and the daemon's start and size."""
+
+import functools
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from urllib.parse import urlsplit
+
+from bench.harness import Figure, megabytes, settle
+from tests.support import wait_until
+from tests.support.world import PITAP
+
+LIMITS_MS = {
+    "tier": 100,
+    "tier fast": 100,
+    "status": 100,
+    "env": 100,
+    "--help": 150,
+    "log": None,
+    "last": None,
+    "config": None,
+}
+
+
+def _time_to_listen(world, port):
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    world.pitap("stop")
+    start = time.perf_counter()
+    world.spawn(PITAP, "serve", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    wait_until(listening, interval=0.005)
+    took = (time.perf_counter() - start) * 1000
+    wait_until(world.daemon)
+    return took
+
+
+def run(bench):
+    with bench.world() as world:
+        port = urlsplit(world.start()["HTTPS_PROXY"]).port
+        starts = [_time_to_listen(world, port) for _ in range(bench.scale(5, 1))]
+        yield Figure("Daemon listening after", statistics.median(starts), "ms", at_most=1000)
+
+        time.sleep(2)  # What the daemon loads just after it listens counts too.
+        yield Figure("Daemon's memory when idle", megabytes(world.daemon()), "MB", at_most=90)
+        client = world.client()
+        for _ in range(bench.scale(50, 5)):
+            assert client.sse().completed
+        time.sleep(2)
+        yield Figure("Daemon's memory when idle after some turns", megabytes(world.daemon()), "MB")
+
+        settle(world.daemon())
+        yield Figure("Python doing nothing", bench.time(lambda: world.run(sys.executable, "-c", "")), "ms")
+        for command, limit in LIMITS_MS.items():
+            took = bench.time(functools.partial(world.pitap, *command.split()))
+            yield Figure(f"`pitap {command}`", took, "ms", at_most=limit)
