@@ -24,8 +24,8 @@ _PIECE = 2**18
 _LONGEST_ERROR = 2**16
 _CONNECT_TIMEOUT = 15
 
-# Told of every answer: the credential, the status, the headers, and the `error` object if it failed.
-Observer = Callable[[Credential, int, Mapping[str, str], Mapping[str, Any]], None]
+# Told of every answer: the credential, the headers, and the `error` object if it failed.
+Observer = Callable[[Credential, Mapping[str, str], Mapping[str, Any]], None]
 
 
 class Options(TypedDict, total=False):
@@ -89,7 +89,7 @@ class _Deadline:
         except (httpx.TransportError, OSError) as error:
             # Only the kind: the text of a protocol error can quote a header.
             raise errors.Interrupted(
-                f"The connection to {self.host} broke before the answer was complete ({type(error).__name__})."
+                f"The connection to {self.host} broke before the answer ended ({type(error).__name__})."
             ) from None
 
 
@@ -211,7 +211,7 @@ class Client:
 
     def _observe(self, credential: Credential, response: httpx.Response, error: Mapping[str, Any]) -> None:
         if self._observer:
-            self._observer(credential, response.status_code, response.headers, error)
+            self._observer(credential, response.headers, error)
 
 
 def prepared(credentials: Credentials, observer: Observer | None = None) -> Client:

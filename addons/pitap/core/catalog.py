@@ -1,0 +1,73 @@
+"""The Codex login's live model catalog, cut down to what pitap uses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pitap.core.loose import flag, number, objects
+from pitap.core.models import Capabilities, Catalog, takes_verbosity
+from pitap.core.tracker import name
+
+
+@dataclass(frozen=True)
+class Model:
+    slug: str
+    # Wire values. None when the entry does not say.
+    tiers: tuple[str, ...] | None
+    verbosity: bool | None
+    # Whether OpenAI's own model picker shows it, and where: the lowest comes first.
+    listed: bool
+    priority: float | None
+    efforts: tuple[str, ...]
+    responses_lite: bool | None
+
+
+@dataclass(frozen=True)
+class LiveCatalog:
+    fetched_at: float
+    client_version: str
+    models: tuple[Model, ...]
+
+    @property
+    def default_model(self) -> str | None:
+        listed = [model for model in self.models if model.listed]
+        ranked = sorted(listed, key=lambda model: (model.priority is None, model.priority or 0))
+        return ranked[0].slug if ranked else None
+
+    def capabilities(self) -> Catalog:
+        """A model whose tiers are not stated is left to the bundled lists."""
+        return {
+            model.slug: Capabilities(
+                frozenset(model.tiers),
+                takes_verbosity(model.slug) if model.verbosity is None else model.verbosity,
+            )
+            for model in self.models
+            if model.tiers is not None
+        }
+
+
+def parse(document: Mapping[str, Any]) -> tuple[Model, ...]:
+    return tuple(
+        Model(
+            slug,
+            _tiers(entry),
+            flag(entry.get("support_verbosity")),
+            entry.get("visibility") == "list",
+            number(entry.get("priority")),
+            _names(entry.get("supported_reasoning_levels"), "effort"),
+            flag(entry.get("use_responses_lite")),
+        )
+        for entry in objects(document.get("models"))
+        if (slug := name(entry.get("slug")))
+    )
+
+
+def _tiers(entry: Mapping[str, Any]) -> tuple[str, ...] | None:
+    if isinstance(entry.get("service_tiers"), list):
+        return _names(entry["service_tiers"], "id")
+    speeds = entry.get("additional_speed_tiers")
+    return ("priority",) if isinstance(speeds, list) and "fast" in speeds else None
+
+
+def _names(items: object, key: str) -> tuple[str, ...]:
+    return tuple(found for item in objects(items) if (found := name(item.get(key))))

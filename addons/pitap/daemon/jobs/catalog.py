@@ -1,0 +1,39 @@
+"""Keeps the model catalog fresh for the Codex sessions whose requests depend on it."""
+
+from pitap.app.catalogs import Catalogs
+from pitap.app.hub import Hub
+from pitap.app.tiering import Tiering
+from pitap.backend.credentials import stored_account
+from pitap.core import tiers
+from pitap.core.session import Session
+from pitap.core.turn import Exchange
+
+
+def start(hub: Hub) -> None:
+    catalogs, tiering = hub.service(Catalogs), hub.service(Tiering)
+
+    def turn_started(exchange: Exchange) -> None:
+        origin = exchange.origin
+        if origin.login != "codex" or not origin.account:
+            return
+        if (
+            exchange.turn.tier_requested in tiers.PAID
+            or hub.settings.get(origin.project).verbosity != "default"
+        ):
+            catalogs.keep_fresh(origin.account)
+
+    def session_changed(session: Session) -> None:
+        if session.login != "codex" or not session.attached:
+            return
+        paid = tiering.choice(session, session.project).tier in tiers.PAID
+        needed = paid or hub.settings.get(session.project).verbosity != "default"
+        if needed and (account := session.account or stored_account()):
+            catalogs.keep_fresh(account)
+
+    def settings_changed() -> None:
+        for session in hub.sessions:
+            session_changed(session)
+
+    hub.signals.turn_started.connect(turn_started)
+    hub.signals.session_changed.connect(session_changed)
+    hub.signals.settings_changed.connect(settings_changed)
