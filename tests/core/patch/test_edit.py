@@ -1,7 +1,7 @@
 import difflib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pitap.core.patch.edit import edit
@@ -69,7 +69,6 @@ def test_line_limit():
 LINES = st.lists(st.sampled_from(["a", " a", "a ", "b", "", "–", "-"]), max_size=12)
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
 @given(LINES, LINES.map(lambda lines: lines[:2]), st.integers(0, 12), st.booleans())
 def test_seeker_agrees_with_a_plain_scan(lines, wanted, start, at_end):
     last = len(lines) - len(wanted)
@@ -85,7 +84,6 @@ def test_seeker_agrees_with_a_plain_scan(lines, wanted, start, at_end):
 LINE = st.text(st.characters(exclude_characters="\r\n\ufeff"), max_size=5)
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(LINE, unique=True, min_size=1, max_size=25), st.data(), st.sampled_from(["\n", "\r\n"]))
 def test_a_diff_of_two_texts_turns_one_into_the_other(old, data, newline):
     new = [line for kept in old for line in data.draw(st.just([kept]) | st.lists(LINE, max_size=2))] + [

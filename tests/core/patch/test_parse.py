@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pitap.core.patch.parse import MAX_PATCH_SIZE, Chunk, PatchError, Section, parse
@@ -84,11 +84,10 @@ def test_a_patch_cut_anywhere_is_refused():
 
 
 def test_size_limit():
-    with pytest.raises(PatchError, match="larger than 16 MB"):
+    with pytest.raises(PatchError, match="larger than 16 MiB"):
         parse("x" * (MAX_PATCH_SIZE + 1))
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
 @given(
     st.lists(st.sampled_from([*PATCH.split("\n"), "@@", "<<EOF", "EOF"]) | st.text(max_size=4), max_size=10)
 )

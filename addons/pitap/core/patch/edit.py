@@ -1,5 +1,6 @@
 """Applying a section's chunks to a file's text."""
 
+import operator
 import re
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ def edit(text: str, chunks: list[Chunk]) -> Edited:
     )
     mark = _BOM if text.startswith(_BOM) and not spelled else ""
     lines, endings, newline = _split(text.removeprefix(mark))
-    whole = list(map(str.__add__, lines, endings))
+    whole = list(map(operator.add, lines, endings))
 
     result: list[str] = []
     hunks = []

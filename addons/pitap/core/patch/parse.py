@@ -7,6 +7,7 @@ from typing import Literal
 from pitap.core.errors import PitapError
 
 MAX_PATCH_SIZE = 16 * 2**20
+TOO_LARGE = f"The patch is larger than {MAX_PATCH_SIZE >> 20} MiB. Split it."
 
 # What a model is constrained to write. `parse` accepts all of it, and forgives a little more.
 GRAMMAR = r"""start: "*** Begin Patch" NL section+ "*** End Patch" NL?
@@ -53,7 +54,7 @@ class Section:
 def parse(patch: str) -> list[Section]:
     """The sections of `patch`, in order. Raises `PatchError` with the number of the first bad line."""
     if len(patch) > MAX_PATCH_SIZE:
-        raise PatchError(f"The patch is larger than {MAX_PATCH_SIZE // 2**20} MB. Split it.")
+        raise PatchError(TOO_LARGE)
     lines = patch.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
     first, last = _envelope(lines)
     groups: list[tuple[int, re.Match[str], list[str]]] = []

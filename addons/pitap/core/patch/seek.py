@@ -38,7 +38,7 @@ class Seeker:
         for index, loosen in enumerate(_PASSES):
             if index == len(self._spellings):
                 keys = list(map(loosen, self._lines))
-                letters = {key: chr(code) for code, key in enumerate(dict.fromkeys(keys))}
+                letters = dict(zip(keys, map(chr, range(len(keys))), strict=True))
                 self._spellings.append((letters, "".join(map(letters.__getitem__, keys))))
             letters, text = self._spellings[index]
             word = "".join(letters.get(loosen(line), "") for line in wanted)
