@@ -1,11 +1,51 @@
 """Settings for what pitap does inside pi."""
 
-from pitap.core.settings.base import Section
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from pitap.core.settings.base import ANY, ONLY_OFF, Section, setting
+
+_KEY = re.compile(r"((ctrl|alt|super|shift)\+)+([a-z]+|\S)|((ctrl|alt|super|shift)\+)*f([1-9]|1[0-2])")
+# Terminals send the first two as Enter; the rest interrupt, end and suspend pi.
+_RESERVED = ("ctrl+m", "ctrl+j", "ctrl+c", "ctrl+d", "ctrl+z")
+
+
+def _shortcut(text: str) -> str:
+    key = text.strip().lower()
+    if not _KEY.fullmatch(key) or re.fullmatch(r"shift\+.", key):
+        raise ValueError(f"{text!r} is not a shortcut; write it like ctrl+alt+m, alt+f or f9")
+    if key in _RESERVED:
+        raise ValueError(f"pi needs {key} itself")
+    return key
 
 
 class PiSettings(Section):
-    pass
+    fast_keys: list[Annotated[str, AfterValidator(_shortcut)]] = setting(
+        ["ctrl+alt+m"], "The keys that toggle Fast; an empty list for none."
+    )
+    persist_tier: bool = setting(
+        True, "Fast and Standard chosen in pi also become the tier of new sessions.", project=ONLY_OFF
+    )
+    notify_on_model_switch: bool = setting(
+        True, "Say so when a model switch makes the tier inactive, or active again.", project=ANY
+    )
+    fallback_models: bool = setting(True, "Add the Codex models that pi lacks. Needs /reload.")
+
+
+class SpeedSettings(Section):
+    enabled: bool = setting(True, "Show tokens per second and TTFT.", project=ANY)
+    bar: bool = setting(True, "Show them in the footer.", project=ANY)
+    line: bool = setting(True, "Show them on the working line.", project=ANY)
+    ttft: bool = setting(True, "Include TTFT, the wait for the server's first event.", project=ANY)
+    refresh_ms: int = setting(
+        250, "Milliseconds between updates while streaming.", project=ANY, ge=100, le=2000
+    )
 
 
 class FooterSettings(Section):
-    pass
+    mode: Literal["status", "full", "off"] = setting(
+        "status", "A line under pi's footer, a whole footer in its place, or nothing.", project=ANY
+    )
+    tps: SpeedSettings = Field(default_factory=SpeedSettings)

@@ -1,0 +1,33 @@
+"""`GET /bridge` becomes the two-way connection of one pi session."""
+
+import contextlib
+
+from tornado.iostream import IOStream, StreamClosedError
+
+from pitap.daemon.api import MAX_BODY, Guarded
+from pitap.pi.link import Link
+
+
+class Bridge(Guarded):
+    async def get(self) -> None:
+        connection = (await self.hub.load("pitap.pi.connection")).Connection(self.hub)
+        stream = self.detach()
+        stream.set_nodelay(True)
+        writing = self.hub.spawn(_write(stream, connection.link), "bridge")
+        try:
+            with contextlib.suppress(StreamClosedError):
+                while True:
+                    connection.receive(await stream.read_until(b"\n", MAX_BODY))
+        finally:
+            writing.cancel()
+            stream.close()
+            connection.close()
+
+
+async def _write(stream: IOStream, link: Link) -> None:
+    with contextlib.suppress(StreamClosedError):
+        await stream.write(b"HTTP/1.1 101 Switching Protocols\r\n\r\n")
+        await link.write_to(stream.write)
+
+
+ROUTES = [(r"/bridge", Bridge)]

@@ -1,0 +1,88 @@
+// Passes on what the agent does, without the bulk. See pi/facts.py for the other end.
+import { calculateCost, type Usage } from "@earendil-works/pi-ai";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Link } from "./link.ts";
+
+const VARIABLES = /^(https?_proxy|no_proxy|NO_COLOR|HOME|CODEX_HOME|PI_CODING_AGENT_DIR|PI_IMAGE_SAVE_DIR)$/i;
+const BATCH_MS = 100;
+
+export const environment = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => VARIABLES.test(name)));
+
+export const textOf = (content: string | { type: string; text?: string }[] = "") =>
+  typeof content === "string" ? content : content.flatMap((part) => part.text ?? []).join("\n");
+
+export function facts(ctx: ExtensionContext) {
+  const { model, sessionManager: session } = ctx;
+  const totals = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cost: 0 };
+  for (const entry of ctx.mode === "tui" ? session.getEntries() : []) {
+    const usage = ((entry.type === "message" ? entry.message : entry) as { usage?: Usage }).usage;
+    for (const part of ["input", "output", "cacheRead", "cacheWrite"] as const) totals[part] += usage?.[part] ?? 0;
+    totals.cost += usage?.cost?.total ?? 0;
+  }
+  return {
+    name: session.getSessionName(),
+    provider: model?.provider,
+    model: model?.id,
+    baseUrl: model?.baseUrl,
+    takesImages: model?.input.includes("image"),
+    oauth: model && ctx.modelRegistry.isUsingOAuth(model),
+    thinking: model?.reasoning ? ctx.thinkingLevel : undefined,
+    context: ctx.getContextUsage(),
+    totals,
+  };
+}
+
+export function relayEvents(pi: ExtensionAPI, link: Link): void {
+  let chars = 0;
+  let batch: NodeJS.Timeout | undefined;
+  let awaitingFirst = false;
+  const tell = (type: string, fields: object = {}) => link.tell("event", { ...fields, type, at: performance.now() / 1000 });
+  const flush = () => {
+    clearTimeout(batch);
+    batch = undefined;
+    if (chars) tell("content", { chars });
+    chars = 0;
+  };
+  const send = (type: string, fields?: object) => (flush(), tell(type, fields));
+  const on = pi.on as (name: string, handler: (event: any, ctx: ExtensionContext) => void) => void;
+
+  for (const type of ["agent_start", "agent_end", "agent_settled", "tool_execution_start", "tool_execution_end",
+    "after_provider_response", "ui_prompt_start", "ui_prompt_end", "session_before_compact", "session_before_tree",
+    "session_compact", "session_compact_failed", "session_tree", "turn_start"]) {
+    on(type, ({ toolCallId, toolName, isError, aborted, status }, ctx) =>
+      send(type, { toolCallId, toolName, isError, aborted, status, pending: ctx.hasPendingMessages() }));
+  }
+  for (const type of ["model_select", "thinking_level_select", "session_info_changed", "turn_end", "agent_settled",
+    "session_compact", "session_tree"]) {
+    on(type, (_, ctx) => link.tell("facts", facts(ctx)));
+  }
+  const aborted = () => send("aborted");
+  pi.on("before_provider_request", (_, ctx) => {
+    awaitingFirst = true;
+    ctx.signal?.addEventListener("abort", aborted, { once: true });
+    send("request");
+  });
+  pi.on("provider_stream_event", () => {
+    if (awaitingFirst) send("first_event");
+    awaitingFirst = false;
+  });
+  pi.on("message_update", ({ assistantMessageEvent: update }) => {
+    if (!("delta" in update)) return;
+    for (const _ of update.delta) chars++;
+    batch ??= setTimeout(flush, BATCH_MS).unref();
+  });
+  pi.on("message_end", async ({ message }, ctx) => {
+    const { role, content, customType, details, stopReason, errorMessage, usage } = message as any;
+    if (role === "toolResult" || role === "system") return;
+    send("message_end", { role, text: textOf(content), customType, details, stopReason, errorMessage, outputTokens: usage?.output });
+    if (message.role !== "assistant") return;
+    const model = ctx.modelRegistry.find(message.provider, message.model) ?? ctx.model;
+    const asked = link.ask<number | null>("price_factor", [message.responseId], AbortSignal.timeout(2000));
+    const factor = await asked.catch(() => null);
+    if (!factor || !model) return;
+    const standard = calculateCost(model, structuredClone(message.usage));
+    const cost = { ...standard };
+    for (const part of ["input", "output", "cacheRead", "cacheWrite", "total"] as const) cost[part] *= factor;
+    return { message: { ...message, usage: { ...message.usage, cost } } };
+  });
+}

@@ -1,0 +1,130 @@
+// Shows the lines that the daemon draws, and tells it of the terminal and of the keys it asked for.
+import { type ExtensionContext, getSettingsListTheme } from "@earendil-works/pi-coding-agent";
+import * as tui from "@earendil-works/pi-tui";
+import type { Link } from "./link.ts";
+
+const PAUSE_MS = 10_000;
+
+/** pi stops on a line wider than the terminal. A line with a picture cannot be measured. */
+const fit = (lines: string[], width: number) =>
+  lines.map((line) => (/\x1b_G|\x1b]1337;File=/.test(line) ? line : tui.truncateToWidth(line, width, "…")));
+export const harmless = (text: string) => text.split("\n").map((line) => tui.replaceControlCharacters(line));
+const component = (render: (width: number) => string[]): tui.Component => ({ render, invalidate() {} });
+
+export class Screen {
+  private host?: tui.TUI;
+  private lines = new Map<string, string[]>();
+  private reported = new Map<string, string>();
+  private statuses = new Set<string>();
+  private lastKeyAt = 0;
+  keys: tui.KeyId[] = [];
+
+  constructor(
+    private ctx: ExtensionContext,
+    private link: Link,
+  ) {
+    // Draws nothing: rendering is the only place where pi tells the width.
+    const probe = (host: tui.TUI) => ((this.host = host), component(() => (this.measure(), [])));
+    ctx.ui.setWidget("pitap", probe, { placement: "belowEditor" });
+    ctx.ui.onTerminalInput((data) => this.input(data));
+  }
+
+  measure(): void {
+    const { columns, rows } = this.host!.terminal;
+    const { widthPx, heightPx } = tui.getCellDimensions();
+    this.report("terminal", { columns, rows, ...tui.getCapabilities(), cell: [widthPx, heightPx] });
+  }
+
+  status(key: string, text?: string): void {
+    this.statuses.add(key);
+    this.ctx.ui.setStatus(key, text);
+  }
+
+  /** A widget, or with the key `footer` the whole footer. */
+  draw(key: string, lines?: string[], placement?: "aboveEditor" | "belowEditor"): void {
+    const shown = this.lines.has(key);
+    if (lines) this.lines.set(key, lines);
+    else this.lines.delete(key);
+    if (shown === Boolean(lines)) return this.host?.requestRender();
+    const render = (width: number) => fit(this.lines.get(key) ?? [], width);
+    if (key !== "footer") return this.ctx.ui.setWidget(key, lines && (() => component(render)), { placement });
+    this.ctx.ui.setFooter(
+      lines &&
+        ((host, _, data) => ({
+          dispose: data.onBranchChange(() => host.requestRender()),
+          ...component((width) => {
+            this.report("surroundings", { branch: data.getGitBranch(), statuses: [...data.getExtensionStatuses()] });
+            return render(width);
+          }),
+        })),
+    );
+  }
+
+  /** A searchable list of names and values. Gives the id of the chosen row. */
+  pick(title: string, rows: tui.SettingItem[], selected?: string): Promise<string | undefined> {
+    return this.ctx.ui.custom((host, theme, _, done) => {
+      const items = rows.map((row) => ({ ...row, values: [row.currentValue] }));
+      const list = new tui.SettingsList(items, 12, getSettingsListTheme(), done, () => done(undefined), {
+        enableSearch: true,
+      });
+      if (selected) list.selectItem(selected);
+      return {
+        ...component((width) => fit([theme.fg("accent", title), ...list.render(width)], width)),
+        handleInput: (data: string) => (list.handleInput(data), host.requestRender()),
+      };
+    });
+  }
+
+  redraw(): void {
+    this.host?.requestRender();
+  }
+
+  repaint(): void {
+    this.host?.invalidate();
+    this.host?.requestRender();
+  }
+
+  /** Remove all that the daemon drew or captured. */
+  clear(): void {
+    for (const key of this.lines.keys()) this.draw(key);
+    for (const key of this.statuses) this.status(key);
+    this.ctx.ui.setWorkingMessage();
+    this.reported.clear();
+    this.keys = [];
+  }
+
+  private report(subject: string, facts: object): void {
+    const text = JSON.stringify(facts);
+    if (!this.link.isOpen || this.reported.get(subject) === text) return;
+    this.reported.set(subject, text);
+    this.link.tell(subject, facts);
+  }
+
+  private input(data: string): { consume: true } | undefined {
+    if (Date.now() - this.lastKeyAt > PAUSE_MS) this.link.tell("typing");
+    this.lastKeyAt = Date.now();
+    const key = this.keys.find((key) => tui.matchesKey(data, key));
+    // Many terminals send Ctrl+Alt+M as Alt+Enter, which pi needs whenever there is text to queue.
+    if (!key || (data === "\x1b\r" && this.ctx.ui.getEditorText())) return;
+    if (!tui.isKeyRelease(data) && !tui.isKeyRepeat(data)) this.link.tell("key", key);
+    return { consume: true };
+  }
+}
+
+/** Lines that the daemon draws for the width in use. Until they arrive, or without a daemon, plain text. */
+export function card(link: Link, method: string, subject: unknown[], plain: string, redraw: () => void): tui.Component {
+  let lines: string[] | undefined;
+  let askedAt: number | undefined;
+  let fitted: string[] = [];
+  const refit = (width: number) =>
+    (fitted = fit(lines ?? harmless(plain).slice(0, 10), width));
+  return component((width) => {
+    if (askedAt === width) return fitted;
+    askedAt = width;
+    link.ask<string[]>(method, [...subject, width]).then(
+      (drawn) => askedAt === width && ((lines = drawn), refit(width), redraw()),
+      () => {},
+    );
+    return refit(width);
+  });
+}

@@ -1,0 +1,83 @@
+"""Slash commands and shortcuts. Each module in `pi/commands/` declares some with these decorators."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from pitap.core.settings import Settings
+from pitap.core.text import plain
+from pitap.pi.attached import Attached
+
+Run = Callable[[Attached, str], Awaitable[None]]
+Press = Callable[[Attached], Awaitable[None]]
+# Whole argument texts, each with or without a description.
+Candidates = Iterable[str | tuple[str, str]]
+Complete = Callable[[Attached, str], Candidates | Awaitable[Candidates]]
+
+
+@dataclass(frozen=True)
+class Command:
+    description: str
+    run: Run
+    complete: Complete | Candidates
+
+    async def completions(self, pi: Attached, typed: str) -> list[dict[str, str]]:
+        found = self.complete(pi, typed) if callable(self.complete) else self.complete
+        candidates = await found if inspect.isawaitable(found) else found
+        pairs = [(each, "") if isinstance(each, str) else each for each in candidates]
+        start = typed.lstrip().lower()
+        # While the list is open, Enter completes instead of sending.
+        if any(value.lower() == start for value, _ in pairs):
+            return []
+        return [
+            {"value": plain(value), "label": plain(value), "description": plain(description)}
+            for value, description in pairs
+            if value.lower().startswith(start)
+        ]
+
+
+COMMANDS: dict[str, Command] = {}
+SHORTCUTS: list[tuple[Callable[[Settings], Sequence[str]], Press]] = []
+
+
+def command(name: str, description: str, complete: Complete | Candidates = ()) -> Callable[[Run], Run]:
+    """Publish `async def run(pi, text)` as `/name`. A PitapError that it raises is shown to the user."""
+
+    def publish(run: Run) -> Run:
+        COMMANDS[name] = Command(description, run, complete)
+        return run
+
+    return publish
+
+
+def shortcut(keys: str | Callable[[Settings], Sequence[str]]) -> Callable[[Press], Press]:
+    """Run `async def press(pi)` on a key, or on the keys that the settings name."""
+
+    def publish(press: Press) -> Press:
+        SHORTCUTS.append(((lambda _: [keys]) if isinstance(keys, str) else keys, press))
+        return press
+
+    return publish
+
+
+class Shortcuts:
+    """Keeps one session's captured keys in step with the settings."""
+
+    def __init__(self, pi: Attached) -> None:
+        self._pi = pi
+        self._presses: dict[str, Press] = {}
+        self._release: Callable[[], None] = lambda: None
+        pi.listen(pi.hub.signals.settings_changed, self._update)
+        self._update()
+
+    def _update(self) -> None:
+        pi, settings = self._pi, self._pi.settings
+        presses = {key: press for keys, press in SHORTCUTS for key in keys(settings)}
+        if presses != self._presses:
+            self._presses = presses
+            self._release()
+            self._release = pi.capture(list(presses), lambda key: pi.spawn(_press(presses[key], pi)))
+
+
+async def _press(press: Press, pi: Attached) -> None:
+    await press(pi)

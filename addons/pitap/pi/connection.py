@@ -1,0 +1,192 @@
+"""Serves one bridge: each `on_…` method answers the bridge's call of that name."""
+
+import asyncio
+import inspect
+import time
+from typing import Any
+
+from msgspec import convert
+
+from pitap.app.hub import Hub
+from pitap.app.tools import Tools
+from pitap.core import citations, plugins
+from pitap.core.errors import PitapError
+from pitap.pi import models
+from pitap.pi.attached import Attached, Bridges, explain
+from pitap.pi.command import COMMANDS, Shortcuts
+from pitap.pi.facts import Compaction, Event, Facts, Start, Surroundings, Terminal
+from pitap.pi.footer import Footer
+from pitap.pi.line import BOLD, Pen, cut, one_line
+from pitap.pi.link import Link, Message, decode
+from pitap.pi.presence import Presence
+from pitap.pi.toolbox import Toolbox
+from pitap.pi.traffic import Traffic
+
+# Imported with this module, which the daemon loads in a thread.
+plugins.modules("pitap.pi.commands")
+
+
+class Connection:
+    def __init__(self, hub: Hub) -> None:
+        self.link = Link()
+        self._hub = hub
+        self._bridges = hub.service(Bridges)
+        self._environment: dict[str, str] = {}
+        self._terminal = Terminal()
+        self._attached: Attached | None = None
+        self._calls: dict[int, asyncio.Task[None]] = {}
+
+    @property
+    def _pi(self) -> Attached:
+        if self._attached is None:
+            raise PitapError("pitap is still connecting to this session. Try again.")
+        return self._attached
+
+    def receive(self, line: bytes) -> None:
+        """Plain methods run at once, so that news keeps its order; coroutines run beside each other."""
+        message = Message()
+        try:
+            message = decode(line)
+            if message.cancel is not None:
+                if call := self._calls.get(message.cancel):
+                    call.cancel()
+            elif message.method is None:
+                self.link.answered(message)
+                if message.id is None:
+                    self._hub.faults.report(
+                        "bridge", f"pi refused a call: {one_line(message.error or '')[:200]}"
+                    )
+            elif message.id is None:
+                # Until the session is attached, only its terminal is worth knowing.
+                if self._attached or message.method == "terminal":
+                    getattr(self, f"on_{message.method}")(*message.args)
+            else:
+                self._calls[message.id] = self._hub.spawn(self._answer(message.id, message), "bridge")
+        except Exception as error:
+            self._hub.faults.report("bridge", error)
+
+    async def _answer(self, number: int, message: Message) -> None:
+        try:
+            extra = [lambda it: self.link.send({"id": number, "progress": it}, f"progress {number}")]
+            result = getattr(self, f"on_{message.method}")(*message.args, *extra * (message.method == "tool"))
+            self.link.send({"id": number, "result": await result if inspect.isawaitable(result) else result})
+        except Exception as error:
+            self.link.send({"id": number, "error": explain(self._hub, error)})
+        finally:
+            del self._calls[number]
+
+    def close(self) -> None:
+        self.link.close()
+        for call in self._calls.values():
+            call.cancel()
+        if self._attached:
+            self._bridges.all.remove(self._attached)
+            self._attached.end()
+
+    # Before there is a session
+
+    async def on_hello(self, environment: dict[str, str]) -> object:
+        self._environment = environment
+        self.link.tell("commands", {name: command.description for name, command in COMMANDS.items()})
+        return {
+            "tools": list(await self._hub.service(Tools).all()),
+            "models": models.FALLBACKS if self._hub.settings.get().pi.fallback_models else [],
+            "citation": citations.PATTERN,
+        }
+
+    async def on_attach(self, start: object, facts: object) -> None:
+        pi = self._attached = Attached(self._hub, self.link, convert(start, Start), self._environment)
+        pi.terminal = self._terminal
+        self._bridges.all.append(pi)
+        pi.part(Presence).update(convert(facts, Facts))
+        pi.part(Traffic)
+        if pi.tui:
+            pi.part(Footer)
+            pi.part(Shortcuts)
+        self._bridges.attached.send(pi)
+        await pi.part(Toolbox).update()
+
+    # News
+
+    def on_facts(self, facts: object) -> None:
+        self._pi.part(Presence).update(convert(facts, Facts))
+
+    def on_terminal(self, terminal: object) -> None:
+        self._terminal = convert(terminal, Terminal)
+        if pi := self._attached:
+            pi.terminal = self._terminal
+            pi.events.send(Event("resize"))
+
+    def on_surroundings(self, surroundings: object) -> None:
+        self._pi.surroundings = convert(surroundings, Surroundings)
+        self._pi.changed.send()
+
+    def on_event(self, fields: object) -> None:
+        pi, event = self._pi, convert(fields, Event)
+        pi.last_active = time.time()
+        if event.type in ("agent_start", "agent_settled"):
+            pi.busy = event.type == "agent_start"
+        pi.events.send(event)
+
+    def on_typing(self) -> None:
+        self._pi.last_active = time.time()
+        self._pi.part(Presence).expect_traffic()
+        self._pi.changed.send()
+
+    def on_key(self, key: str) -> None:
+        self._pi.press(key)
+
+    def on_leave(self, reason: str) -> None:
+        self._pi.part(Presence).leave(reason)
+
+    # Questions
+
+    async def on_prompt(self, facts: object) -> None:
+        self.on_facts(facts)
+        await self._pi.part(Toolbox).update()
+
+    async def on_command(self, name: str, text: str) -> None:
+        if name not in COMMANDS:
+            raise PitapError(f"This daemon has no /{name}. Run /reload.")
+        await COMMANDS[name].run(self._pi, text.strip())
+
+    async def on_complete(self, name: str, typed: str) -> object:
+        return await COMMANDS[name].completions(self._pi, typed) or None
+
+    async def on_tool(self, name: str, arguments: dict[str, Any], show: Any) -> object:
+        return await self._pi.part(Toolbox).answer(name, arguments, show)
+
+    async def on_heading(self, name: str, arguments: object, width: int) -> list[str]:
+        """A tool's label, with the first words that its call was given."""
+        tool = await self._hub.service(Tools).get(name)
+        given = "" if tool.grammar else _first_text(arguments)[: 4 * width]
+        label, _, rest = cut(f"{tool.label}  {one_line(given)}", width).partition("  ")
+        return [f"{Pen(self._color).paint(label, BOLD)} {rest}".rstrip()]
+
+    async def on_card(self, name: str, data: object, expanded: bool, width: int) -> list[str]:
+        tools = self._hub.service(Tools)
+        try:
+            return (await tools.card(name, data, width=width, color=self._color, expanded=expanded)).split(
+                "\n"
+            )
+        except (KeyError, TypeError):
+            # The session file may hold another extension's result under the same name.
+            raise PitapError("This result has no card.") from None
+
+    def on_price_factor(self, response_id: str | None) -> float | None:
+        return self._pi.part(Traffic).price_factor(response_id)
+
+    async def on_compact(self, request: object) -> object:
+        for compact in self._bridges.compactors:
+            if result := await compact(self._pi, convert(request, Compaction)):
+                return result
+        return None
+
+    @property
+    def _color(self) -> bool:
+        return not self._environment.get("NO_COLOR")
+
+
+def _first_text(value: object) -> str:
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value if isinstance(value, str) else next(filter(None, map(_first_text, members)), "")

@@ -1,0 +1,83 @@
+"""Coloured pieces of a footer line, and how they give way in a narrow terminal. No I/O."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len, set_cell_size
+
+from pitap.core.text import plain
+
+Rgb = tuple[int, int, int]
+# A colour, or the parameters of an SGR sequence. Those follow the terminal's own palette.
+Ink = Rgb | str
+DIM, BOLD, RED, GREEN, YELLOW = "2", "1", "31", "32", "33"
+_SEPARATOR = " · "
+
+
+@dataclass(frozen=True)
+class Piece:
+    # The same news in ever fewer words.
+    forms: Sequence[str]
+    ink: Ink = DIM
+    # The piece with the lowest weight is shortened first, and dropped first.
+    weight: int = 50
+
+
+@dataclass(frozen=True)
+class Pen:
+    color: bool = True
+    true_color: bool = True
+
+    def paint(self, text: str, ink: Ink) -> str:
+        if not self.color or not text:
+            return text
+        if not isinstance(ink, str):
+            red, green, blue = (round(part / 51) for part in ink)
+            ink = (
+                "38;2;{};{};{}".format(*ink)
+                if self.true_color
+                else f"38;5;{16 + 36 * red + 6 * green + blue}"
+            )
+        return f"\x1b[{ink}m{text}\x1b[22;39m"
+
+    def line(self, pieces: Sequence[Piece], width: int) -> str:
+        return self._joined(_fit(pieces, width))
+
+    def spread(self, left: Sequence[Piece], right: Piece, width: int) -> str:
+        """One piece against the right edge, and the others in the room that it leaves."""
+        fitted = _fit([*left, right], width)
+        if len(fitted) < 2 or fitted[-1][1] is not right:
+            return self._joined(fitted)
+        gap = width - _width([text for text, _ in fitted]) + len(_SEPARATOR)
+        return self._joined(fitted[:-1]) + " " * gap + self._joined(fitted[-1:])
+
+    def _joined(self, fitted: Sequence[tuple[str, Piece]]) -> str:
+        return self.paint(_SEPARATOR, DIM).join(self.paint(text, piece.ink) for text, piece in fitted)
+
+
+def one_line(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
+def cut(text: str, width: int) -> str:
+    if cell_len(text) <= width:
+        return text
+    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+
+
+def _fit(pieces: Sequence[Piece], width: int) -> list[tuple[str, Piece]]:
+    """Every piece is at its shortest before any is dropped. The last one left is cut."""
+    shown = [(forms, piece) for piece in pieces if (forms := [*filter(None, map(one_line, piece.forms))])]
+    while _width([forms[0] for forms, _ in shown]) > width:
+        lightest_first = sorted(shown, key=lambda each: each[1].weight)
+        if longer := next((forms for forms, _ in lightest_first if len(forms) > 1), None):
+            del longer[0]
+        elif len(shown) > 1:
+            shown.remove(lightest_first[0])
+        else:
+            return [(cut(forms[0], width), piece) for forms, piece in shown]
+    return [(forms[0], piece) for forms, piece in shown]
+
+
+def _width(texts: Sequence[str]) -> int:
+    return cell_len(_SEPARATOR.join(texts))

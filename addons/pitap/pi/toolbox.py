@@ -1,0 +1,156 @@
+"""The registry's tools in one pi session: offering them, running them and citing their sources."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pitap.app.tools import Tools
+from pitap.core.errors import UsageError
+from pitap.core.text import plain
+from pitap.core.turn import Turn
+from pitap.pi.attached import Attached
+from pitap.pi.facts import Event
+from pitap.tools.kit.context import Caller, Progress
+from pitap.tools.kit.tool import Result
+
+_PROGRESS_SECONDS = 0.1
+# The end of a streamed answer is enough to show that it is coming.
+_PROGRESS_CHARS = 1000
+
+
+class Toolbox:
+    """`pi.part(Toolbox)`."""
+
+    def __init__(self, pi: Attached) -> None:
+        self._pi = pi
+        self._tools = pi.hub.service(Tools)
+        self._offered: dict[str, dict[str, Any]] = {}
+        self._updating = asyncio.Lock()
+        self._links: dict[str, str] = {}
+        pi.listen(pi.hub.signals.settings_changed, lambda: pi.spawn(self.update()))
+        pi.listen(pi.hub.signals.session_changed, lambda it: it is pi.session and pi.spawn(self.update()))
+        pi.events.connect(self._take)
+        if pi.tui:
+            pi.spawn(self._recall_links())
+
+    async def update(self) -> None:
+        """Bring pi's tools in line with the settings and the model. Only changes are sent."""
+        async with self._updating:
+            wanted = {each["name"]: each for each in await self._tools.definitions(self._caller())}
+            # After a reconnection pi may still hold tools from the daemon before.
+            stale = self._pi.start.reason == "reconnect" and not self._offered
+            for definition in await self._tools.definitions():
+                name = definition["name"]
+                tool = _for_pi(wanted.get(name, definition), name in wanted)
+                if tool != self._offered.get(name) and (name in wanted or name in self._offered or stale):
+                    self._offered[name] = tool
+                    self._pi.link.tell("tool", tool)
+
+    async def answer(self, name: str, arguments: dict[str, Any], show: Callable[[object], None]) -> object:
+        """Run a model's call, and give pi's AgentToolResult."""
+        result = await self.call(
+            name, arguments, lambda text: show({"content": [_text(text)], "details": {}})
+        )
+        return {
+            "content": content(result),
+            "details": {"data": result.data},
+            "structuredContent": result.data,
+            "isError": result.is_error,
+            **({"usage": usage} if (usage := usage_of(result.turn)) else {}),
+        }
+
+    async def call(
+        self, name: str, arguments: dict[str, Any], show: Callable[[str], None], *, is_user: bool = False
+    ) -> Result[Any]:
+        text, shown_at, in_answer = "", 0.0, False
+
+        def report(progress: Progress) -> None:
+            nonlocal text, shown_at, in_answer
+            before = text if progress.is_delta and in_answer else ""
+            text, in_answer = (before + progress.text)[-_PROGRESS_CHARS:], progress.is_delta
+            if not before or time.monotonic() - shown_at >= _PROGRESS_SECONDS:
+                shown_at = time.monotonic()
+                show(plain(text))
+
+        count = arguments.get("recent_images")
+        if count and not (isinstance(count, int) and 0 < count <= 16):
+            raise UsageError("recent_images: give a small number of images")
+        images = await self._pi.link.ask("images", count) if count else ()
+        result = await self._tools.call(name, arguments, self._caller(is_user, images), report)
+        self.cite(result.links)
+        return result
+
+    def cite(self, links: Mapping[str, str]) -> None:
+        """Show these references as these Markdown links, on this branch of the session from now on."""
+        if links:
+            self._pi.store("links", links)
+            self._learn(links)
+            self._pi.link.tell("links", self._links)
+
+    def _learn(self, links: Mapping[str, str]) -> None:
+        for reference, link in links.items():
+            self._links[reference] = link if self._links.get(reference, link) == link else f"[{reference}]"
+
+    async def _recall_links(self) -> None:
+        stored, had_links = await self._pi.stored("links"), bool(self._links)
+        self._links = {}
+        for links in stored:
+            self._learn(links)
+        if self._links or had_links:
+            self._pi.link.tell("links", self._links)
+
+    def _take(self, event: Event) -> None:
+        if event.type == "session_tree" and self._pi.tui:
+            self._pi.spawn(self._recall_links())
+
+    def _caller(self, is_user: bool = False, images: Any = ()) -> Caller:
+        pi = self._pi
+        return Caller(
+            client="pi",
+            folder=pi.folder,
+            is_user=is_user,
+            session=pi.session,
+            environ=pi.environment,
+            recent_images=images,
+        )
+
+
+def content(result: Result[Any]) -> list[dict[str, str]]:
+    images = [{"type": "image", "mimeType": it.mime_type, "data": it.base64.decode()} for it in result.images]
+    return [_text(result.text), *images]
+
+
+def usage_of(turn: Turn | None) -> dict[str, Any] | None:
+    """A tool's own tokens, in the form that pi adds to its totals."""
+    if turn is None or turn.input_tokens is None:
+        return None
+    cached, output = turn.cached_tokens or 0, turn.output_tokens or 0
+    nothing = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}
+    tokens = {"input": turn.input_tokens - cached, "output": output, "cacheRead": cached}
+    cost = {**nothing, "total": turn.cost_usd or 0}
+    return {**nothing, **tokens, "totalTokens": turn.input_tokens + output, "cost": cost}
+
+
+def _text(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}
+
+
+def _for_pi(definition: Mapping[str, Any], offered: bool) -> dict[str, Any]:
+    """pi cannot forget a tool, but a hidden one is out of the prompt and out of reach."""
+    tool = {
+        "name": definition["name"],
+        "label": definition["label"],
+        "description": definition["description"],
+        "promptSnippet": definition["snippet"],
+        "promptGuidelines": definition["guidelines"],
+        "parameters": definition["input_schema"],
+        "outputSchema": definition["output_schema"],
+        "annotations": {"readOnlyHint": definition["read_only"], "openWorldHint": not definition["local"]},
+        "exposure": "hidden" if not offered else "model-only" if definition["model_only"] else "direct",
+    }
+    if definition["sequential"]:
+        tool["executionMode"] = "sequential"
+    if grammar := definition["grammar"]:
+        tool["constrainedSampling"] = {"type": "grammar", "variants": {"openai_lark": grammar}}
+    return tool

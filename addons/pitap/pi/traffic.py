@@ -1,0 +1,70 @@
+"""Compares what pi says of its requests with what the proxy saw of them."""
+
+import re
+
+from pitap.core import prices, wiring
+from pitap.core.tiers import tier_of
+from pitap.core.turn import Exchange
+from pitap.pi.attached import Attached
+from pitap.pi.facts import Event
+
+
+class Traffic:
+    def __init__(self, pi: Attached) -> None:
+        self._pi = pi
+        self._latest: Exchange | None = None
+        # Whether the proxy has seen the request that pi is making. None when pi is making none.
+        self._seen: bool | None = None
+        self._cause = _cause_of_bypass(pi.environment)
+        pi.listen(pi.hub.signals.turn_started, self._started)
+        pi.events.connect(self._take)
+
+    @property
+    def bypass(self) -> str | None:
+        """Why the current model's requests do not pass through pitap, if they do not."""
+        if self._pi.session.login is None:
+            return None
+        if self._pi.session.host in self._pi.settings.proxy.pass_through:
+            return "its host is in proxy.pass_through"
+        return self._cause
+
+    def price_factor(self, response_id: str | None) -> float | None:
+        """The response's price as a multiple of Standard, where pi may have it wrong.
+
+        pi goes by the echoed tier, which the Codex backend gives as `default`, and knows no Ultrafast.
+        """
+        exchange = self._latest
+        if not exchange or not response_id or exchange.response_id != response_id:
+            return None
+        turn = exchange.turn
+        if tier_of(turn.tier_sent) == "standard":
+            return None
+        return prices.multiplier(turn, self._pi.settings)
+
+    def _started(self, exchange: Exchange) -> None:
+        if exchange.turn.session == self._pi.id and exchange.turn.kind == "turn":
+            self._latest, self._seen, self._cause = exchange, True, None
+
+    def _take(self, event: Event) -> None:
+        # The proxy's news and the bridge's come over two sockets, in either order. So a request counts
+        # as unseen only when a whole answer has come with no sign of it since the answer before.
+        if event.type == "request" and self._seen is None:
+            self._seen = False
+        elif event.type == "message_end" and event.role == "assistant":
+            if (
+                self._seen is False
+                and self._pi.session.login
+                and event.stop_reason not in ("error", "aborted")
+            ):
+                self._cause = self._cause or "its last request went around the proxy"
+            self._seen = None
+
+
+def _cause_of_bypass(environment: dict[str, str]) -> str | None:
+    """pi prefers the lower-case spellings, even when they are empty."""
+    if not wiring.is_pitap_proxy(environment.get("https_proxy", environment.get("HTTPS_PROXY", ""))):
+        return "HTTPS_PROXY does not lead to pitap"
+    exempt = environment.get("no_proxy", environment.get("NO_PROXY", ""))
+    if any(map(wiring.exempts_openai, re.split(r"[,\s]+", exempt))):
+        return "NO_PROXY exempts OpenAI"
+    return None
