@@ -21,10 +21,11 @@ def _shortcut(text: str) -> str:
     return key
 
 
+Shortcut = Annotated[str, AfterValidator(_shortcut)]
+
+
 class PiSettings(Section):
-    fast_keys: list[Annotated[str, AfterValidator(_shortcut)]] = setting(
-        ["ctrl+alt+m"], "The keys that toggle Fast; an empty list for none."
-    )
+    fast_keys: list[Shortcut] = setting(["ctrl+alt+m"], "The keys that toggle Fast; an empty list for none.")
     persist_tier: bool = setting(
         True, "Fast and Standard chosen in pi also become the tier of new sessions.", project=ONLY_OFF
     )
