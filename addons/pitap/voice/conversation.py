@@ -36,9 +36,9 @@ type Effect = Utterance | Request | Interrupted | Trouble
 
 
 class Conversation:
-    def __init__(self, *, has_agent: bool, agent_busy: bool = False) -> None:
+    def __init__(self, *, has_agent: bool) -> None:
         self.transcript = Transcript()
-        self.delegations = Delegations(agent_busy=agent_busy)
+        self.delegations = Delegations()
         self._has_agent = has_agent
         self._seen: set[str] = set()
         self._waiting: Update | None = None

@@ -52,8 +52,8 @@ class Update:
 class Delegations:
     """At most one request is open, and only what the agent says after taking it can answer it."""
 
-    def __init__(self, *, agent_busy: bool) -> None:
-        self._busy = agent_busy
+    def __init__(self) -> None:
+        self._busy = False
         self._open: str | None = None
         self._taken = False
         self._answer: Answered | None = None

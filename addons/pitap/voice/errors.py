@@ -9,6 +9,10 @@ class VoiceError(PitapError):
     pass
 
 
+class MediaBlocked(VoiceError):
+    """Signalling worked and the audio did not connect, so dictation may still work."""
+
+
 def missing_extra(module: str | None) -> VoiceError:
     return VoiceError(
         f"Voice needs pitap's `voice` extra, and `{module}` is not installed. "
@@ -18,8 +22,8 @@ def missing_extra(module: str | None) -> VoiceError:
 
 def missing_portaudio() -> VoiceError:
     return VoiceError(
-        "Voice needs the PortAudio library, which was not found. Install it: `sudo apt install libportaudio2` "
-        "(Debian, Ubuntu), `sudo dnf install portaudio` (Fedora) or `brew install portaudio` (macOS)."
+        "Voice needs the PortAudio library, which was not found. Install it with "
+        "`sudo apt install libportaudio2` (Debian, Ubuntu) or `sudo dnf install portaudio` (Fedora)."
     )
 
 

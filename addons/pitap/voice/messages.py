@@ -44,6 +44,13 @@ class StopRecording(Message):
     pass
 
 
+class Survey(Message):
+    """Look at the devices, without opening any."""
+
+    input_device: str | None
+    output_device: str | None
+
+
 class Text(Message):
     """One data channel message, in either direction."""
 
@@ -74,12 +81,24 @@ class Recorded(Message):
     seconds: float
 
 
+class Device(msgspec.Struct):
+    name: str
+    # Each is a list of "input" and "output".
+    directions: list[str]
+    chosen_for: list[str]
+
+
+class Devices(Message):
+    devices: list[Device]
+    problems: list[str]
+
+
 class Failed(Message):
     message: str
 
 
-type Order = Dial | Answer | Mute | Hush | Record | StopRecording | Text
-type Report = Offer | Connected | Disconnected | Levels | Recorded | Failed | Text
+type Order = Dial | Answer | Mute | Hush | Record | StopRecording | Survey | Text
+type Report = Offer | Connected | Disconnected | Levels | Recorded | Devices | Failed | Text
 
 ORDERS: msgspec.msgpack.Decoder[Order] = msgspec.msgpack.Decoder(Order)
 REPORTS: msgspec.msgpack.Decoder[Report] = msgspec.msgpack.Decoder(Report)

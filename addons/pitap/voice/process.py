@@ -24,12 +24,19 @@ class MediaProcess:
         if not self._orders.is_closing():
             self._orders.write(messages.pack(order))
 
-    async def receive(self) -> messages.Report:
-        """The next report. Raises the process's own failure, or its death, as an error."""
+    async def receive(self, patience: float | None = None) -> messages.Report:
+        """The next report. Raises the process's own failure, its silence or its death as an error."""
         try:
-            self._size = self._size or int.from_bytes(await self._reports.readexactly(messages.HEADER_BYTES))
-            report = messages.REPORTS.decode(await self._reports.readexactly(self._size))
-            self._size = 0
+            async with asyncio.timeout(patience):
+                read = self._reports.readexactly
+                self._size = self._size or int.from_bytes(await read(messages.HEADER_BYTES))
+                report = messages.REPORTS.decode(await read(self._size))
+                self._size = 0
+        except TimeoutError:
+            raise VoiceError(
+                "The audio device does not respond. Check that the system allows the microphone, and that "
+                "`pitap voice devices` lists it."
+            ) from None
         except asyncio.IncompleteReadError:
             raise VoiceError(
                 "The audio process stopped unexpectedly. Start voice again, or run `pitap doctor`."

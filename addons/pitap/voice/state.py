@@ -38,7 +38,7 @@ class State(msgspec.Struct):
     # Levels from 0 to 1, oldest first.
     microphone: list[float] = []
     speaker: list[float] = []
-    # The turn that each side is in, or else its last one.
+    # The turns that are still being spoken.
     captions: list[Utterance] = []
 
     def add_levels(self, microphone: float, speaker: float) -> None:
@@ -83,11 +83,8 @@ class Agent(Protocol):
     @property
     def label(self) -> str: ...
 
-    @property
-    def busy(self) -> bool: ...
-
     def request(self, request: Request) -> None:
         """Start a run with it, or steer the one under way."""
 
     def watch(self, listener: Callable[[AgentEvent], None]) -> Callable[[], None]:
-        """Returns the function that stops watching."""
+        """Begins with `Started` if a run is under way. Returns the function that stops watching."""

@@ -3,10 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 from pitap.voice.errors import VoiceError, missing_portaudio
 from pitap.voice.media.pcm import BLOCK, RATE, Samples
+from pitap.voice.messages import Device, Devices, Survey
 
 try:
     import sounddevice
@@ -15,23 +16,23 @@ except OSError:
 
 type Direction = Literal["input", "output"]
 
-NOUNS = {"input": "microphone", "output": "speaker"}
+NOUNS: dict[Direction, str] = {"input": "microphone", "output": "speaker"}
 DEAD_AFTER_SAMPLES = 2 * RATE
 STALLED_AFTER_SECONDS = 5.0
 
 
-def listing() -> list[dict[str, Any]]:
-    default_input, default_output = sounddevice.default.device
-    return [
-        {
-            "name": device["name"],
-            "input": device["max_input_channels"] > 0,
-            "output": device["max_output_channels"] > 0,
-            "default_input": device["index"] == default_input,
-            "default_output": device["index"] == default_output,
-        }
+def survey(order: Survey) -> Devices:
+    devices = [
+        Device(device["name"], [way for way in NOUNS if device[f"max_{way}_channels"]], [])
         for device in sounddevice.query_devices()
     ]
+    problems = []
+    for direction, wanted in zip(NOUNS, (order.input_device, order.output_device), strict=True):
+        try:
+            devices[find(direction, wanted)].chosen_for.append(direction)
+        except VoiceError as error:
+            problems.append(str(error))
+    return Devices(devices, problems)
 
 
 def find(direction: Direction, wanted: str | None) -> int:
@@ -40,13 +41,17 @@ def find(direction: Direction, wanted: str | None) -> int:
     A named device that is missing is an error: another microphone is never opened in its place.
     """
     noun = NOUNS[direction]
-    usable = {index: device for index, device in enumerate(listing()) if device[direction]}
+    usable: dict[int, str] = {
+        device["index"]: device["name"]
+        for device in sounddevice.query_devices()
+        if device[f"max_{direction}_channels"]
+    }
     if not usable:
         raise VoiceError(f"No {noun} was found. Connect one, and check that `pitap voice devices` lists it.")
     if wanted is None:
-        found = [index for index, device in usable.items() if device[f"default_{direction}"]]
+        found = [index for index in usable if index == sounddevice.default.device[direction]]
     else:
-        names = {index: device["name"].casefold() for index, device in usable.items()}
+        names = {index: name.casefold() for index, name in usable.items()}
         found = [index for index, name in names.items() if name == wanted.casefold()][:1] or [
             index for index, name in names.items() if wanted.casefold() in name
         ]
@@ -56,7 +61,7 @@ def find(direction: Direction, wanted: str | None) -> int:
         problem = f"The system has no default {noun}"
     else:
         problem = f"{'More than one' if found else 'No'} {noun} matches {wanted!r}"
-    choices = ", ".join(repr(usable[index]["name"]) for index in found or usable)
+    choices = ", ".join(repr(usable[index]) for index in found or usable)
     raise VoiceError(f"{problem}. Set `voice.{direction}_device` to one of: {choices}.")
 
 

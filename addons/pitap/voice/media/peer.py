@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 import aioice.ice
 import av
@@ -54,7 +55,7 @@ class OpusTrack(MediaStreamTrack):
             "compression_level": "5",
         }
 
-    async def recv(self) -> "av.Packet[av.AudioStream]":
+    async def recv(self) -> "av.Packet[Any]":
         (packet,) = self._codec.encode(to_frame(await self._next_block(), self._position))
         packet.pts = self._position
         packet.time_base = TIME_BASE

@@ -1,6 +1,7 @@
 """The media process's main loop: carries out the daemon's orders until its pipe closes."""
 
 import asyncio
+import importlib
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -63,6 +64,9 @@ class Worker:
                 self._stream = devices.Stream(self._recorded.append, devices.find("input", device))
             case messages.StopRecording():
                 self._finish_recording()
+            case messages.Survey():
+                importlib.import_module("pitap.voice.media.peer")  # To notice a library that is missing.
+                self._report(devices.survey(order))
 
     async def _dial(self, order: messages.Dial) -> None:
         microphone = devices.find("input", order.input_device)

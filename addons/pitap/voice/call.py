@@ -1,0 +1,148 @@
+"""One live call, from dialling to hanging up."""
+
+import asyncio
+import contextlib
+import time
+
+from pitap.voice import messages, prompts, protocol
+from pitap.voice.conversation import Conversation, Interrupted, Request, Trouble
+from pitap.voice.delegation import AgentEvent
+from pitap.voice.errors import MediaBlocked, VoiceError
+from pitap.voice.process import MediaProcess, media_process
+from pitap.voice.service import Service
+from pitap.voice.state import Agent, Face, Phase, Said, Show, State, Told
+from pitap.voice.transcript import Utterance
+
+OPEN_SECONDS = 20
+GOODBYE_SECONDS = 1
+# A connected media process reports its levels many times a second.
+HUNG_SECONDS = 15
+SPEAKING_LEVEL = 0.015
+# The phase stays `speaking` through the gaps between words.
+SPEAKING_REPORTS = 5
+
+
+class Call:
+    def __init__(self, service: Service, state: State, face: Face, agent: Agent | None) -> None:
+        self._service = service
+        self._state = state
+        self._face = face
+        self._agent = agent
+        self._conversation = Conversation(has_agent=agent is not None)
+        self._media: MediaProcess | None = None
+        self._connected_at: float | None = None
+
+    def press(self) -> None:
+        self._state.muted = not self._state.muted
+        if self._media:
+            self._media.send(messages.Mute(self._state.muted))
+        self._show()
+
+    async def run(self) -> None:
+        """Ends only by an error or by being cancelled, which is how to hang up."""
+        self._show()
+        async with media_process() as media:
+            self._media = media
+            media.send(messages.Mute(self._state.muted))
+            unwatch = self._agent.watch(self._observe) if self._agent else lambda: None
+            try:
+                await self._connect(media)
+                await self._talk(media)
+            except asyncio.CancelledError:
+                await self._say_goodbye(media)
+                raise
+            finally:
+                unwatch()
+                for said in self._conversation.transcript.finish_all():
+                    self._face(Said(said))
+
+    async def _connect(self, media: MediaProcess) -> None:
+        settings = self._service.settings
+        await self._service.prepare()
+        media.send(
+            messages.Dial(
+                settings.input_device, settings.output_device, settings.echo_cancellation, settings.local_address
+            )
+        )
+        offer = await media.receive(OPEN_SECONDS)
+        assert isinstance(offer, messages.Offer)
+        instructions = prompts.instructions(has_agent=self._agent is not None)
+        media.send(messages.Answer(await self._service.dial(offer.sdp, instructions)))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(settings.media_timeout_seconds):
+                while isinstance(report := await media.receive(), messages.Text):
+                    self._receive(media, report.data)
+                if isinstance(report, messages.Connected):
+                    self._connected_at = time.monotonic()
+                    return
+        raise MediaBlocked(
+            "The call was accepted, but its audio did not connect. A firewall or VPN may block UDP port 3478, "
+            "or the service has a fault."
+        )
+
+    async def _talk(self, media: MediaProcess) -> None:
+        self._show()
+        while True:
+            match await media.receive(HUNG_SECONDS):
+                case messages.Text(data):
+                    self._receive(media, data)
+                case messages.Levels(microphone, speaker):
+                    self._state.add_levels(microphone, speaker)
+                    self._show()
+                case messages.Disconnected():
+                    raise VoiceError("The call was lost. Check the network, then start it again.")
+            self._send_updates()
+
+    def _receive(self, media: MediaProcess, data: str) -> None:
+        for effect in self._conversation.receive(data, time.monotonic()):
+            match effect:
+                case Utterance():
+                    self._face(Said(effect))
+                case Request() if self._agent:
+                    self._agent.request(effect)
+                case Interrupted():
+                    media.send(messages.Hush())
+                case Trouble(text, fatal):
+                    if fatal:
+                        raise VoiceError(text)
+                    self._face(Told(text, "warning"))
+
+    def _observe(self, event: AgentEvent) -> None:
+        self._conversation.observe(event, time.monotonic())
+        self._send_updates()
+
+    def _send_updates(self) -> None:
+        assert self._media
+        for data in self._conversation.outgoing(time.monotonic()):
+            self._media.send(messages.Text(data))
+
+    async def _say_goodbye(self, media: MediaProcess) -> None:
+        media.send(messages.Mute(True))
+        if self._connected_at is None:
+            return
+        media.send(messages.Text(protocol.CLOSE))
+        with contextlib.suppress(TimeoutError, VoiceError):
+            async with asyncio.timeout(GOODBYE_SECONDS):
+                while True:
+                    match await media.receive():
+                        case messages.Text(data) if isinstance(protocol.parse(data), protocol.SessionClosed):
+                            return
+                        case messages.Disconnected():
+                            return
+
+    def _show(self) -> None:
+        state = self._state
+        state.phase = self._phase()
+        state.captions = self._conversation.transcript.unfinished()
+        if self._connected_at is not None:
+            state.seconds = int(time.monotonic() - self._connected_at)
+        self._face(Show(state))
+
+    def _phase(self) -> Phase:
+        if self._connected_at is None:
+            return "connecting"
+        if self._state.muted:
+            return "muted"
+        if max(self._state.speaker[-SPEAKING_REPORTS:], default=0) > SPEAKING_LEVEL:
+            return "speaking"
+        return "working" if self._conversation.delegations.working else "listening"

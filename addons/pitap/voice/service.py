@@ -1,0 +1,59 @@
+"""The voice service as one user reaches it: with the Codex login, and told once what it keeps."""
+
+import asyncio
+
+from pitap.app.backend import Backend
+from pitap.app.hub import Hub
+from pitap.backend import transcribe, voice
+from pitap.backend.credentials import Credential, available_logins
+from pitap.backend.errors import LoginMissing
+from pitap.core.settings.voice import VoiceSettings
+from pitap.store.files import write_atomically
+from pitap.voice.errors import VoiceError
+
+RETENTION = "Dictation sends each recording to ChatGPT, which keeps it for 30 days."
+
+
+class Service:
+    def __init__(self, hub: Hub, settings: VoiceSettings, session_id: str | None = None) -> None:
+        if not settings.enabled:
+            raise VoiceError("Voice is turned off by the setting `voice.enabled`. Set it to true to use voice.")
+        self.settings = settings
+        self._backend = hub.service(Backend)
+        self._session_id = session_id
+        self._account = hub.sessions.touch(session_id).account if session_id else None
+        self._told = hub.paths.state / "dictation-notice-shown"
+
+    async def login(self) -> Credential:
+        try:
+            return await self._backend.credentials.get("codex", self._account or None)
+        except LoginMissing as error:
+            if available_logins() - {"codex"}:
+                raise LoginMissing(f"{error} The `openai` login and API keys do not work for voice.") from None
+            raise
+
+    async def prepare(self) -> None:
+        """Fail for want of a login before any microphone opens."""
+        await self.login()
+        await self._backend.client()
+
+    async def dial(self, offer: str, instructions: str) -> str:
+        return await voice.dial(
+            await self._backend.client(),
+            await self.login(),
+            offer,
+            model=self.settings.model,
+            voice=self.settings.voice,
+            instructions=instructions,
+            session_id=self._session_id,
+        )
+
+    async def transcribe(self, wav: bytes) -> str:
+        return await transcribe.transcribe(await self._backend.client(), await self.login(), wav)
+
+    async def retention_notice(self) -> str | None:
+        """The notice, the first time this user dictates."""
+        if self._told.exists():
+            return None
+        await asyncio.to_thread(write_atomically, self._told, b"")
+        return RETENTION
