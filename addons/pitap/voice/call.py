@@ -61,7 +61,10 @@ class Call:
         await self._service.prepare()
         media.send(
             messages.Dial(
-                settings.input_device, settings.output_device, settings.echo_cancellation, settings.local_address
+                settings.input_device,
+                settings.output_device,
+                settings.echo_cancellation,
+                settings.local_address,
             )
         )
         offer = await media.receive(OPEN_SECONDS)
@@ -76,8 +79,8 @@ class Call:
                     self._connected_at = time.monotonic()
                     return
         raise MediaBlocked(
-            "The call was accepted, but its audio did not connect. A firewall or VPN may block UDP port 3478, "
-            "or the service has a fault."
+            "The call was accepted, but its audio did not connect. A firewall or VPN may block UDP "
+            "port 3478, or the service has a fault."
         )
 
     async def _talk(self, media: MediaProcess) -> None:

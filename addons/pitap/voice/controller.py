@@ -25,7 +25,9 @@ class Sitting:
         self._hub = hub
         self._faces = faces
         self._service = Service(hub, settings, agent.id if agent else None)
-        self._activity = Call(self._service, self.state, self._send, agent) if mode == "call" else self._dictation()
+        self._activity = (
+            Call(self._service, self.state, self._send, agent) if mode == "call" else self._dictation()
+        )
         self._task: asyncio.Task[None] | None = None
         self._outcome: Ended | None = None
 
@@ -102,7 +104,9 @@ class Voice:
     def current(self) -> Sitting | None:
         return self._latest if self._latest and self._latest.active else None
 
-    def start(self, settings: VoiceSettings, mode: Mode, faces: Sequence[Face], agent: Agent | None) -> Sitting:
+    def start(
+        self, settings: VoiceSettings, mode: Mode, faces: Sequence[Face], agent: Agent | None
+    ) -> Sitting:
         """Takes the microphone from whoever has it, unless that would throw a recording away."""
         sitting = Sitting(self._hub, settings, mode, faces, agent)
         if holder := self.current:

@@ -17,7 +17,9 @@ RETENTION = "Dictation sends each recording to ChatGPT, which keeps it for 30 da
 class Service:
     def __init__(self, hub: Hub, settings: VoiceSettings, session_id: str | None = None) -> None:
         if not settings.enabled:
-            raise VoiceError("Voice is turned off by the setting `voice.enabled`. Set it to true to use voice.")
+            raise VoiceError(
+                "Voice is turned off by the setting `voice.enabled`. Set it to true to use voice."
+            )
         self.settings = settings
         self._backend = hub.service(Backend)
         self._session_id = session_id
@@ -29,7 +31,9 @@ class Service:
             return await self._backend.credentials.get("codex", self._account or None)
         except LoginMissing as error:
             if available_logins() - {"codex"}:
-                raise LoginMissing(f"{error} The `openai` login and API keys do not work for voice.") from None
+                raise LoginMissing(
+                    f"{error} The `openai` login and API keys do not work for voice."
+                ) from None
             raise
 
     async def prepare(self) -> None:

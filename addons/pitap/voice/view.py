@@ -19,7 +19,11 @@ COLOURS: dict[Phase, str] = {
     "unsent": "red",
     "ready": "green",
 }
-DICTATION_KEYS: dict[Phase, str] = {"ready": "record", "recording": "stop and transcribe", "unsent": "try again"}
+DICTATION_KEYS: dict[Phase, str] = {
+    "ready": "record",
+    "recording": "stop and transcribe",
+    "unsent": "try again",
+}
 
 
 def header(state: State, key: str, leave: str, width: int) -> Text:
@@ -41,7 +45,9 @@ def header(state: State, key: str, leave: str, width: int) -> Text:
 
 def meters(state: State, width: int, longest: int) -> Text:
     cells = max(1, min(longest, (width - 11) // 2))
-    line = Text.assemble(("mic ", "dim"), (_meter(state.microphone, cells), "dim" if state.muted else "green"))
+    line = Text.assemble(
+        ("mic ", "dim"), (_meter(state.microphone, cells), "dim" if state.muted else "green")
+    )
     if state.mode == "call":
         line.append("    pi ", "dim").append(_meter(state.speaker, cells), "cyan")
     return line
