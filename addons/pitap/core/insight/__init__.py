@@ -1,0 +1,1 @@
+"""What the ledger can tell: totals, quota shares, forecasts, diagnoses and limits."""
