@@ -1,0 +1,1 @@
+"""The services and views behind `stats`, `why`, `budget` and `top`."""
