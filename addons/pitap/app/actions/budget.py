@@ -1,0 +1,130 @@
+"""`pitap budget`."""
+
+import math
+import time
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from pitap.app.action import Call, Reply, action
+from pitap.app.insight.budget import Budget
+from pitap.core.errors import UsageError
+from pitap.core.insight import limits
+from pitap.core.insight.limits import KINDS, LEVELS, Kind, Level
+from pitap.core.insight.periods import soon
+from pitap.core.text import parse_duration
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_TITLES = {"quota": "Quota left", "dollars": "API $ today"}
+_LONGEST_LIFT = 366 * 86400
+
+
+@action
+async def show(call: Call) -> Reply:
+    return await _state(call)
+
+
+@action
+async def change(call: Call, *, kind: Kind, levels: dict[Level, float | None]) -> Reply:
+    if kind == "quota" and any(value > 100 for value in levels.values() if value):
+        raise UsageError("A limit on quota is the percentage left, from 0 to 100.")
+    # Whoever sets a limit means it to apply, so this ends a lift.
+    await _store(call, {f"{kind}.{name}": value for name, value in [*levels.items(), ("lifted_until", None)]})
+    return await _state(call)
+
+
+@action
+async def lift(call: Call, *, duration: str | None = None) -> Reply:
+    hub, ends = call.hub, dict[Kind, float]()
+    if duration is not None:
+        if (seconds := parse_duration(duration)) > _LONGEST_LIFT:
+            raise UsageError("A lift can last a year at most. `pitap budget off` removes the limits.")
+        ends = dict.fromkeys(KINDS, time.time() + seconds)
+    else:
+        gauges = await hub.service(Budget).all_gauges()
+        # The limit that stopped a session can be its project's, wherever this command is typed.
+        for folder in {call.folder, *(session.project for session in hub.sessions)}:
+            breaches = limits.breaches(hub.settings.get(folder).budget, gauges)
+            for kind in KINDS:
+                # Only the gravest counts: a warning on a weekly window must not switch off stops for days.
+                gravest = next((one for one in breaches if one.gauge.kind == kind), None)
+                if gravest and gravest.level != "warn":
+                    ends[kind] = max(ends.get(kind, 0), gravest.gauge.until)
+    if not ends:
+        return await _state(
+            call, "No limit is holding anything back. `--for 2h` lifts the limits in advance."
+        )
+    await _store(
+        call,
+        {f"{kind}.lifted_until": datetime.fromtimestamp(math.ceil(end), UTC) for kind, end in ends.items()},
+    )
+    return await _state(call)
+
+
+@action
+async def restore(call: Call) -> Reply:
+    await _store(call, {f"{kind}.lifted_until": None for kind in KINDS})
+    return await _state(call)
+
+
+@action
+async def off(call: Call) -> Reply:
+    await _store(call, {f"{kind}.{name}": None for kind in KINDS for name in (*LEVELS, "lifted_until")})
+    return await _state(call)
+
+
+async def _store(call: Call, changes: dict[str, Any]) -> None:
+    await call.hub.change_settings({f"budget.{name}": value for name, value in changes.items()})
+
+
+async def _state(call: Call, *notes: str) -> Reply:
+    layered, budget, now = call.hub.settings.layered(call.folder), call.hub.service(Budget), time.time()
+    settings, gauges = layered.settings.budget, await budget.all_gauges()
+    data: dict[Kind, dict[str, Any]] = {}
+    for kind in KINDS:
+        own = [gauge for gauge in gauges if gauge.kind == kind]
+        breach = next(iter(limits.breaches(settings, own)), None)
+        gauge = breach.gauge if breach else min(own, key=lambda gauge: gauge.value, default=None)
+        data[kind] = {
+            **{level: getattr(limits.section(settings, kind), level) for level in LEVELS},
+            "now": gauge and gauge.value,
+            "window": gauge and gauge.window,
+            "reached": breach and breach.level,
+            "until": gauge and gauge.until,
+            "lifted_until": limits.lifted_until(settings, kind, now),
+        }
+    data["dollars"]["unpriced_turns"] = budget.unpriced
+    if budget.unpriced and limits.thresholds(settings, "dollars"):
+        notes += (
+            f"Today's figure leaves out {budget.unpriced:,} with no known price. Set one under [models].",
+        )
+    if tightened := [name for name in layered.from_project if name.startswith("budget.")]:
+        notes += (f"{layered.project_file} sets {', '.join(tightened)}.",)
+    return Reply(data, lambda: _view(data, notes, now))
+
+
+def _view(data: dict[Kind, dict[str, Any]], notes: tuple[str, ...], now: float) -> "RenderableType":
+    from rich.console import Group
+    from rich.text import Text
+
+    from pitap.core.render import table
+
+    limited = {kind: row for kind, row in data.items() if any(row[level] is not None for level in LEVELS)}
+    if not limited:
+        return (
+            "No budget is set. For example:\n"
+            "  pitap budget set quota --warn 30 --standard 20 --stop 5   (percent of Codex quota left)\n"
+            "  pitap budget set dollars --warn 10 --stop 25              (API dollars per day)"
+        )
+    listing = table("", ">Now", ">Warn", ">Standard", ">Stop", "State")
+    for kind, row in limited.items():
+        state = Text("no reading yet" if row["now"] is None else "within limits")
+        if row["lifted_until"]:
+            state = Text(f"lifted until {soon(row['lifted_until'], now)}", "yellow")
+        elif row["reached"]:
+            style = "red" if row["reached"] == "stop" else "yellow"
+            state = Text(f"{limits.STATES[row['reached']]} until {soon(row['until'], now)}", style)
+        figures = ["-" if row[key] is None else limits.amount(kind, row[key]) for key in ("now", *LEVELS)]
+        listing.add_row(_TITLES[kind] + (f" ({row['window']})" if row["window"] else ""), *figures, state)
+    return Group(listing, *notes)
