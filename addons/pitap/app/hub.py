@@ -30,11 +30,17 @@ class Hub:
         self.edits: list[Callable[[Draft], None]] = []
         # Set while this process is the daemon.
         self.daemon: DaemonInfo | None = None
+        self.stopping = asyncio.Event()
         # Services put their clean-up here.
         self.closing = AsyncExitStack()
         self._services: dict[object, object] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._loaded: dict[str, ModuleType] = {}
+
+    @property
+    def secrets(self) -> list[str]:
+        """pitap's own, to be masked in whatever is shown."""
+        return [self.daemon.token, self.daemon.proxy_password] if self.daemon else []
 
     def service[T](self, make: Callable[["Hub"], T]) -> T:
         """This hub's one instance of a class, made on first use."""

@@ -28,9 +28,13 @@ class Faults:
 
     def report(self, kind: str, cause: str | BaseException) -> None:
         message = str(cause) if isinstance(cause, str | PitapError) else describe(cause)
-        fault = self.by_kind.setdefault(kind, Fault())
-        if message != fault.message:
+        if message != self.by_kind.get(kind, Fault()).message:
             logger.warning("%s: %s", kind, message)
+        self.count(kind, message)
+
+    def count(self, kind: str, message: str) -> None:
+        """For what has been logged already."""
+        fault = self.by_kind.setdefault(kind, Fault())
         fault.count, fault.message, fault.at = fault.count + 1, message, time.time()
 
 
@@ -84,6 +88,8 @@ class Signals:
         self.turn_ended = Signal[[Exchange]](faults)
         # The status and headers of any answer from OpenAI, WebSocket handshakes included.
         self.response_headers = Signal[[Origin, int, Mapping[str, str]]](faults)
+        # The Authorization header and account id of a request with the Codex login. For memory only.
+        self.credential_seen = Signal[[Origin, str, str]](faults)
         self.session_changed = Signal[[Session]](faults)
         self.settings_changed = Signal[[]](faults)
         # A request to one of these hosts is likely soon.

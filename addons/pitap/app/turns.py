@@ -2,18 +2,19 @@
 
 import time
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
 from pitap.app.hub import Hub
-from pitap.app.tiering import Tiering
+from pitap.app.tiering import ROUTING_HINT, Tiering
 from pitap.core import prices
 from pitap.core.draft import Draft
 from pitap.core.errors import Refused
 from pitap.core.payload import Payload
 from pitap.core.session import Session
 from pitap.core.tracker import Tracker, name, parse_object
-from pitap.core.turn import Exchange, Origin, Turn
+from pitap.core.turn import Change, Exchange, Origin, Turn
 from pitap.store.tables import turns
 
 _REMEMBERED_LAUNCHES = 1000
@@ -33,7 +34,7 @@ class Turns:
         origin = self._locate(origin, payload)
         session = self._hub.sessions.get(origin.session)
         settings = self._hub.settings.get(origin.project)
-        editable = not {origin.client, "*"}.isdisjoint(map(str.lower, settings.proxy.edit_clients))
+        editable = self._is_editable(origin)
 
         def untouched(*notes: str) -> Draft:
             return Draft(payload, origin, session, settings, payload.text("model"), editable, notes=[*notes])
@@ -50,6 +51,24 @@ class Turns:
         if not editable:
             return untouched(f"{origin.client} is only observed; add it to proxy.edit_clients to edit it")
         return draft
+
+    def handshake_hint(self, origin: Origin, headers: Mapping[str, str]) -> Change | None:
+        """The routing hint for a new WebSocket. No frame has named a model yet, so the last known is used."""
+        own = headers.get(ROUTING_HINT)
+        session = self._hub.sessions.get(origin.session)
+        model = own.partition(";")[0].removeprefix("model=") if own else session and session.model
+        if not model or not self._is_editable(origin):
+            return None
+        origin = replace(origin, project=(session and session.project) or origin.project)
+        draft = Draft(Payload(b"{}"), origin, session, self._hub.settings.get(origin.project), model)
+        self._tiering.edit_tier(draft)
+        hint = draft.headers.get(ROUTING_HINT)
+        return Change(ROUTING_HINT, own, hint) if hint else None
+
+    def _is_editable(self, origin: Origin) -> bool:
+        return not {origin.client, "*"}.isdisjoint(
+            map(str.lower, self._hub.settings.get().proxy.edit_clients)
+        )
 
     def _locate(self, origin: Origin, payload: Payload) -> Origin:
         """Fill in the session and the project, where the headers do not give them."""
@@ -162,6 +181,12 @@ class LiveTurn:
     ) -> None:
         if not self.ended:
             self._tracker.close(by, time.monotonic(), code, error)
+            self._record()
+
+    def lose_sight(self) -> None:
+        """The answer went on to the client, but pitap could not read it to its end."""
+        if not self.ended:
+            self._tracker.unread(time.monotonic())
             self._record()
 
     def _record(self) -> None:

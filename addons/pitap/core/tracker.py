@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from pitap.core.loose import member
 from pitap.core.turn import Exchange, Outcome, Turn
 
 # How much of an answer is kept for the viewer. The final event is always kept.
@@ -68,7 +69,7 @@ class Tracker:
         elif ending:
             self._finish(parse_object(data), ending, now)
         elif head.type == "response.created":
-            self._read_identity(_member(parse_object(data), "response"))
+            self._read_identity(member(parse_object(data), "response"))
         return head.type
 
     def body(self, data: bytes, now: float) -> None:
@@ -94,15 +95,19 @@ class Tracker:
         turn.closed_by, turn.close_code, turn.error = by, code, error
         self._end("cancelled" if by == "client" else "failed" if error else "cut", now)
 
+    def unread(self, now: float) -> None:
+        self.turn.error = "unreadable_answer"
+        self._end("incomplete", now)
+
     def _finish(self, event: dict[str, Any], outcome: Outcome, now: float) -> None:
-        turn, response = self.turn, _member(event, "response")
+        turn, response = self.turn, member(event, "response")
         self._read_identity(response)
         turn.tier_echoed = name(response.get("service_tier"))
-        read_usage(turn, _member(response, "usage"))
+        read_usage(turn, member(response, "usage"))
         outcome = _STATUSES.get(name(response.get("status")), outcome)
         if outcome != "completed":
-            error = _member(response, "error") or _member(event, "error") or event
-            reason = _member(response, "incomplete_details").get("reason")
+            error = member(response, "error") or member(event, "error") or event
+            reason = member(response, "incomplete_details").get("reason")
             turn.error = turn.error or name(reason) or name(error.get("code")) or name(error.get("type"))
             turn.status = _count(event.get("status")) or turn.status
         self._end(outcome, now)
@@ -129,12 +134,12 @@ def estimated_tokens(code_points: int) -> int:
 
 def read_usage(turn: Turn, usage: dict[str, Any]) -> None:
     """Copy the counts of a `usage` object."""
-    details = _member(usage, "input_tokens_details")
+    details = member(usage, "input_tokens_details")
     turn.input_tokens = _count(usage.get("input_tokens"))
     turn.cached_tokens = _count(details.get("cached_tokens"))
     turn.cache_write_tokens = _count(details.get("cache_write_tokens"))
     turn.output_tokens = _count(usage.get("output_tokens"))
-    turn.reasoning_tokens = _count(_member(usage, "output_tokens_details").get("reasoning_tokens"))
+    turn.reasoning_tokens = _count(member(usage, "output_tokens_details").get("reasoning_tokens"))
 
 
 def name(value: object) -> str | None:
@@ -148,11 +153,6 @@ def parse_object(data: bytes) -> dict[str, Any]:
         value = json.loads(data)
     except (ValueError, RecursionError):
         return {}
-    return value if isinstance(value, dict) else {}
-
-
-def _member(parent: dict[str, Any], key: str) -> dict[str, Any]:
-    value = parent.get(key)
     return value if isinstance(value, dict) else {}
 
 

@@ -41,8 +41,7 @@ class Ledger:
         return await asyncio.to_thread(self.read_now, read)
 
     def read_now[T](self, read: Callable[[sqlite3.Connection], T]) -> T:
-        if not self._stuck:
-            self.flush()
+        self._catch_up()
         while True:
             generation = self._generation
             try:
@@ -52,6 +51,14 @@ class Ledger:
                 if _code(error) not in _DAMAGED:
                     raise PitapError(f"Cannot read the ledger {self.path}: {error}") from error
                 self._set_aside(generation)
+
+    async def settle(self) -> None:
+        """Wait for the writes queued so far, unless the ledger cannot be written."""
+        await asyncio.to_thread(self._catch_up)
+
+    def _catch_up(self) -> None:
+        if not self._stuck:
+            self.flush()
 
     def flush(self, timeout: float = 10) -> None:
         if self._writer:

@@ -14,6 +14,7 @@ class Paths:
         self.log = state / "daemon.log"
         self.certs = state / "certs"
         self.ca = self.certs / "ca.pem"
+        self.public_roots = self.certs / "public-roots.pem"
         # Written by a running daemon; holds the control token.
         self.daemon = state / "daemon.json"
         self.daemon_lock = state / "daemon.lock"

@@ -1,0 +1,125 @@
+"""Listing, reading and changing settings."""
+
+import json
+import tomllib
+from difflib import get_close_matches
+from typing import Any, get_args, get_origin
+
+from pydantic_core import to_jsonable_python
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from pitap.app.action import Call, Reply, action
+from pitap.app.actions.tier import confirm_price
+from pitap.core.errors import UsageError
+from pitap.core.render import table
+from pitap.core.settings import Settings
+from pitap.core.settings.base import choices
+from pitap.core.settings.layers import Entry, entries
+from pitap.store.settings import split_name
+
+
+@action
+async def listing(call: Call, *, prefix: str = "") -> Reply:
+    layered = call.hub.settings.layered(call.folder)
+    rows = [row for row in _rows(call) if row["name"].startswith(prefix.lower())]
+    if not rows:
+        raise UsageError(f"No setting starts with {prefix!r}.")
+
+    def view() -> RenderableType:
+        listed = table("Setting", "Value", "Source")
+        for row in rows:
+            style = "dim" if row["source"] == "default" else "bold"
+            listed.add_row(
+                row["name"], Text(json.dumps(row["value"], ensure_ascii=False)), Text(row["source"], style)
+            )
+        files = [
+            f"global: {call.hub.paths.settings}",
+            layered.project_file and f"project: {layered.project_file}",
+        ]
+        notes = [Text(line, "dim") for line in files if line] + [
+            Text(line, "yellow") for line in layered.problems
+        ]
+        return Group(listed, "", *notes)
+
+    return Reply(rows, view)
+
+
+@action
+async def get(call: Call, *, name: str) -> Reply:
+    row = _row(call, name)
+    return Reply(row, lambda: row["value"] if isinstance(row["value"], str) else json.dumps(row["value"]))
+
+
+@action
+async def set(call: Call, *, name: str, value: str, project: bool = False) -> Reply:
+    entry, rest = _find(name)
+    parsed = _parse(value, None if rest else entry.field.annotation)
+    if entry.key[-1] == "tier":
+        confirm_price(call, value.strip().strip("\"'").lower())
+    return await _change(call, name, parsed, project)
+
+
+@action
+async def unset(call: Call, *, name: str, project: bool = False) -> Reply:
+    _find(name)
+    return await _change(call, name, None, project)
+
+
+async def _change(call: Call, name: str, value: object, project: bool) -> Reply:
+    entry, rest = _find(name)
+    await call.hub.change_settings({name if rest else entry.name: value}, call.folder if project else None)
+    row = _row(call, name)
+    return Reply(
+        row, lambda: f"{row['name']} = {json.dumps(row['value'], ensure_ascii=False)} ({row['source']})"
+    )
+
+
+def _rows(call: Call) -> list[dict[str, Any]]:
+    layered = call.hub.settings.layered(call.folder)
+    return [
+        {
+            "name": entry.name,
+            "value": to_jsonable_python(entry.value, exclude_none=True),
+            "source": "project"
+            if entry.name in layered.from_project
+            else "global"
+            if entry.is_set
+            else "default",
+            "description": entry.field.description,
+            "choices": choices(entry.field.annotation),
+        }
+        for entry in entries(layered.settings)
+    ]
+
+
+def _row(call: Call, name: str) -> dict[str, Any]:
+    entry, rest = _find(name)
+    row = next(row for row in _rows(call) if row["name"] == entry.name)
+    for part in rest:
+        row["name"], row["value"] = name, row["value"].get(part) if isinstance(row["value"], dict) else None
+    return row
+
+
+def _find(name: str) -> tuple[Entry, tuple[str, ...]]:
+    """The setting that a name is or lies within, and the rest of the name."""
+    key, known = split_name(name), list(entries(Settings()))
+    for entry in known:
+        head, rest = key[: len(entry.key)], key[len(entry.key) :]
+        if tuple(map(str.lower, head)) == entry.key and (not rest or isinstance(entry.value, dict)):
+            return entry, rest
+    close = get_close_matches(name, [entry.name for entry in known], 1)
+    advice = f"Did you mean {close[0]}?" if close else "`pitap config` lists them."
+    raise UsageError(f"{name} is not a setting. {advice}")
+
+
+def _parse(value: str, annotation: Any) -> object:
+    kinds = (annotation, *get_args(annotation))
+    if any(get_origin(kind) is list for kind in kinds) and not value.lstrip().startswith("["):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    if (str in kinds or choices(annotation)) and not value.startswith(('"', "[", "{")):
+        return value
+    try:
+        return tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return value

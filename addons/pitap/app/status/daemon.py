@@ -1,0 +1,29 @@
+"""The daemon itself."""
+
+import time
+from datetime import UTC, datetime
+
+from rich.text import Text
+
+from pitap.app.action import Call, Section
+from pitap.core.text import format_duration
+from pitap.store import certs
+
+
+async def section(call: Call) -> Section:
+    hub, info = call.hub, call.hub.daemon
+    if not info:
+        return Section(
+            {"running": False}, [("Daemon", "not running; `pitap pi` or `pitap start` starts it")], 0
+        )
+    uptime = format_duration(time.time() - info.started_at)
+    state = f" on 127.0.0.1:{info.proxy_port}, version {info.version}, pid {info.pid}, up {uptime}"
+    data = {"running": True, "pid": info.pid, "port": info.proxy_port, "version": info.version}
+    data |= {"started_at": info.started_at, "control_port": info.control_port, "ca": hub.paths.ca}
+    result = Section(data, [("Daemon", Text.assemble(("running", "green"), state))], 0)
+    expires = certs.expiry(hub.paths)
+    if not expires or expires - datetime.now(UTC) < certs.RENEW_WITHIN:
+        advice = "about to expire or expired; run `pitap restart`, then restart pi"
+        result.rows.append(("Certificate", Text(advice, "yellow")))
+    result.data["certificate_expires"] = expires
+    return result

@@ -1,0 +1,57 @@
+import click
+
+from pitap.cli.actions import json_option, show, yes_option
+from pitap.store.paths import Paths
+
+project_option = click.option("--project", is_flag=True, help="In this project's .pi/pitap.toml.")
+
+
+@click.group("config", invoke_without_command=True)
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """List, get and set settings."""
+    if context.invoked_subcommand is None:
+        show("config.listing", as_json=as_json)
+
+
+@command.command("list")
+@click.argument("prefix", default="")
+@json_option
+def listing(prefix: str, as_json: bool) -> None:
+    """List the settings in force here, each with its source."""
+    show("config.listing", prefix=prefix, as_json=as_json)
+
+
+@command.command("get")
+@click.argument("name")
+@json_option
+def get(name: str, as_json: bool) -> None:
+    """Print one setting's value."""
+    show("config.get", name=name, as_json=as_json)
+
+
+@command.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("name")
+@click.argument("value")
+@project_option
+@yes_option
+@json_option
+def set_value(name: str, value: str, project: bool, yes: bool, as_json: bool) -> None:
+    """Change a setting. VALUE is text, a comma-separated list, or TOML."""
+    show("config.set", name=name, value=value, project=project, yes=yes, as_json=as_json)
+
+
+@command.command("unset")
+@click.argument("name")
+@project_option
+@json_option
+def unset(name: str, project: bool, as_json: bool) -> None:
+    """Return a setting to its default."""
+    show("config.unset", name=name, project=project, as_json=as_json)
+
+
+@command.command("path")
+def path() -> None:
+    """Print where your settings file is."""
+    click.echo(Paths.from_environment().settings)

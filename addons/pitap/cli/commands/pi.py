@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+from pitap.cli import daemon
+from pitap.store import trust
+from pitap.store.paths import Paths
+from pitap.store.programs import find_pi
+
+
+class _Verbatim(click.Command):
+    """Every argument is pi's, `--` and `--help` included."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.params["arguments"] = args
+        return []
+
+
+@click.command("pi", cls=_Verbatim, options_metavar="[PI'S ARGUMENTS]", add_help_option=False)
+def command(arguments: list[str]) -> None:
+    """Start pi through pitap, and the daemon if needed."""
+    pi, environ = find_pi()
+    wired = daemon.variables(Paths.from_environment(), trust.for_node, str(Path.cwd()))
+    daemon.become([*pi, *arguments], environ | wired)

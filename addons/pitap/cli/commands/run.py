@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import click
+
+from pitap.cli import daemon
+from pitap.core.wiring import unwired
+from pitap.store import trust
+from pitap.store.paths import Paths
+
+
+@click.command("run", context_settings={"allow_interspersed_args": False})
+@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+def command(words: tuple[str, ...]) -> None:
+    """Run any command through pitap."""
+    wired = daemon.variables(Paths.from_environment(), trust.for_any_program, str(Path.cwd()))
+    daemon.become(words, unwired(os.environ) | wired)

@@ -1,0 +1,16 @@
+import click
+
+from pitap.cli import daemon
+from pitap.cli.commands.serve import port_option
+from pitap.core.errors import PitapError
+from pitap.store.paths import Paths
+
+
+@click.command("start")
+@port_option
+def command(port: int | None) -> None:
+    """Start the daemon in the background, unless it is running."""
+    info = daemon.ensure(Paths.from_environment(), port or 0)
+    if port and port != info.proxy_port:
+        raise PitapError(f"The daemon is already running on port {info.proxy_port}. `pitap stop` ends it.")
+    click.echo(f"pitap is running on 127.0.0.1:{info.proxy_port} (pid {info.pid}).")

@@ -1,0 +1,10 @@
+import click
+
+from pitap.cli.actions import json_option, show
+
+
+@click.command("status")
+@json_option
+def command(as_json: bool) -> None:
+    """Show the daemon, the tier, quota, sessions and anything that went wrong."""
+    show("status.show", as_json=as_json)

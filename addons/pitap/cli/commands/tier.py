@@ -1,0 +1,35 @@
+import click
+
+from pitap.cli.actions import json_option, show, yes_option
+
+TIERS = ["off", "standard", "fast", "ultrafast", "flex"]
+session_option = click.option(
+    "--session", metavar="ID", help="One session only, by the start or end of its id."
+)
+
+
+@click.command("tier")
+@click.argument("tier", required=False, type=click.Choice(TIERS, case_sensitive=False))
+@click.option("--for", "duration", metavar="TIME", help="Lapse after this long, such as 30m or 2h.")
+@session_option
+@click.option("--project", is_flag=True, help="This project only. A project can only choose a cheaper tier.")
+@yes_option
+@json_option
+def command(
+    tier: str | None, duration: str | None, session: str | None, project: bool, yes: bool, as_json: bool
+) -> None:
+    """Show or set the service tier. A change applies from the next request."""
+    if tier:
+        show(
+            "tier.set",
+            tier=tier,
+            duration=duration,
+            session=session,
+            project=project,
+            yes=yes,
+            as_json=as_json,
+        )
+    elif duration or project:
+        raise click.UsageError("--for and --project need a tier.")
+    else:
+        show("tier.show", session=session, as_json=as_json)

@@ -1,0 +1,96 @@
+"""HTTP content codings, decoded piece by piece and never beyond a limit."""
+
+import sys
+from typing import Any
+
+import brotli
+from zlib_ng import zlib_ng
+
+from pitap.core.errors import Uneditable
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_WINDOW_BITS = {"gzip": 31, "x-gzip": 31, "deflate": 15}
+# zlib-ng's type stubs declare its error class as an instance.
+DeflateError: type[Exception] = zlib_ng.error  # type: ignore[assignment]
+_ERRORS: tuple[type[Exception], ...] = (zstd.ZstdError, DeflateError, brotli.error, EOFError)
+
+
+def normalized(header: str) -> str:
+    """The coding that a Content-Encoding header names; empty for none."""
+    coding = header.strip().lower()
+    return "" if coding == "identity" else coding
+
+
+class Decoder:
+    def __init__(self, coding: str, limit: int) -> None:
+        """`limit` bounds what one piece may expand to."""
+        if coding not in ("zstd", "br", *_WINDOW_BITS):
+            raise Uneditable("the body's Content-Encoding is unknown")
+        self._coding, self._limit = coding, limit
+        self._state = self._start()
+
+    def _start(self) -> Any:
+        if self._coding == "br":
+            return brotli.Decompressor()
+        if self._coding == "zstd":
+            return zstd.ZstdDecompressor()
+        return zlib_ng.decompressobj(_WINDOW_BITS[self._coding])
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._state.is_finished() if self._coding == "br" else self._state.eof)
+
+    def feed(self, data: bytes) -> bytes:
+        pieces, room = [], self._limit + 1
+        try:
+            while data:
+                if self._coding == "br":
+                    piece, data = self._state.process(data, output_buffer_limit=room), b""
+                else:
+                    # zstd and gzip allow one stream after another.
+                    self._state = self._start() if self._state.eof else self._state
+                    piece, data = self._state.decompress(data, room), self._state.unused_data
+                pieces.append(piece)
+                room -= len(piece)
+                if room <= 0:
+                    raise Uneditable(f"the body is larger than {self._limit // 2**20} MiB")
+        except _ERRORS:
+            raise Uneditable(f"the body is not valid {self._coding}") from None
+        return b"".join(pieces)
+
+
+def decode(body: bytes, coding: str, limit: int) -> bytes:
+    decoder = Decoder(coding, limit)
+    decoded = decoder.feed(body)
+    if not decoder.finished:
+        raise Uneditable(f"the {coding} body is cut short")
+    return decoded
+
+
+def encode(body: bytes, coding: str) -> bytes:
+    """At the levels that clients use, so that an edited request is no larger than it came."""
+    if coding == "zstd":
+        return zstd.compress(body, 3)
+    if coding == "br":
+        return bytes(brotli.compress(body, quality=5))
+    return zlib_ng.compress(body, 6, _WINDOW_BITS[coding])
+
+
+def whole_chunks(data: bytes) -> bytes | None:
+    """The content of `data` if it is exactly some chunks of a chunked body, and not the last one."""
+    pieces, position, length = [], 0, len(data)
+    while position < length:
+        start = data.find(b"\r\n", position, position + 10) + 2
+        size = data[position : start - 2]
+        if start < 2 or not size or size.strip(b"0123456789abcdefABCDEF"):
+            return None
+        end = start + int(size, 16)
+        if end == start or data[end : end + 2] != b"\r\n":
+            return None
+        pieces.append(data[start:end])
+        position = end + 2
+    return b"".join(pieces)

@@ -1,0 +1,41 @@
+"""Keeps credentials out of everything that pitap shows."""
+
+import re
+from collections.abc import Iterable
+
+MASK = "[redacted]"
+
+# Only these headers keep their values: a list of secret ones would miss the next new one.
+_HARMLESS = re.compile(
+    r"""accept(-encoding|-language)? | cache-control | cf-(mitigated|ray) | connection
+    | content-(encoding|length|type) | date | host | keep-alive | openai-(beta|model|processing-ms|version)
+    | originator | pragma | retry-after | sec-fetch-mode | sec-websocket-(extensions|version) | server
+    | session-id | transfer-encoding | upgrade | user-agent | version | x-(client-)?request-id
+    | x-codex-(active-limit|beta-features|plan-type|routing-hint) | x-ratelimit-.* | x-stainless-.*
+    | x-.*-(primary|secondary)-(used-percent|window-minutes|reset-at|reset-after-seconds)
+    | x-openai-internal-codex-responses-lite""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# API keys, JSON web tokens, refresh tokens and pitap's proxy URL, as an agent may read them from a file.
+_TOKENS = re.compile(
+    rb"""(?: (?<![A-Za-z0-9]) | (?<=\\[nt]) )
+    (?: sk-[\w-]{16,} | eyJ[\w-]{8,}\.eyJ[\w-]+\.[\w-]*
+      | rt[_.][\w.-]{32,} | (?<=//)pitap[\w.-]*:[\w-]+(?=@) )""",
+    re.VERBOSE,
+)
+
+
+def headers(fields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(name, value if _HARMLESS.fullmatch(name) else MASK) for name, value in fields]
+
+
+def url(address: str) -> str:
+    path, question_mark, _ = address.partition("?")
+    return f"{path}?{MASK}" if question_mark else path
+
+
+def body(data: bytes, secrets: Iterable[str] = ()) -> bytes:
+    """Mask these secrets, and whatever looks like a credential. Slow on megabytes: use a thread."""
+    for secret in secrets:
+        data = data.replace(secret.encode(), MASK.encode())
+    return _TOKENS.sub(MASK.encode(), data)

@@ -1,0 +1,109 @@
+"""Runs the daemon until it is told to stop."""
+
+import asyncio
+import gc
+import importlib
+import json
+import logging
+import os
+import secrets
+import signal
+import ssl
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import pitap
+from pitap.app.hub import Hub
+from pitap.app.turns import Turns
+from pitap.backend.network import Network, proxy_address
+from pitap.core import plugins
+from pitap.core.errors import PitapError
+from pitap.daemon import listener
+from pitap.daemon.log import logging_to_file
+from pitap.store import certs
+from pitap.store.daemon_file import DaemonInfo
+from pitap.store.files import Busy, locked, write_atomically
+
+logger = logging.getLogger(__name__)
+
+
+class AlreadyRunning(PitapError):
+    pass
+
+
+def start_jobs(hub: Hub) -> None:
+    for name in plugins.names("pitap.daemon.jobs"):
+        try:
+            importlib.import_module(f"pitap.daemon.jobs.{name}").start(hub)
+        except Exception as error:
+            hub.faults.report(name, error)
+
+
+def run(port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
+    # mitmproxy reads these when it is imported, and would write every TLS secret to the file named.
+    for variable in ("SSLKEYLOGFILE", "MITMPROXY_SSLKEYLOGFILE"):
+        os.environ.pop(variable, None)
+    # A thread at work must hand the interpreter back to the event loop soon.
+    sys.setswitchinterval(0.001)
+    hub = Hub()
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(hub.paths.daemon_lock, timeout=0.2))
+        except Busy:
+            raise AlreadyRunning("The daemon is already running. `pitap stop` ends it.") from None
+        hub.paths.daemon.unlink(missing_ok=True)
+        stack.enter_context(logging_to_file(hub))
+        asyncio.run(_serve(hub, port, on_ready))
+
+
+async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
+    from pitap.daemon import api
+    from pitap.proxy import server, tls
+    from pitap.proxy.dialer import Dialer
+
+    stored = listener.load(hub.paths)
+    port = port or hub.settings.get().proxy.port or stored.port
+    network = hub.service(Dialer).network
+    if network.proxy and proxy_address(network.proxy) in (("127.0.0.1", port), ("localhost", port)):
+        # The user's HTTPS_PROXY is this very proxy.
+        for variable in ("HTTPS_PROXY", "https_proxy"):
+            os.environ.pop(variable, None)
+        network.proxy = None
+    _write_public_roots(hub, network)
+    certificate = tls.server_context(certs.ensure(hub.paths))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):
+            asyncio.get_running_loop().add_signal_handler(number, hub.stopping.set)
+    async with hub, server.serve(hub, port, stored.password, certificate):
+        control, control_port = api.serve(hub)
+        token = secrets.token_urlsafe(32)
+        info = DaemonInfo(
+            os.getpid(), pitap.__version__, time.time(), port, stored.password, control_port, token
+        )
+        hub.daemon = info
+        start_jobs(hub)
+        # What was loaded stays for good; a collection that walked it all would stall every stream.
+        gc.freeze()
+        write_atomically(hub.paths.daemon, json.dumps(info._asdict()).encode())
+        logger.info("pitap %s is listening on 127.0.0.1:%d", pitap.__version__, port)
+        on_ready(info)
+        hub.spawn(hub.service(Dialer).ssl_context(), "certificate")
+        try:
+            await hub.stopping.wait()
+        finally:
+            hub.paths.daemon.unlink(missing_ok=True)
+            control.stop()
+            for live in list(hub.service(Turns).in_flight):
+                live.close("proxy")
+    logger.info("stopped")
+
+
+def _write_public_roots(hub: Hub, network: Network) -> None:
+    """What programs under `pitap run` trust besides pitap: the system's roots and certifi's."""
+    system = Path(ssl.get_default_verify_paths().openssl_cafile)
+    roots = network.roots() + (b"\n" + system.read_bytes() if system.is_file() else b"")
+    if not hub.paths.public_roots.exists() or hub.paths.public_roots.read_bytes() != roots:
+        write_atomically(hub.paths.public_roots, roots)

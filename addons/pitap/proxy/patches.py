@@ -1,0 +1,299 @@
+"""Every use of mitmproxy's internals. tests/proxy/test_patches.py notices when an upgrade moves one.
+
+1. Upstream connections come from our dialer, which chains to a company proxy and keeps one warm.
+2. A WebSocket's bytes are relayed as they came. mitmproxy's own layer re-encodes every frame, corrupts
+   long non-ASCII messages when they are edited, reports a dead socket as a clean close, and keeps
+   every message for good.
+3. Streamed events take an express lane from the server's socket to the client's, past the layers.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+from h11._readers import ChunkedReader
+from mitmproxy import connection, http, tls
+from mitmproxy.proxy import commands, events, layer, layers, mode_servers
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layers import websocket
+from mitmproxy.proxy.layers.http import HTTPMode
+from mitmproxy.proxy.layers.http._http1 import Http1Client
+from mitmproxy.proxy.server import ConnectionIO
+
+from pitap.core.codings import whole_chunks
+from pitap.proxy.dialer import Dialer, Link
+from pitap.proxy.tls import Tls
+
+logger = logging.getLogger(__name__)
+
+_READ_SIZE = 2**20
+_StockWebsocketLayer = websocket.WebsocketLayer
+_StockHandler = mode_servers.ProxyConnectionHandler
+
+
+def install(dialer: Dialer) -> None:
+    Handler.dialer = dialer
+    vars(mode_servers)["ProxyConnectionHandler"] = Handler
+    vars(websocket)["WebsocketLayer"] = SocketLayer
+
+
+def uninstall() -> None:
+    vars(mode_servers)["ProxyConnectionHandler"] = _StockHandler
+    vars(websocket)["WebsocketLayer"] = _StockWebsocketLayer
+
+
+def handler_of(client: connection.Client) -> "Handler":
+    return Handler.by_client[client.id]
+
+
+def follows_connect(context: Context) -> bool:
+    """Whether the layer being chosen is the first one inside a CONNECT."""
+    return isinstance(context.layers[-1], layers.http.HttpStream)
+
+
+def tunnel(context: Context) -> layer.Layer:
+    return layers.TCPLayer(context, ignore=True)
+
+
+def interception(context: Context) -> layer.Layer:
+    outer = layers.ServerTLSLayer(context)
+    outer.child_layer = inner = layers.ClientTLSLayer(context)
+    inner.child_layer = layers.HttpLayer(context, HTTPMode.transparent)
+    return outer
+
+
+class Relay(Protocol):
+    """What watches and edits one WebSocket."""
+
+    def from_server(self, data: bytes) -> None:
+        """These bytes have gone to the client."""
+
+    def from_client(self, data: bytes) -> Awaitable[bytes | None] | None:
+        """None until a message is whole; then what to send upstream, which is None to hang up."""
+
+    def for_client(self) -> bytes:
+        """Frames of our own that can be sent now."""
+
+    def closed(self, by_client: bool) -> None: ...
+
+
+@dataclass
+class _Lane:
+    """A stream whose bytes may skip the layers whenever `accept` returns what to observe of them."""
+
+    server: connection.Server
+    accept: Callable[[bytes], bytes | None]
+    observe: Callable[[bytes], object]
+    # Called when the bytes are sent, for anything of our own that follows them.
+    trailer: Callable[[], bytes] = bytes
+
+
+@dataclass
+class _Wait(commands.StartHook):
+    """Lets a layer wait for a coroutine."""
+
+    work: Awaitable[Any]
+
+    def __post_init__(self) -> None:
+        self.result: Any = None
+
+
+class Handler(_StockHandler):
+    """One client connection and its upstream connections."""
+
+    dialer: ClassVar[Dialer]
+    by_client: ClassVar[dict[str, "Handler"]] = {}
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)  # type: ignore[no-untyped-call]
+        self.links: dict[connection.Connection, Link] = {}
+        self.client_tls: Tls | None = None
+        self.relay: Relay | None = None
+        self._lane: _Lane | None = None
+        self._contexts: dict[connection.Connection, Context] = {}
+
+    async def handle_client(self) -> None:
+        self.by_client[self.client.id] = self
+        try:
+            await super().handle_client()
+        finally:
+            del self.by_client[self.client.id]
+            # Break the cycles, so that large bodies are freed now and not by a later collection.
+            self._lane = self.relay = None
+
+    async def handle_hook(self, hook: commands.StartHook) -> None:
+        if isinstance(hook, _Wait):
+            hook.result = await hook.work
+        else:
+            await super().handle_hook(hook)
+
+    def log(self, message: str, level: int = logging.INFO, exc_info: Any = None) -> None:
+        # mitmproxy's notes quote the bytes that it could not parse.
+        if level >= logging.WARNING:
+            super().log(message.partition("b'")[0].partition('b"')[0], level, exc_info)
+
+    async def open_connection(self, command: commands.OpenConnection) -> None:
+        # This task starts eagerly, and its caller has yet to register the connection.
+        await asyncio.sleep(0)
+        server = command.connection
+        assert server.address
+        server.timestamp_start = time.time()
+        try:
+            link = await self.dialer.open(*server.address[:2], server.tls)
+        except (OSError, asyncio.CancelledError) as error:
+            server.error = str(error) or "cancelled"
+            await self.server_event(events.OpenConnectionCompleted(command, server.error))
+            if isinstance(error, asyncio.CancelledError):
+                raise
+            logger.warning("%s", error)
+            return
+        server.timestamp_tcp_setup = time.time()
+        server.state = connection.ConnectionState.OPEN
+        server.peername = link.writer.get_extra_info("peername")
+        server.sockname = link.writer.get_extra_info("sockname")
+        self.links[server] = link
+        self.transports[server] = ConnectionIO(asyncio.current_task(), link.reader, link.writer)
+        try:
+            await self.server_event(events.OpenConnectionCompleted(command, None))
+            if link.tls:
+                # mitmproxy only looks whether a handshake is done when data arrives.
+                await self.server_event(events.DataReceived(server, b""))
+            await self.handle_connection(server)
+        finally:
+            link.writer.close()
+            del self.links[server]
+            self._contexts.pop(server, None)
+            server.timestamp_end = time.time()
+
+    def adopt_tls(self, data: tls.TlsData) -> None:
+        """Give mitmproxy the session that the dialer has set up."""
+        if link := self.links.get(data.conn):
+            data.ssl_conn = link.tls  # type: ignore[assignment]
+            self._contexts[data.conn] = data.context
+
+    def drop_stale_links(self) -> None:
+        """Between requests, close what may be dead, so that the next request gets a new connection."""
+        for server, link in self.links.items():
+            if link.tls and server.connected and link.is_stale():
+                self.close_connection(server)
+
+    async def handle_connection(self, conn: connection.Connection) -> None:
+        reader: Any = self.transports[conn].reader
+        read, feed = reader.read, reader.feed_data
+        link = self.links.get(conn)
+
+        def feed_or_forward(data: bytes) -> None:
+            assert link
+            # A waiting reader means that the layers have seen all that came before.
+            if not (self._lane and reader._waiter and self._forward(self._lane, conn, link, data)):
+                link.mark_heard()
+                feed(data)
+
+        reader.read, reader._limit = lambda _size: read(_READ_SIZE), _READ_SIZE // 2
+        if link and link.tls:
+            reader.feed_data = feed_or_forward
+        try:
+            await super().handle_connection(conn)
+        finally:
+            del reader.read
+            vars(reader).pop("feed_data", None)
+
+    def _forward(self, lane: _Lane, conn: connection.Connection, link: Link, data: bytes) -> bool:
+        client = self.transports.get(self.client)
+        if conn is not lane.server or not (client and link.tls and self.client_tls):
+            return False
+        transport = client.writer.transport  # type: ignore[union-attr]
+        # A slow reader needs the layers, whose loop pushes back on the server.
+        if transport.get_write_buffer_size() or transport.is_closing():
+            return False
+        plaintext = link.tls.decrypt(data)
+        content = None if link.tls.closed or not plaintext else lane.accept(plaintext)
+        if content is None:
+            link.tls.put_back(data, plaintext)
+            return False
+        transport.write(self.client_tls.encrypt(plaintext))
+        link.mark_heard()
+        self.timeout_watchdog.register_activity()
+        lane.observe(content)
+        if trailer := lane.trailer():
+            transport.write(self.client_tls.encrypt(trailer))
+        return True
+
+    def stream(self, flow: http.HTTPFlow, observe: Callable[[bytes], object]) -> None:
+        """Pass an answer on as it arrives, and show each piece to `observe`, which must not raise."""
+        assert flow.response
+        server = flow.server_conn
+        context = self._contexts.get(server)
+        http1 = context.layers[-1] if context else None
+
+        def accept(data: bytes) -> bytes | None:
+            assert isinstance(http1, Http1Client)
+            body = http1.body_reader
+            if not isinstance(body, ChunkedReader) or not flow.live:
+                return None
+            inside_chunk = (
+                http1.buf or body._bytes_in_chunk or body._bytes_to_discard or body._reading_trailer
+            )
+            return None if inside_chunk else whole_chunks(data)
+
+        lane = _Lane(server, accept, observe) if isinstance(http1, Http1Client) else None
+
+        def through_layers(data: bytes) -> bytes:
+            # The lane opens here, when the headers are certain to have gone out, and closes at the end.
+            self._lane = lane if data else None
+            observe(data)
+            return data
+
+        flow.response.stream = through_layers
+
+
+class SocketLayer(layer.Layer):
+    """Relays a WebSocket byte for byte, asking the handler's relay about what the client sends."""
+
+    def __init__(self, context: Context, flow: http.HTTPFlow) -> None:
+        super().__init__(context)
+        self._flow = flow
+        self._handler = handler_of(context.client)
+        self._relay = self._handler.relay
+        self._open = True
+
+    def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        client, server, relay = self.context.client, self.context.server, self._relay
+        if not self._open:
+            return
+        if isinstance(event, events.ConnectionClosed):
+            yield from self._close(event.connection is client)
+        elif not isinstance(event, events.DataReceived):
+            return
+        elif relay is None:
+            yield commands.SendData(server if event.connection is client else client, event.data)
+        elif event.connection is not client:
+            yield commands.SendData(client, event.data)
+            relay.from_server(event.data)
+            self._handler._lane = _Lane(server, self._accept, relay.from_server, relay.for_client)
+        elif work := relay.from_client(event.data):
+            yield (wait := _Wait(work))
+            if wait.result is None:
+                return (yield from self._close(False))
+            if wait.result:
+                yield commands.SendData(server, wait.result)
+        if relay and self._open and (frames := relay.for_client()):
+            yield commands.SendData(client, frames)
+
+    def _accept(self, data: bytes) -> bytes | None:
+        return data if self._open and not self._paused else None
+
+    def _close(self, by_client: bool) -> layer.CommandGenerator[None]:
+        self._open = self._flow.live = False
+        if self._relay:
+            self._relay.closed(by_client)
+        # No close frame is made up, so a cut looks cut.
+        yield commands.CloseConnection(self.context.server)
+        yield commands.CloseConnection(self.context.client)
+        if self._flow.websocket:
+            self._flow.websocket.timestamp_end = time.time()
+            self._flow.websocket.closed_by_client = by_client
+        yield websocket.WebsocketEndHook(self._flow)

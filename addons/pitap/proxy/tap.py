@@ -1,0 +1,188 @@
+"""The addon that follows requests to OpenAI: it edits those that are turns, and watches their answers."""
+
+import math
+import weakref
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from mitmproxy import http, websocket
+
+from pitap.app.hub import Hub
+from pitap.app.turns import LiveTurn, Turns
+from pitap.core import codings, redact, wire
+from pitap.core.errors import Refused, Uneditable
+from pitap.core.payload import MAX_BODY
+from pitap.core.tracker import name
+from pitap.core.turn import Change, Origin
+from pitap.proxy import patches
+from pitap.proxy.answers import Answer
+from pitap.proxy.gate import Admission, Gate
+from pitap.proxy.requests import Outgoing, error_json, read, squeeze
+from pitap.proxy.sockets import Handshake, SocketTurns
+
+# pi drops its connection after four idle seconds unless it is told otherwise.
+_KEEP_ALIVE = "timeout=300"
+_SHOWN_MESSAGES = 1000
+
+
+@dataclass
+class _Followed:
+    origin: Origin
+    is_turn: bool = False
+    handshake: Handshake | None = None
+    live: LiveTurn | None = None
+    answer: Answer | None = None
+
+
+class Tap:
+    def __init__(self, hub: Hub, gate: Gate, show_messages: bool = False) -> None:
+        self._hub, self._gate, self._show_messages = hub, gate, show_messages
+        self._flows = weakref.WeakKeyDictionary[http.HTTPFlow, _Followed]()
+        # Each is given a turn that is edited and about to be sent over HTTP, and may send it another way.
+        self.reroutes: list[Callable[[http.HTTPFlow, LiveTurn], Awaitable[None]]] = []
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        admission = self._gate.intercepted(flow)
+        if not admission or flow.response:
+            return
+        request = flow.request
+        upgrade = request.headers.get("upgrade", "").lower() == "websocket"
+        followed = self._flows[flow] = _Followed(self._origin(request, admission, upgrade))
+        on_route = wire.is_responses_route(followed.origin.host, request.path)
+        followed.is_turn = on_route and request.method == "POST"
+        if on_route and upgrade:
+            followed.handshake = self._handshake(request, followed.origin)
+        elif not followed.is_turn:
+            request.stream = True
+
+    def _origin(self, request: http.Request, admission: Admission, upgrade: bool) -> Origin:
+        headers, host = request.headers, admission.host or ""
+        authorization, account_id = headers.get("authorization", ""), headers.get("chatgpt-account-id")
+        origin = Origin(
+            host,
+            wire.login_of(host, authorization),
+            name(wire.client_of(headers.get("user-agent", ""))) or "unknown",
+            "websocket" if upgrade else "sse",
+            wire.account_key(account_id) if account_id else None,
+            name(headers.get("session-id") or headers.get("session_id")),
+            admission.project,
+            admission.launch,
+        )
+        if account_id and origin.login == "codex":
+            self._hub.signals.credential_seen.send(origin, authorization, account_id)
+        return origin
+
+    def _handshake(self, request: http.Request, origin: Origin) -> Handshake:
+        hint = self._hub.service(Turns).handshake_hint(origin, request.headers)
+        if hint and hint.after:
+            request.headers[hint.field] = hint.after
+        return Handshake(origin, *_redacted(request), hint)
+
+    async def request(self, flow: http.HTTPFlow) -> None:
+        followed = self._flows.get(flow)
+        if not followed or not followed.is_turn or followed.live:
+            return
+        try:
+            outgoing = await self._edit(flow.request, followed.origin)
+        except Refused as refusal:
+            body = error_json("pitap_refused", str(refusal))
+            flow.response = http.Response.make(400, body, {"Content-Type": "application/json"})
+            del self._flows[flow]
+            return
+        followed.live = outgoing.begin(self._hub, *_redacted(flow.request))
+        if outgoing.draft and outgoing.draft.editable:
+            for reroute in self.reroutes:
+                await reroute(flow, followed.live)
+
+    async def _edit(self, request: http.Request, origin: Origin) -> Outgoing:
+        """Everything is built first and assigned last, so that a failure leaves the request whole."""
+        payload = None
+        try:
+            body = request.raw_content
+            if body is None:
+                raise Uneditable(f"the body is larger than {MAX_BODY // 2**20} MiB")
+            if coding := codings.normalized(request.headers.get("content-encoding", "")):
+                body = await squeeze(2 * len(body), codings.decode, body, coding, MAX_BODY)
+            payload = read(body)
+            draft = self._hub.service(Turns).draft(origin, payload)
+            sent = draft.result()
+            body = sent.body
+            if coding and draft.updates:
+                body = await squeeze(len(body), codings.encode, body, coding)
+        except Refused:
+            raise
+        except Exception as error:
+            return Outgoing.untouched(self._hub, origin, payload, error)
+        if draft.updates:
+            request.raw_content = body
+            if "content-length" in request.headers:
+                request.headers["content-length"] = str(len(body))
+        for header, value in draft.headers.items():
+            if (before := request.headers.get(header)) != value:
+                draft.changes.append(Change(header, before, value))
+                request.headers[header] = value
+        return Outgoing(origin, sent, draft)
+
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        followed, response = self._flows.get(flow), flow.response
+        if not followed or not response:
+            return
+        status, headers = (
+            response.status_code,
+            {key.lower(): value for key, value in response.headers.items()},
+        )
+        self._hub.signals.response_headers.send(followed.origin, status, headers)
+        if status == 101:
+            if followed.handshake:
+                self._open_socket(flow, followed.handshake, headers)
+            return
+        if followed.origin.client == "pi" and headers.get("connection", "").lower() != "close":
+            response.headers["Keep-Alive"] = _KEEP_ALIVE
+        if live := self._live(flow, followed):
+            live.exchange.response_headers = redact.headers(headers.items())
+            followed.answer = Answer(self._hub, live, status, headers)
+            patches.handler_of(flow.client_conn).stream(flow, followed.answer.feed)
+
+    def _open_socket(self, flow: http.HTTPFlow, handshake: Handshake, headers: dict[str, str]) -> None:
+        handler = patches.handler_of(flow.client_conn)
+        link = handler.links.get(flow.server_conn)
+        handshake = replace(
+            handshake,
+            response_headers=redact.headers(headers.items()),
+            extensions=headers.get("sec-websocket-extensions", ""),
+            is_stale=lambda: link is not None and link.is_stale(math.inf),
+        )
+
+        def show(from_client: bool, content: bytes) -> None:
+            assert flow.websocket
+            flow.websocket.messages.append(websocket.WebSocketMessage(1, from_client, content))
+            del flow.websocket.messages[:-_SHOWN_MESSAGES]
+
+        handler.relay = SocketTurns(self._hub, handshake, show if self._show_messages else None)
+
+    def _live(self, flow: http.HTTPFlow, followed: _Followed) -> LiveTurn | None:
+        """The flow's turn. A refused handshake, or an answer to a body still uploading, starts one late."""
+        if not followed.live and (followed.handshake or (followed.is_turn and flow.request.stream)):
+            followed.live = Outgoing(followed.origin).begin(self._hub, *_redacted(flow.request))
+            if followed.handshake:
+                followed.live.exchange.turn.kind = "handshake"
+        return followed.live
+
+    def response(self, flow: http.HTTPFlow) -> None:
+        followed = self._flows.pop(flow, None)
+        if followed and followed.answer:
+            followed.answer.end()
+
+    def error(self, flow: http.HTTPFlow) -> None:
+        followed = self._flows.pop(flow, None)
+        live = followed and self._live(flow, followed)
+        if not (live and flow.error):
+            return
+        if flow.error.msg.startswith("pitap:"):
+            live.close("proxy", error="certificate" if "certificate" in flow.error.msg else "unreachable")
+        else:
+            live.close("server" if flow.client_conn.connected else "client")
+
+
+def _redacted(request: http.Request) -> tuple[str, list[tuple[str, str]]]:
+    return redact.url(request.url), redact.headers(request.headers.items(multi=True))

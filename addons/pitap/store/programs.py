@@ -1,0 +1,25 @@
+"""Finds pi."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from pitap.core.errors import PitapError
+from pitap.core.wiring import unwired
+
+
+def find_pi() -> tuple[list[str], dict[str, str]]:
+    """The command that runs pi, and the user's own environment to run it in."""
+    environ = unwired(os.environ)
+    if found := shutil.which("pi"):
+        return [found], environ
+    # The copy that scripts/run installs beside the virtual environment, with a Node new enough for it.
+    private = Path(sys.prefix).parent / ".tools" / "node_modules" / ".bin"
+    if (private / "pi").exists():
+        node = [str(private / "node")] if (private / "node").exists() else []
+        return [*node, str(private / "pi")], environ
+    raise PitapError(
+        "pi is not on PATH. With Node 22.19 or newer, run: "
+        "npm install -g @earendil-works/pi-coding-agent@latest"
+    )
