@@ -1,8 +1,10 @@
 """The queries behind reports. SQLite does the work that is per turn; Python gets a row per group."""
 
+import functools
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -12,7 +14,6 @@ from pitap.core.insight.periods import Period
 from pitap.core.insight.shares import OUTSIDE, Use
 from pitap.core.insight.speedup import size_band
 from pitap.core.insight.tally import Tally
-from pitap.core.tiers import tier_of
 
 Grouping = Literal["day", "session", "project", "model", "tier"]
 
@@ -54,7 +55,12 @@ def _bounds(period: Period) -> dict[str, object]:
 
 
 def _label(by: Grouping) -> Callable[[str | None], str | None]:
-    return (lambda value: tier_of(value) or value) if by == "tier" else lambda value: value
+    if by != "tier":
+        return lambda value: value
+    # This brings in the settings models, which take longer to load than a month takes to add up.
+    from pitap.core.tiers import tier_of
+
+    return functools.cache(lambda value: tier_of(value) or value)
 
 
 def _numbers(joined: str | None, scale: int) -> list[float]:
@@ -118,7 +124,7 @@ def uses(db: sqlite3.Connection, account: str, by: Grouping, period: Period, aro
             found += [(ended, weight, day) for ended, weight, _ in rows]
         else:
             found += [(ended, weight, label(key)) for ended, weight, key in rows] if by == "tier" else rows
-    found.sort(key=lambda use: use[0])
+    found.sort(key=itemgetter(0))
     return found
 
 
@@ -144,13 +150,14 @@ def timings(db: sqlite3.Connection, period: Period) -> dict[Setup, dict[str, Tim
             AND output_tokens > 0 AND tokens_per_second > 0
     """
     found: dict[Setup, dict[str, Timings]] = defaultdict(dict)
+    label = _label("tier")
     by_raw_key: dict[tuple[str, ...], Timings] = {}
     cursor = db.cursor()
     cursor.row_factory = None
     for row in cursor.execute(query, _bounds(period)):
         effort, output_tokens, speed, cost = row[4:]
         if (arm := by_raw_key.get(row[:4])) is None:
-            arms, tier = found[Setup(*row[:3])], tier_of(row[3]) or row[3]
+            arms, tier = found[Setup(*row[:3])], str(label(row[3]))
             arm = by_raw_key[row[:4]] = arms.setdefault(tier, Timings(defaultdict(list), []))
         arm.speeds[effort, size_band(output_tokens)].append(speed)
         if cost is not None:

@@ -9,6 +9,7 @@ from pitap.app.action import Call, Reply, action
 from pitap.app.insight.observer import Observer
 from pitap.core.errors import PitapError
 from pitap.core.insight import diagnosis
+from pitap.core.insight.evidence import Context
 from pitap.store.tables import evidence, turns
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ async def explain(call: Call, *, turn: Annotated[int, Field(ge=1, lt=2**63)] | N
     """Explain a turn: by default the last one, which for a slash command is its session's."""
     session = call.session.id if call.session else None
 
-    def read(db: sqlite3.Connection) -> diagnosis.Context | None:
+    def read(db: sqlite3.Connection) -> Context | None:
         if turn:
             found = turns.select(db, "WHERE id = ?", turn)
         elif session:

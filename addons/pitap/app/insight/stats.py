@@ -203,7 +203,8 @@ def _notes(result: Report, total: dict[str, Any], folded: bool) -> list[str]:
     if folded:
         notes[0] += " `--limit 0` lists every group."
     if total["equivalent_usd"]:
-        billed = format_dollars(max(0.0, total["cost_usd"] - total["equivalent_usd"]))
+        dollars = total["cost_usd"] - total["equivalent_usd"]
+        billed = format_dollars(dollars) if dollars > 1e-5 else "nothing"
         notes.append(f"≈ includes subscription use at API prices. Billed to API keys: {billed}.")
     if total["unpriced"]:
         notes.append(

@@ -64,7 +64,6 @@ def command(
     import sqlite3
     import time
 
-    from pitap.app.insight import compare as comparing
     from pitap.app.insight import stats
     from pitap.core.insight.periods import Period
     from pitap.core.insight.spreadsheet import to_csv
@@ -72,7 +71,6 @@ def command(
     from pitap.store import reports
     from pitap.store.ledger import Ledger
     from pitap.store.paths import Paths
-    from pitap.store.settings import SettingsStore
 
     paths = Paths.from_environment()
 
@@ -82,6 +80,9 @@ def command(
         series = stats.choose_series(db, account, window)
         period = stats.choose_period(db, since, until, series, time.time())
         if compare:
+            from pitap.app.insight import compare as comparing
+            from pitap.store.settings import SettingsStore
+
             rows = comparing.comparisons(db, period, SettingsStore(paths).get())
             return (
                 rows

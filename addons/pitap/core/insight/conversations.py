@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pitap.core.insight import prefix
-from pitap.core.insight.diagnosis import Evidence
+from pitap.core.insight.evidence import Evidence
 from pitap.core.insight.prefix import Fingerprint, Item
 from pitap.core.payload import Payload
 from pitap.core.turn import Turn

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pitap.core import models, prices
-from pitap.core.insight.prefix import Difference
+from pitap.core.insight.evidence import Context, Difference, Evidence
 from pitap.core.settings import Settings
 from pitap.core.text import format_count, format_dollars, format_duration
 from pitap.core.tiers import tier_of
@@ -28,33 +28,6 @@ _CLOSE_CODES = {
     1012: "service restart",
     1013: "try again later",
 }
-
-
-@dataclass
-class Evidence:
-    """What was noted of a turn's request while its text was at hand."""
-
-    # A request beside the conversation, such as pi's summary for compaction.
-    aside: bool = False
-    # The request it was compared with, and the result.
-    previous_id: int | None = None
-    difference: Difference | None = None
-    # Whether that request had another `prompt_cache_key`.
-    new_cache_key: bool = False
-    # The status with which a WebSocket was refused just before this turn went over SSE.
-    refused_upgrade: int | None = None
-
-
-@dataclass
-class Context:
-    """A turn among its neighbours in the session."""
-
-    turn: Turn
-    evidence: Evidence | None = None
-    # The last request before it that reported its tokens.
-    baseline: Turn | None = None
-    before: Turn | None = None
-    after: Turn | None = None
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,14 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 from msgspec import Raw
 
 from pitap.core.errors import Uneditable
+from pitap.core.insight.evidence import Difference
 from pitap.core.payload import Payload, members
 from pitap.core.tracker import name, parse_object
 
@@ -46,18 +47,6 @@ class Fingerprint:
     text: int
     # The whole history, also where the request only named it. None if that is unknown.
     items: list[Item] | None
-
-
-@dataclass
-class Difference:
-    # Of `instructions`, `tools`, `text` and `history`.
-    changed: list[str] = field(default_factory=list)
-    history_known: bool = True
-    # The first item that differs, counted from 1 in the later request, and what used to be there.
-    item: int | None = None
-    item_kind: str | None = None
-    items_before: int | None = None
-    items_now: int | None = None
 
 
 def fingerprint(payload: Payload, inherited: list[Item] | None, known: Iterable[Item] = ()) -> Fingerprint:

@@ -4,7 +4,7 @@ import sqlite3
 
 import msgspec
 
-from pitap.core.insight.diagnosis import Context, Evidence
+from pitap.core.insight.evidence import Context, Evidence
 from pitap.core.turn import Turn
 from pitap.store.tables import turns
 
