@@ -74,12 +74,14 @@ class World:
         self._cleanup.close()
 
     def _stop_daemon(self):
-        if self.pitap_home.exists():
-            daemon = self.daemon()
-            self.pitap("stop", check=False)
-            if daemon:
+        if daemon := self.daemon():
+            try:
+                self.pitap("stop", check=False)
+            finally:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     daemon.kill()  # One that hangs must not outlive its test.
+        elif (self.pitap_home / "daemon.lock").exists():
+            self.pitap("stop", check=False)
 
     # pi's files
 
@@ -188,7 +190,7 @@ class World:
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError, psutil.Error):
             process = psutil.Process(json.loads((self.pitap_home / "daemon.json").read_text())["pid"])
             # Tests plant stale files, whose number may be anybody's.
-            if process.pid != os.getpid() and "serve" in process.cmdline() and self._owns(process):
+            if {"serve", "pitap.daemon"} & set(process.cmdline()) and self._owns(process):
                 return process
         return None
 
@@ -199,7 +201,7 @@ class World:
         """The ledger's turns, once it holds at least `count`."""
 
         def enough():
-            turns = self.json("log")
+            turns = self.json("log", "--limit", "0")
             return len(turns) >= count and [turns]
 
         return wait_until(enough, lambda: f"{count} turns in {self.json('log')}")[0]
