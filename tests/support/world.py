@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import psutil
+import tomlkit
 
 from tests.standin import API_KEY, CODEX, SIGNIN, logins
 
@@ -178,6 +179,19 @@ class World:
 
     def json(self, *arguments, **options):
         return json.loads(self.pitap(*arguments, "--json", **options).stdout)
+
+    def settings(self, **sections):
+        """Merge values into pitap's global settings file, as in `settings(proxy={"warm": False})`."""
+        path = self.pitap_home / "settings.toml"
+        self.pitap_home.mkdir(exist_ok=True)
+        document = tomlkit.parse(path.read_text() if path.exists() else "")
+        for name, values in sections.items():
+            document.setdefault(name, {}).update(values)
+        path.write_text(tomlkit.dumps(document))
+
+    def quiet(self):
+        """Turn off the daemon's own polling, for tests that count requests or connections."""
+        self.settings(resets={"auto_redeem": "off"}, usage={"poll": False})
 
     def start(self):
         """Start the daemon, and return the variables that lead a client through it."""
