@@ -24,6 +24,12 @@ class ToolSettings(Section):
         "Offer image, search and ask to pi's models that do not run on a ChatGPT subscription.",
         project=ONLY_OFF,
     )
+    apply_patch: Literal["auto", "on", "off"] = setting(
+        "auto",
+        "Offer `apply_patch` to models; `auto` is for Codex models.",
+        project=no_higher("off", "auto", "on"),
+    )
+    view_image: bool = setting(False, "Offer `view_image` to models.", project=ANY)
 
 
 class ImageSettings(Section):
