@@ -5,8 +5,9 @@ import time
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from pitap.app.insight import labels
-from pitap.core.insight.diagnosis import Finding, seconds
+from pitap.core.insight import labels
+from pitap.core.insight.diagnosis import Finding
+from pitap.core.insight.labels import seconds
 from pitap.core.insight.periods import soon
 from pitap.core.render import facts
 from pitap.core.text import format_count, format_dollars
@@ -15,7 +16,7 @@ from pitap.core.turn import Turn
 
 
 def view(turn: Turn, findings: list[Finding]) -> RenderableType:
-    what = "Turn" if turn.kind == "turn" else f"Turn ({turn.kind})"
+    what = f"Turn {turn.id}" if turn.kind == "turn" else f"Row {turn.id} ({turn.kind})"
     setup = [
         soon(turn.started_at, time.time()),
         turn.model,
@@ -29,9 +30,7 @@ def view(turn: Turn, findings: list[Finding]) -> RenderableType:
     for finding in findings:
         label = "Cause" if finding.topic == "outcome" else finding.topic.title()
         rows.append((label, Text(finding.text, "yellow" if finding.problem else "")))
-    return Group(
-        Text.assemble((f"{what} {turn.id}", "bold"), "  ", " · ".join(filter(None, setup))), facts(rows)
-    )
+    return Group(Text.assemble((what, "bold"), "  ", " · ".join(filter(None, setup))), facts(rows))
 
 
 def _result(turn: Turn) -> str:

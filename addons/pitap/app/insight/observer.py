@@ -2,7 +2,6 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from pitap.app.hub import Hub
@@ -10,7 +9,7 @@ from pitap.app.signals import Notice
 from pitap.core.insight.conversations import Conversations
 from pitap.core.insight.diagnosis import swapped_model
 from pitap.core.payload import Payload
-from pitap.core.turn import Exchange, Origin, Turn
+from pitap.core.turn import Exchange, Turn
 from pitap.store.tables import evidence
 
 # The end of a turn is when the client sends its next request. Hashing waits until that has gone by.
@@ -18,7 +17,7 @@ _DELAY = 0.25
 _MOST_WAITING_BYTES = 16 * 2**20
 _REMEMBERED = 1000
 
-_Ended = tuple[Turn, Payload, str | None, list[bytes], int | None]
+_Ended = tuple[Turn, Payload, str | None, list[bytes]]
 
 
 class Observer:
@@ -31,13 +30,11 @@ class Observer:
         self._waiting: list[_Ended] = []
         self._waiting_bytes = 0
         self._timer: asyncio.TimerHandle | None = None
-        self._refused_upgrades: dict[str | None, int] = {}
         self._told: dict[str | None, str] = {}
 
     def start(self) -> None:
         signals = self._hub.signals
         signals.event("response.output_item.done").connect(self._item_done)
-        signals.response_headers.connect(self._answered)
         signals.turn_ended.connect(self._ended)
         self._hub.closing.push_async_callback(self.catch_up)
 
@@ -49,20 +46,16 @@ class Observer:
     def _item_done(self, exchange: Exchange, event: bytes) -> None:
         self._answers.setdefault(exchange, []).append(event)
 
-    def _answered(self, origin: Origin, status: int, _: Mapping[str, str]) -> None:
-        if origin.transport == "websocket" and origin.session and status != 101:
-            _remember(self._refused_upgrades, origin.session, status)
-
     def _ended(self, exchange: Exchange) -> None:
         turn, answer = exchange.turn, self._answers.pop(exchange, [])
         if (swap := swapped_model(turn)) and self._told.get(turn.session) != swap.text:
-            _remember(self._told, turn.session, swap.text)
+            self._told[turn.session] = swap.text
+            if len(self._told) > _REMEMBERED:
+                del self._told[next(iter(self._told))]
             self._hub.signals.notice.send(Notice(swap.text, turn.session))
         if not exchange.payload or turn.kind not in ("turn", "prewarm"):
             return
-        refused = self._refused_upgrades.pop(turn.session, None)
-        refused = refused if turn.transport == "sse" else None
-        self._waiting.append((turn, exchange.payload, exchange.response_id, answer, refused))
+        self._waiting.append((turn, exchange.payload, exchange.response_id, answer))
         self._waiting_bytes += len(exchange.payload.body)
         if self._waiting_bytes > _MOST_WAITING_BYTES:
             self._hand_over()
@@ -76,15 +69,12 @@ class Observer:
         for ended in waiting:
             self._worker.submit(self._examine, *ended)
 
-    def _examine(
-        self, turn: Turn, payload: Payload, response_id: str | None, answer: list[bytes], refused: int | None
-    ) -> None:
+    def _examine(self, turn: Turn, payload: Payload, response_id: str | None, answer: list[bytes]) -> None:
         try:
             noted, compared = self._conversations.observe(turn, payload, response_id, answer)
         except Exception as error:
             self._hub.faults.report("observer", error)
             return
-        noted.refused_upgrade = refused
 
         def store(db: sqlite3.Connection) -> None:
             # Both turns were queued before this write, so by now they have their ids.
@@ -93,9 +83,3 @@ class Observer:
                 evidence.insert(db, turn.id, noted)
 
         self._hub.ledger.write(store)
-
-
-def _remember[V](latest: dict[str | None, V], session: str | None, value: V) -> None:
-    latest[session] = value
-    if len(latest) > _REMEMBERED:
-        del latest[next(iter(latest))]

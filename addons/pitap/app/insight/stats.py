@@ -3,14 +3,14 @@
 import math
 import sqlite3
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from pitap.app.insight import labels
 from pitap.core.errors import PitapError, UsageError
-from pitap.core.insight import meter, periods, shares, tally
+from pitap.core.insight import labels, meter, periods, shares, tally
 from pitap.core.insight.periods import Period
 from pitap.core.insight.tally import Tally
 from pitap.core.quota import window_label
@@ -170,7 +170,7 @@ def view(result: Report, listed: list[dict[str, Any]], any_turns: bool) -> Rende
 def _name(by: Grouping, row: dict[str, Any]) -> str:
     if by == "session":
         return f"{labels.session(row['session'])} {labels.project_name(row['project'])}"
-    return labels.project(row[by], _NAME_WIDTH) if by == "project" else row[by] or "(none)"
+    return labels.project(row[by], Path.home(), _NAME_WIDTH) if by == "project" else row[by] or "(none)"
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
@@ -178,16 +178,13 @@ def _cells(row: dict[str, Any]) -> list[str]:
         values = row[f"{figure}_median"], row[f"{figure}_p95"]
         return "?" if values[0] is None else "/".join(f"{value / scale:.{digits}f}" for value in values)
 
-    cost = format_dollars(row["cost_usd"])
-    if row["cost_usd"] is not None:
-        cost = f"${row['cost_usd']:,.0f}" if row["cost_usd"] >= 1000 else cost
-        cost = f"{'≈' * bool(row['equivalent_usd'])}{cost}{'+' * bool(row['unpriced'])}"
+    cost = labels.cost(row["cost_usd"], bool(row["equivalent_usd"]))
     return [
         f"{row['turns']:,}",
         labels.compact(row["input_tokens"]),
         labels.percent(row["cache_hit_rate"]),
         labels.compact(row["output_tokens"]),
-        cost,
+        f"{cost}+" if row["unpriced"] and row["cost_usd"] is not None else cost,
         pair("ttft_ms", 1000, 2),
         pair("tokens_per_second", 1, 0),
         _share(row["quota_percent"]),

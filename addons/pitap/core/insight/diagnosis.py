@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pitap.core import models, prices
 from pitap.core.insight.evidence import Context, Difference, Evidence
+from pitap.core.insight.labels import seconds
 from pitap.core.settings import Settings
 from pitap.core.text import format_count, format_dollars, format_duration
 from pitap.core.tiers import tier_of
@@ -65,18 +66,20 @@ def _outcome(turn: Turn) -> Finding | None:
     code = f" ({turn.error})" if turn.error else ""
     if turn.outcome == "completed":
         text = "The answer stalled, then completed."
+    elif turn.closed_by == "proxy" and turn.error:
+        text = f"pitap could not connect to OpenAI{code}. `pitap doctor` checks the route."
     elif turn.closed_by:
         meaning = _CLOSE_CODES.get(turn.close_code or 0)
         close = (
             f", with code {turn.close_code}{f' ({meaning})' if meaning else ''}" if turn.close_code else ""
         )
-        text = f"{_CLOSERS[turn.closed_by]} ended the connection before the answer was complete{close}{code}."
+        text = f"{_CLOSERS[turn.closed_by]} closed the connection early{close}{code}."
     elif turn.status and turn.status >= 400:
         text = f"The request was rejected with status {turn.status}{code}."
     else:
         text = f"OpenAI reported the answer as {turn.outcome}{code}."
     if turn.outcome != "completed":
-        last = f"The last of {turn.events:,} events was {turn.last_event or 'unnamed'}."
+        last = f"The last event was {turn.last_event or 'unnamed'} (number {turn.events:,})."
         text += f" {last if turn.events else 'No event arrived.'}"
     if turn.silence_ms is not None:
         text += f" The longest silence was {seconds(turn.silence_ms)}."
@@ -92,10 +95,12 @@ def _outcome(turn: Turn) -> Finding | None:
 def _transport(context: Context) -> Finding | None:
     turn, before, after = context.turn, context.before, context.after
     lasting = " pi stays on SSE for the rest of the session." if turn.client == "pi" else ""
-    if context.evidence and (status := context.evidence.refused_upgrade):
-        text = f"The WebSocket was refused with status {status}, so this turn fell back to SSE."
-    elif before and _falls_back(before, turn):
-        text = f"This turn fell back to SSE; turn {before.id} was on a WebSocket ({before.outcome})."
+    if before and _falls_back(before, turn):
+        if before.kind == "handshake":
+            cause = f"the WebSocket was refused ({before.status or before.error}, row {before.id})"
+        else:
+            cause = f"turn {before.id} was on a WebSocket ({before.outcome})"
+        text = f"This turn fell back to SSE: {cause}."
     elif after and _falls_back(turn, after) and turn.outcome != "completed":
         text = f"The client then fell back to SSE, in turn {after.id}."
     else:
@@ -188,9 +193,3 @@ def _cost_of(lost: int, turn: Turn, settings: Settings) -> float | None:
     hit = replace(turn, cached_tokens=(turn.cached_tokens or 0) + lost, cache_write_tokens=written)
     missed, ideal = prices.cost(turn, settings), prices.cost(hit, settings)
     return None if missed is None or ideal is None else round(missed - ideal, 10)
-
-
-def seconds(milliseconds: float) -> str:
-    if milliseconds >= 120_000:
-        return format_duration(milliseconds / 1000)
-    return f"{milliseconds / 1000:.{2 if milliseconds < 1000 else 1}f}s"

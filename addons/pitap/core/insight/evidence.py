@@ -28,8 +28,6 @@ class Evidence:
     difference: Difference | None = None
     # Whether that request had another `prompt_cache_key`.
     new_cache_key: bool = False
-    # The status with which a WebSocket was refused just before this turn went over SSE.
-    refused_upgrade: int | None = None
 
 
 @dataclass

@@ -29,7 +29,9 @@ def context(db: sqlite3.Connection, turn: Turn) -> Context:
         return next(iter(turns.select(db, f"WHERE {clauses} LIMIT 1", *parameters)), None)
 
     def neighbour(condition: str) -> Turn | None:
-        return first(f"session = ? AND kind IN ('turn', 'prewarm') AND {condition}", turn.session, turn.id)
+        return first(
+            f"session = ? AND kind IN ('turn', 'prewarm', 'handshake') AND {condition}", turn.session, turn.id
+        )
 
     row = db.execute("SELECT noted FROM evidence WHERE turn_id = ?", (turn.id,)).fetchone()
     evidence = msgspec.json.decode(row[0], type=Evidence) if row else None

@@ -1,8 +1,10 @@
 """Short forms of names and figures, for tables."""
 
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from rich.cells import cell_len
+
+from pitap.core.text import format_dollars, format_duration
 
 
 def compact(count: float | None) -> str:
@@ -20,6 +22,19 @@ def percent(fraction: float | None) -> str:
     return "?" if fraction is None else f"{fraction:.0%}"
 
 
+def seconds(milliseconds: float) -> str:
+    if milliseconds >= 120_000:
+        return format_duration(milliseconds / 1000)
+    return f"{milliseconds / 1000:.{2 if milliseconds < 1000 else 1}f}s"
+
+
+def cost(dollars: float | None, equivalent: bool) -> str:
+    """Marked when it is what the API would have charged for a subscription's use."""
+    if dollars is None:
+        return "?"
+    return "≈" * equivalent + (f"${dollars:,.0f}" if dollars >= 1000 else format_dollars(dollars))
+
+
 def session(session_id: str | None) -> str:
     """pi's ids start with the time, so it is their ends that differ."""
     return session_id[-8:] if session_id else "(none)"
@@ -29,11 +44,11 @@ def project_name(folder: str | None) -> str:
     return one_line(PurePath(folder).name or folder) if folder else ""
 
 
-def project(folder: str | None, width: int) -> str:
+def project(folder: str | None, home: PurePath, width: int) -> str:
     """The end of a path."""
     if not folder:
         return "(none)"
-    path, home = PurePath(folder), Path.home()
+    path = PurePath(folder)
     text = one_line(str("~" / path.relative_to(home)) if path.is_relative_to(home) else folder)
     if cell_len(text) <= width:
         return text

@@ -1,0 +1,112 @@
+"""What `pitap top` draws."""
+
+import sqlite3
+import time
+from typing import Any
+
+from pitap.app.action import Call, Reply, action
+from pitap.app.actions.tier import describe, recent_sessions, session_state
+from pitap.app.forecasts import Forecasts
+from pitap.app.insight.budget import Budget
+from pitap.app.insight.observer import Observer
+from pitap.app.quota import Quota
+from pitap.app.tiering import Tiering
+from pitap.core.insight import diagnosis, periods, tally
+from pitap.core.quota import MAIN
+from pitap.core.session import Session
+from pitap.core.settings import Settings
+from pitap.core.tiers import PRICE_NOTES, tier_of
+from pitap.core.tracker import estimated_tokens
+from pitap.store import reports
+from pitap.store.tables import evidence, turns
+
+_TURNS = 60
+
+
+@action
+async def snapshot(call: Call, *, seen: str | None = None) -> Reply:
+    """`seen` is the `version` of the history that the caller has; an unchanged one is left out."""
+    hub, settings, now = call.hub, call.settings, time.time()
+    await hub.service(Observer).catch_up()
+    data = {
+        "now": now,
+        "daemon": hub.daemon is not None,
+        "tier": describe(hub.service(Tiering).choice(None, call.folder)).plain,
+        "price_notes": PRICE_NOTES,
+        "budget": await hub.service(Budget).remarks(settings.budget, now),
+        "sessions": [_session(call, session, now) for session in recent_sessions(call)],
+        "windows": await _windows(call, now),
+        "history": await hub.ledger.read(lambda db: _history(db, settings, seen, now)),
+    }
+    return Reply(data, lambda: "")
+
+
+def _session(call: Call, session: Session, now: float) -> dict[str, Any]:
+    exchange = session.in_flight
+    in_flight = exchange and {
+        "seconds": now - exchange.turn.started_at,
+        "ttft_ms": exchange.turn.ttft_ms,
+        "tokens": estimated_tokens(exchange.streamed_chars),
+    }
+    project = session.project and str(session.project)
+    return session_state(call, session) | {
+        "project": project,
+        "last_seen": session.last_seen,
+        "in_flight": in_flight,
+    }
+
+
+async def _windows(call: Call, now: float) -> list[dict[str, Any]]:
+    quota, forecasts = call.hub.service(Quota), call.hub.service(Forecasts)
+    await quota.restore()
+    account = next(iter(quota.accounts()), "")
+    reading = quota.latest(account)
+    if not reading or not (main := reading.main):
+        return []
+    windows = []
+    for window in main.windows:
+        if main.lapsed(window, now):
+            continue
+        cycle = await forecasts.cycle(account, MAIN, window.seconds)
+        forecast = await forecasts.of(account, MAIN, window.seconds)
+        # Of equal readings in a row the first and last are enough to draw.
+        points = cycle.points if cycle else []
+        corners = [
+            (point.at, 100 - point.used)
+            for index, point in enumerate(points)
+            if index in (0, len(points) - 1) or points[index - 1].used != points[index + 1].used
+        ]
+        windows.append(
+            {
+                "label": window.label,
+                "left": 0 if main.exhausted(window) else window.left_percent,
+                "seconds": window.seconds,
+                "reset_at": window.reset_at,
+                "read_at": main.at,
+                "points": corners,
+                "forecast": forecast,
+            }
+        )
+    return windows
+
+
+def _history(
+    db: sqlite3.Connection, settings: Settings, seen: str | None, now: float
+) -> dict[str, Any] | None:
+    today = periods.day_of(now)
+    latest = db.execute("SELECT (SELECT max(id) FROM turns), (SELECT max(turn_id) FROM evidence)").fetchone()
+    version = f"{today.since} {latest[0]} {latest[1]}"
+    if version == seen:
+        return None
+    recent = [
+        {
+            "turn": turn,
+            "tier": tier_of(turn.tier_sent) or turn.tier_sent,
+            "problems": [
+                one for one in diagnosis.explain(evidence.context(db, turn), settings) if one.problem
+            ],
+        }
+        for turn in turns.select(db, "ORDER BY id DESC LIMIT ?", _TURNS)
+    ]
+    total = tally.total(reports.tallies(db, "day", today).values()).summary()
+    return {"version": version, "turns": recent, "today": total}

@@ -1,0 +1,1 @@
+"""`pitap top`. Only that command imports this, and with it Textual."""

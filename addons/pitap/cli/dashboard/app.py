@@ -1,0 +1,239 @@
+"""The dashboard's screen and keys. All its data comes through actions."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import msgspec
+from rich.text import Text
+from textual import work
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.screen import ModalScreen
+from textual.widgets import DataTable, Footer, OptionList, Static
+from textual.widgets.option_list import Option
+
+from pitap.cli import actions
+from pitap.cli.commands.tier import TIERS
+from pitap.cli.dashboard import panels
+from pitap.cli.dashboard.panels import Data
+from pitap.core.errors import PitapError
+from pitap.core.insight import labels
+from pitap.core.text import plain
+
+_POLL_SECONDS = 0.5
+# Without a daemon nothing changes, and each look costs more.
+_POLL_SECONDS_ALONE = 2
+
+
+class Panel(Static):
+    """Draws itself for the room that it has."""
+
+    draw: Callable[[int, int], Text] | None = None
+
+    def render(self) -> Text:
+        return self.draw(*self.content_size) if self.draw else Text()
+
+
+class Listing(DataTable[Text]):
+    def __init__(self, title: str, headers: Sequence[str], id: str) -> None:
+        super().__init__(cursor_type="row", cell_padding=0, id=id)
+        self.border_title = title
+        self._headers = headers
+        self._shown: Mapping[str, list[Text]] | None = None
+
+    @property
+    def chosen(self) -> str | None:
+        return next(iter(list(self._shown or ())[self.cursor_row :]), None)
+
+    def show(self, rows: Mapping[str, list[Text]], *, follow_top: bool) -> None:
+        """The cursor stays with its row, or with `follow_top` at the top if it is there."""
+        if rows == self._shown:
+            return
+        chosen, scrolled = None if follow_top and not self.cursor_row else self.chosen, self.scroll_offset
+        self._shown = rows
+        self.clear(columns=True)
+        for index, header in enumerate(self._headers):
+            width = max([len(header.lstrip(">")), *(row[index].cell_len for row in rows.values())])
+            self.add_column(_aligned(Text(header.lstrip(">")), header), width=width + 1)
+        for key, row in rows.items():
+            self.add_row(*map(_aligned, row, self._headers), key=key)
+        if chosen in rows:
+            self.move_cursor(row=list(rows).index(chosen or ""), scroll=False)
+        self.scroll_to(*scrolled, animate=False)
+
+
+def _aligned(cell: Text, header: str) -> Text:
+    right = header.startswith(">")
+    # Trailing spaces would be dropped from a cell that is aligned right.
+    return Text.assemble(cell, "\N{NO-BREAK SPACE}" * right, justify="right" if right else "left")
+
+
+class Choice(ModalScreen[str | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,q", "dismiss", "Cancel")]
+
+    def __init__(self, title: str, options: Mapping[str, str]) -> None:
+        super().__init__()
+        self._options = OptionList(
+            *(Option(Text(text), key) for key, text in options.items()), classes="dialog"
+        )
+        self._options.border_title = Text(title)
+
+    def compose(self) -> ComposeResult:
+        yield self._options
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(event.option.id)
+
+
+class Explanation(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,q,enter,e", "dismiss", "Close")]
+
+    def __init__(self, text: Text) -> None:
+        super().__init__()
+        self._text = Static(text, classes="dialog")
+        self._text.border_subtitle = "Esc closes"
+
+    def compose(self) -> ComposeResult:
+        yield self._text
+
+
+class Dashboard(App[None]):
+    ENABLE_COMMAND_PALETTE = False
+    CSS = """
+        #charts { height: 40%; min-height: 6; max-height: 16; }
+        Panel, Listing { border: round $foreground 30%; border-title-color: $foreground; }
+        Panel { padding: 0 1; height: 100%; }
+        #quota { width: 2fr; min-width: 54; }
+        #speed { width: 1fr; }
+        #sessions { height: auto; max-height: 8; }
+        #turns { height: 1fr; }
+        Listing { scrollbar-size: 1 1; background: $background; }
+        Listing:focus { border: round $primary; }
+        ModalScreen { align: center middle; }
+        .dialog { width: 96; max-width: 100%; height: auto; border: round $primary; padding: 0 1; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("f", "fast", "Fast on/off"),
+        Binding("t", "tier", "Tier"),
+        Binding("e", "explain", "Explain turn"),
+        Binding("w", "window", "Plot other window"),
+        Binding("s", "focus_next", "Sessions/turns"),
+        Binding("q,ctrl+c", "quit", "Quit"),
+    ]
+    AUTO_FOCUS = "#turns, OptionList"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._summary = Static(id="summary")
+        self._quota, self._speed = Panel(id="quota"), Panel(id="speed")
+        self._quota.border_title, self._speed.border_title = "Codex quota", "Speed"
+        self._sessions = Listing("Sessions", panels.SESSION_COLUMNS, "sessions")
+        self._turns = Listing("Recent turns", panels.TURN_COLUMNS, "turns")
+        self._snapshot: Data = {}
+        self._history: Data = {"version": None, "turns": []}
+        self._plotted = 0
+
+    def compose(self) -> ComposeResult:
+        yield self._summary
+        yield Horizontal(self._quota, self._speed, id="charts")
+        yield self._sessions
+        yield self._turns
+        yield Footer()
+
+    @work
+    async def on_mount(self) -> None:
+        while True:
+            try:
+                snapshot = await asyncio.to_thread(
+                    actions.data, "top.snapshot", seen=self._history["version"]
+                )
+            except (PitapError, OSError) as error:
+                self._summary.update(Text(plain(str(error)), "bold red"))
+            else:
+                self._show(snapshot)
+            await asyncio.sleep(_POLL_SECONDS if self._snapshot.get("daemon") else _POLL_SECONDS_ALONE)
+
+    def _show(self, snapshot: Data) -> None:
+        self._snapshot, self._history = snapshot, snapshot["history"] or self._history
+        now, turns = snapshot["now"], self._history["turns"]
+        self._summary.update(panels.summary(snapshot, self._history["today"]))
+        self._quota.draw = lambda *size: panels.quota(snapshot["windows"], self._plotted, now, *size)
+        self._speed.draw = lambda width, _: panels.speed(turns, max(1, width))
+        self._quota.refresh()
+        # In a steady order, so that a key does not land on a session that has just moved there.
+        sessions = sorted(snapshot["sessions"], key=lambda session: session["session"])
+        self._sessions.show(
+            {one["session"]: panels.session_row(one, turns, now) for one in sessions}, follow_top=False
+        )
+        if snapshot["history"]:
+            self._speed.refresh()
+            self._turns.show(
+                {str(one["turn"]["id"]): panels.turn_row(one, now) for one in turns}, follow_top=True
+            )
+
+    async def _run(self, action: str, **parameters: Any) -> Any:
+        try:
+            return await asyncio.to_thread(actions.data, action, **parameters)
+        except (PitapError, OSError) as error:
+            self.notify(plain(str(error)), severity="error", markup=False)
+
+    def _target(self) -> tuple[str | None, str]:
+        """Tier keys act on the chosen session while that list has the focus, and otherwise everywhere."""
+        session = self._sessions.chosen if self._sessions.has_focus else None
+        return session, f"for session {labels.one_line(labels.session(session))}" if session else "everywhere"
+
+    def _announce(self, state: Data | None, scope: str) -> None:
+        if state:
+            note = self._snapshot.get("price_notes", {}).get(state["tier"], "")
+            scope = "by this project's settings" if state["source"] == "project" else scope
+            self.notify(f"Tier {state['tier']} {scope}. {note}", markup=False)
+
+    @work
+    async def action_fast(self) -> None:
+        session, scope = self._target()
+        self._announce(await self._run("tier.toggle", session=session), scope)
+
+    @work
+    async def action_tier(self) -> None:
+        (session, scope), notes = self._target(), self._snapshot.get("price_notes", {})
+        options = {tier: f"{tier:<10}{notes.get(tier, '')}" for tier in TIERS}
+        tier = await self.push_screen_wait(Choice(f"Tier {scope}", options))
+        if tier == "ultrafast":
+            tier = await self.push_screen_wait(
+                Choice(notes.get(tier, tier), {"no": "No", tier: "Yes, use it"})
+            )
+        if tier in TIERS:
+            self._announce(await self._run("tier.set", tier=tier, session=session, yes=True), scope)
+
+    def action_window(self) -> None:
+        self._plotted += 1
+        self._quota.refresh()
+
+    def on_data_table_row_selected(self) -> None:
+        self.action_explain()
+
+    @work
+    async def action_explain(self) -> None:
+        chosen = self._turns.chosen
+        if self._sessions.has_focus:
+            turns = (entry["turn"] for entry in self._history["turns"])
+            chosen = next((turn["id"] for turn in turns if turn["session"] == self._sessions.chosen), None)
+        if chosen is None:
+            self.notify("There is no recent turn to explain.")
+        elif answer := await self._run("why.explain", turn=int(chosen)):
+            text = await asyncio.to_thread(_explanation, answer, min(96, self.size.width) - 4)
+            self.push_screen(Explanation(text))
+
+
+def _explanation(answer: Data, width: int) -> Text:
+    from pitap.app.insight import explanation
+    from pitap.core.insight.diagnosis import Finding
+    from pitap.core.render import render
+    from pitap.core.turn import Turn
+
+    view = explanation.view(
+        msgspec.convert(answer["turn"], Turn), msgspec.convert(answer["findings"], list[Finding])
+    )
+    return Text.from_ansi(render(view, width=width, color=True))

@@ -1,0 +1,180 @@
+"""Turns a snapshot's data into the dashboard's text. Nothing here knows Textual."""
+
+from statistics import median
+from typing import Any
+
+from rich.text import Text
+
+from pitap.core.insight import labels
+from pitap.core.insight.forecast import Forecast
+from pitap.core.insight.periods import soon
+from pitap.core.insight.plot import Canvas, sparkline
+from pitap.core.quota_text import format_percent
+from pitap.core.quota_view import bar
+from pitap.core.text import format_duration
+
+Data = dict[str, Any]
+SESSION_COLUMNS = ("Session", "Project", "Model", "Tier", "Now", "Tok/s")
+TURN_COLUMNS = (
+    ">#",
+    "Time",
+    "Project",
+    "Model",
+    "Tier",
+    ">In",
+    ">Cached",
+    ">Out",
+    ">Cost",
+    ">TTFT",
+    ">Tok/s",
+    "Note",
+)
+_AXIS = 5
+_STALE_SECONDS = 600
+
+
+def summary(snapshot: Data, today: Data) -> Text:
+    line = Text.assemble(("pitap", "bold"), "  ", no_wrap=True, overflow="ellipsis")
+    if not snapshot["daemon"]:
+        line.append("The daemon is not running; `pitap pi` starts it.  ", "bold red")
+    line.append(f"Tier {snapshot['tier']}  ·  Today {today['turns']:,} turns")
+    if today["cost_usd"] is not None:
+        line.append(f", {labels.cost(today['cost_usd'], bool(today['equivalent_usd']))}")
+    if today["cache_hit_rate"] is not None:
+        line.append(f", {labels.percent(today['cache_hit_rate'])} cached")
+    for remark in snapshot["budget"]:
+        line.append(f"\nBudget: {remark}", "yellow")
+    return line
+
+
+def quota(windows: list[Data], plotted: int, now: float, width: int, height: int) -> Text:
+    if not windows:
+        return Text("No current reading. One comes with each turn on the Codex login.", "dim")
+    chosen = windows[plotted % len(windows)]
+    lines = [_gauge(window, window is chosen, now, width) for window in windows]
+    if chosen["reset_at"] and chosen["seconds"] and height - len(lines) >= 3 and width >= 30:
+        lines += _burn_down(chosen, now, width, height - len(lines))
+    return Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
+
+
+def _gauge(window: Data, chosen: bool, now: float, width: int) -> Text:
+    line = Text.assemble(
+        (f"{window['label']:<7}", "bold" if chosen else ""),
+        bar(window["left"], min(20, max(5, width - 48))),
+        f" {format_percent(window['left']):>4} left",
+    )
+    if window["reset_at"]:
+        line.append(f"  ↻ {format_duration(window['reset_at'] - now):<7}", "dim")
+    if window["forecast"]:
+        forecast = Forecast(**window["forecast"])
+        line.append(f" {forecast.text(now)}", "red" if forecast.runs_out_at else "green")
+    return line
+
+
+def _burn_down(window: Data, now: float, width: int, height: int) -> list[Text]:
+    """Quota left from the window's start to its reset: the readings, then the forecast in dots."""
+    end, start = window["reset_at"], window["reset_at"] - window["seconds"]
+    canvas = Canvas(width - _AXIS, height - 1)
+
+    def draw(points: list[tuple[float, float]], style: str, dashed: bool = False) -> None:
+        canvas.line([((at - start) / (end - start), left / 100) for at, left in points], style, dashed=dashed)
+
+    if forecast := window["forecast"]:
+        until = forecast["runs_out_at"] or end
+        left_then = window["left"] - forecast["percent_per_hour"] * (until - now) / 3600
+        draw([(now, window["left"]), (until, left_then)], "red" if forecast["runs_out_at"] else "green", True)
+    draw(window["points"], "cyan")
+    ticks = {0: "100%┤", height - 2: "  0%┤"}
+    rows = [Text.assemble((ticks.get(y, "    │"), "dim"), row) for y, row in enumerate(canvas.rows())]
+    first, last = soon(start, now), f"{window['label']} reset {soon(end, now)}"
+    if now - window["read_at"] > _STALE_SECONDS:
+        first += f"  (read {format_duration(now - window['read_at'])} ago)"
+    return [*rows, Text(" " * _AXIS + first + last.rjust(width - _AXIS - len(first)), "dim")]
+
+
+def timed(history: list[Data], figure: str, session: str | None = None) -> list[float]:
+    """One figure of the completed turns, oldest first."""
+    turns = (entry["turn"] for entry in reversed(history))
+    return [
+        turn[figure]
+        for turn in turns
+        if turn["kind"] == "turn" and turn["outcome"] == "completed" and turn[figure] is not None
+        if session in (None, turn["session"])
+    ]
+
+
+def speed(history: list[Data], width: int) -> Text:
+    text = Text(no_wrap=True, overflow="ellipsis")
+    for title, figure, style, show in (
+        ("Tok/s", "tokens_per_second", "green", "{:.0f}".format),
+        ("TTFT", "ttft_ms", "magenta", labels.seconds),
+    ):
+        if values := timed(history, figure)[-width:]:
+            text.append(f"{title} {show(values[-1])}", "bold").append(
+                f"  median {show(median(values))}\n", "dim"
+            )
+            text.append(f"{sparkline(values, width)}\n\n", style)
+    return text or Text("No turn has been timed yet.", "dim")
+
+
+def session_row(session: Data, history: list[Data], now: float) -> list[Text]:
+    tier = Text(session["tier"], "yellow" if session["tier"] in ("fast", "ultrafast") else "")
+    if session["reason"]:
+        tier = Text(f"{session['tier']} (inactive)", "dim")
+    return [
+        _cell(labels.session(session["session"])),
+        _cell(labels.project_name(session["project"]), 16),
+        _cell(session["model"] or "?", 20),
+        tier,
+        _activity(session, now),
+        Text(sparkline(timed(history, "tokens_per_second", session["session"]), 16), "green"),
+    ]
+
+
+def _activity(session: Data, now: float) -> Text:
+    turn = session["in_flight"]
+    if turn is None:
+        activity = Text(f"idle {format_duration(now - session['last_seen'])}", "dim")
+    elif not turn["tokens"]:
+        activity = Text(
+            f"● {'waiting' if turn['ttft_ms'] is None else 'thinking'} {turn['seconds']:.0f}s", "yellow"
+        )
+    else:
+        rate = turn["tokens"] / max(turn["seconds"], 0.1)
+        activity = Text(f"● {turn['seconds']:.0f}s ~{turn['tokens']:,} tok ~{rate:.0f}/s", "green")
+    # A steady width keeps the columns from jumping.
+    activity.truncate(24, pad=True)
+    return activity
+
+
+def turn_row(entry: Data, now: float) -> list[Text]:
+    turn = entry["turn"]
+    cached = (
+        turn["cached_tokens"] / turn["input_tokens"]
+        if turn["input_tokens"] and turn["cached_tokens"] is not None
+        else None
+    )
+    notes = [
+        f"miss: {problem['cause']}" if problem["topic"] == "cache" else problem["cause"]
+        for problem in entry["problems"]
+    ]
+    return [
+        _cell(str(turn["id"])),
+        _cell(soon(turn["started_at"], now)),
+        _cell(labels.project_name(turn["project"]), 12),
+        _cell((turn["model"] or "?") if turn["kind"] == "turn" else turn["kind"], 16),
+        _cell(entry["tier"] if turn["tier_sent"] else "-"),
+        _cell(labels.compact(turn["input_tokens"])),
+        _cell(labels.percent(cached)),
+        _cell(labels.compact(turn["output_tokens"])),
+        _cell(labels.cost(turn["cost_usd"], turn["cost_is_equivalent"])),
+        _cell("?" if turn["ttft_ms"] is None else labels.seconds(turn["ttft_ms"])),
+        _cell("~" * turn["speed_is_estimate"] + labels.compact(turn["tokens_per_second"])),
+        Text(", ".join(notes).replace("_", " "), "yellow" if turn["outcome"] == "completed" else "red"),
+    ]
+
+
+def _cell(text: str, width: int = 24) -> Text:
+    cell = Text(labels.one_line(text))
+    cell.truncate(width, overflow="ellipsis")
+    return cell
