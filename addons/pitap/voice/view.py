@@ -66,7 +66,9 @@ def strip(state: State, width: int) -> Text:
     return Text("\n", no_wrap=True, overflow="crop").join(Text(" ") + row for row in rows)
 
 
-def summary(state: State) -> str:
+def summary(state: State | None) -> str:
+    if state is None:
+        return "Voice is off."
     what = f"Call with the voice {state.voice}" if state.mode == "call" else "Dictation"
     return f"{what}: {state.phase}, " + (f"in {state.agent}." if state.agent else "with no pi session.")
 

@@ -1,0 +1,104 @@
+"""`/live`, its shortcut, and `/voice`."""
+
+from typing import TYPE_CHECKING
+
+from pitap.core.errors import UsageError
+from pitap.core.settings.voice import LIVE_SHORTCUT, VOICES
+from pitap.pi.attached import Attached
+from pitap.pi.command import Candidates, command, shortcut
+
+if TYPE_CHECKING:
+    from pitap.voice.controller import Sitting, Voice
+    from pitap.voice.state import Mode
+
+VERBS = {
+    "on": "Start a call",
+    "off": "Hang up, or end dictation",
+    "mute": "Mute or unmute the microphone",
+    "status": "Show the state, voice and key",
+    "dictate": "Dictate into the editor",
+    "key": "Choose the key for mute and record",
+    "voice": "Choose the voice of the next call",
+}
+
+
+@shortcut(lambda settings: [LIVE_SHORTCUT] if settings.voice.enabled else [])
+async def toggle(pi: Attached) -> None:
+    voice = await _controller(pi)
+    if _here(pi, voice):
+        await voice.stop()
+    else:
+        await _start(pi, "call")
+
+
+@command("live", "Start or end a voice call")
+async def live(pi: Attached, text: str) -> None:
+    if text.strip():
+        raise UsageError("/live takes no arguments. /voice has the options.")
+    await toggle(pi)
+
+
+def _complete(pi: Attached, typed: str) -> Candidates:
+    return [f"voice {name}" for name in VOICES] if typed.lower().startswith("voice ") else VERBS.items()
+
+
+@command("voice", "Voice: on, off, mute, status, dictate, key, voice", _complete)
+async def voice(pi: Attached, text: str) -> None:
+    controller = await _controller(pi)
+    match text.lower().split():
+        case ["on"]:
+            await _start(pi, "call")
+        case ["dictate"]:
+            await _start(pi, "dictation")
+        case ["off"]:
+            pi.notify("Voice is off." if await controller.stop() else "Voice was not on.")
+        case ["mute"]:
+            pi.notify("The microphone is muted." if controller.toggle_mute() else "The microphone is on.")
+        case [] | ["status"] | ["key"] | ["voice"]:
+            _status(pi, controller)
+        case ["key", key]:
+            await pi.hub.change_settings({"voice.key": key})
+            pi.notify(f"The voice key is {pi.settings.voice.key}.")
+        case ["voice", name]:
+            await pi.hub.change_settings({"voice.voice": name})
+            if (in_force := pi.settings.voice.voice) == name:
+                pi.notify(f"The next call uses the voice {name}.")
+            else:
+                pi.notify(f"Saved {name}, but this project's settings choose {in_force}.", "warning")
+        case _:
+            raise UsageError("Use /voice on, off, mute, status, dictate, key KEY or voice NAME.")
+
+
+async def _controller(pi: Attached) -> "Voice":
+    await pi.hub.load("pitap.pi.voice")
+    from pitap.voice.controller import Voice
+
+    return pi.hub.service(Voice)
+
+
+def _here(pi: Attached, voice: "Voice") -> "Sitting | None":
+    sitting = voice.current
+    return sitting if sitting and sitting.agent and sitting.agent.id == pi.id else None
+
+
+async def _start(pi: Attached, mode: "Mode") -> None:
+    from pitap.pi.voice import start
+
+    if not pi.tui:
+        raise UsageError("Voice needs pi's terminal interface. From another terminal, run `pitap voice`.")
+    controller = await _controller(pi)
+    if (sitting := _here(pi, controller)) and sitting.state.mode == mode:
+        if sitting.state.phase != "unsent":
+            return _status(pi, controller)
+        # Asking for dictation again is the way to drop a recording that will not go through.
+        sitting.stop("The recording was discarded.")
+    start(pi, pi.settings.voice, mode)
+    return None
+
+
+def _status(pi: Attached, voice: "Voice") -> None:
+    from pitap.voice.view import summary
+
+    settings = pi.settings.voice
+    now = summary(voice.current.state if voice.current else None)
+    pi.notify(f"{now} Voice: {settings.voice}. Key: {settings.key}.")

@@ -1,0 +1,128 @@
+"""A pi session as voice sees it: the agent that does the work, and the face with the strip."""
+
+from collections.abc import Callable
+
+from rich.text import Text
+
+from pitap.core.render import render
+from pitap.core.settings.voice import VoiceSettings
+from pitap.core.text import plain
+from pitap.pi.attached import Attached
+from pitap.pi.facts import Event
+from pitap.voice import view
+from pitap.voice.controller import Sitting, Voice
+from pitap.voice.conversation import Request
+from pitap.voice.delegation import AgentEvent, Answered, Settled, Started, Taken
+from pitap.voice.state import Dictated, Ended, Face, Mode, News, Said, Show, State, Told
+
+MESSAGE_TYPE = "pitap-voice"
+
+
+def start(pi: Attached, settings: VoiceSettings, mode: Mode, *other_faces: Face) -> Sitting:
+    """The strip shows wherever voice was started: a session that can be spoken to must look it."""
+    face = PiFace(pi)
+    sitting = pi.hub.service(Voice).start(settings, mode, [face, *other_faces], PiAgent(pi))
+    face.follow(sitting)
+    return sitting
+
+
+def label(pi: Attached) -> str:
+    # Session ids begin with the time, so it is their ends that differ.
+    return plain(f"{pi.folder.name} · {pi.facts.name or pi.id[-8:]}")
+
+
+class PiAgent:
+    def __init__(self, pi: Attached) -> None:
+        self._pi = pi
+        self.id = pi.id
+        self.label = label(pi)
+
+    def request(self, request: Request) -> None:
+        # The user sees the request alone; the model also gets the recent transcript, already on screen.
+        _note(self._pi, Text.assemble(("task › ", "magenta"), request.text))
+        self._pi.send_message(MESSAGE_TYPE, request.prompt, {"delegation": request.delegation}, display=False)
+
+    def watch(self, listener: Callable[[AgentEvent], None]) -> Callable[[], None]:
+        def relay(event: Event) -> None:
+            if translated := _translate(event):
+                listener(translated)
+
+        if self._pi.busy:
+            listener(Started())
+        return self._pi.events.connect(relay)
+
+
+def _translate(event: Event) -> AgentEvent | None:
+    match event:
+        case Event(type="agent_start"):
+            return Started()
+        case Event(type="agent_settled"):
+            return Settled(event.aborted)
+        case Event(type="message_end", role="assistant"):
+            return Answered(event.text, event.stop_reason or "stop", event.error_message)
+        case Event(type="message_end", details={"delegation": str(taken)}) if (
+            event.custom_type == MESSAGE_TYPE
+        ):
+            return Taken(taken)
+    return None
+
+
+class PiFace:
+    _sitting: Sitting
+
+    def __init__(self, pi: Attached) -> None:
+        self._pi = pi
+        # A sitting that takes over in the same pi draws before this one has cleared.
+        self._widget = f"voice-{id(self)}"
+        self._drawn: Text | None = None
+        self._key: str | None = None
+        self._release_key: Callable[[], None] = lambda: None
+        self._disconnects: list[Callable[[], None]] = []
+
+    def follow(self, sitting: Sitting) -> None:
+        def on_event(event: Event) -> None:
+            if event.type == "session_tree":
+                sitting.stop("Voice ended because pi moved to another branch of the session.")
+            elif event.type == "resize":
+                self._draw(sitting.state)
+
+        self._sitting = sitting
+        self._disconnects = [
+            self._pi.events.connect(on_event),
+            self._pi.ended.connect(lambda: sitting.stop("Voice ended with its pi session.")),
+        ]
+
+    def __call__(self, news: News) -> None:
+        pi = self._pi
+        match news:
+            case Show(state):
+                self._draw(state)
+                if state.key != self._key:
+                    self._release_key()
+                    self._key = state.key
+                    self._release_key = pi.capture([state.key], lambda _: self._sitting.press())
+            case Said(utterance):
+                _note(pi, view.utterance(utterance))
+            case Dictated(text):
+                pi.paste(text)
+            case Told(text, level):
+                pi.notify(text, level)
+            case Ended(reason, failed):
+                for undo in (self._release_key, *self._disconnects):
+                    undo()
+                pi.set_widget(self._widget, None)
+                if reason:
+                    pi.notify(reason, "error" if failed else "info")
+
+    def _draw(self, state: State) -> None:
+        width = self._pi.terminal.columns
+        strip = view.strip(state, width)
+        # In a quiet room most frames are alike, and each one makes pi redraw.
+        if strip != self._drawn:
+            self._drawn = strip
+            self._pi.set_widget(self._widget, render(strip, width=width, color=self._pi.color).split("\n"))
+
+
+def _note(pi: Attached, line: Text) -> None:
+    # pi wraps it, also after a resize.
+    pi.note(render(line, width=line.cell_len + 1, color=pi.color))
