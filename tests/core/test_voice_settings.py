@@ -26,7 +26,8 @@ def test_a_project_chooses_the_voice_and_nothing_else():
 
 
 @pytest.mark.parametrize(
-    "line", ['voice = "alloy"', 'key = "x"', 'key = "ctrl+c"', 'key = "Shift+Ctrl+L"', 'local_address = "vpn"']
+    "line",
+    ['voice = "alloy"', 'key = "x"', 'key = "ctrl+c"', 'key = "Shift+Ctrl+L"', 'local_address = "vpn"'],
 )
 def test_wrong_values_are_refused(line):
     with pytest.raises(SettingsError, match=f"voice.{line.split()[0]}"):

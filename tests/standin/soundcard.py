@@ -9,14 +9,12 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 MICROPHONE_HERTZ = 440
-PACKAGES = "libportaudio2 pulseaudio pulseaudio-utils libasound2-plugins"
 
 _ALSA = """
 pcm.default { type asym; playback.pcm "out"; capture.pcm { type pulse; device tone } }
@@ -75,10 +73,6 @@ class SoundCard:
         return subprocess.run(
             ["pactl", *arguments], env=self._own_env | self.env, capture_output=True, text=True
         )
-
-
-def installed():
-    return all(map(shutil.which, ("pulseaudio", "pactl", "parec")))
 
 
 @contextlib.contextmanager

@@ -30,7 +30,9 @@ class Call:
 
     def sent(self):
         messages = map(json.loads, self.conversation.outgoing(self.now))
-        return [(each["delegation_item_id"], each["channel"], each["content"][0]["text"]) for each in messages]
+        return [
+            (each["delegation_item_id"], each["channel"], each["content"][0]["text"]) for each in messages
+        ]
 
 
 @pytest.fixture
@@ -47,7 +49,10 @@ def working(call):
 
 def test_progress_is_silent_and_the_result_waits_until_the_agent_has_settled(working):
     assert working.agent(Answered("Looking.", "toolUse")) == [("a", "commentary", "Looking.")]
-    assert working.agent(Answered(" ", "toolUse"), Answered("", "error", "502"), Answered("Clean.", "stop")) == []
+    assert (
+        working.agent(Answered(" ", "toolUse"), Answered("", "error", "502"), Answered("Clean.", "stop"))
+        == []
+    )
     assert working.conversation.delegations.working
     assert working.agent(Settled()) == [("a", "speakable", "Clean.")]
     assert not working.conversation.delegations.working
@@ -69,7 +74,9 @@ def test_work_that_did_not_succeed_is_said_to_be_so(working, events, said):
     assert working.agent(*events) == [("a", "speakable", said)]
 
 
-@pytest.mark.parametrize(("stop_reason", "more", "limit"), [("stop", [Settled()], 4000), ("toolUse", [], 1200)])
+@pytest.mark.parametrize(
+    ("stop_reason", "more", "limit"), [("stop", [Settled()], 4000), ("toolUse", [], 1200)]
+)
 def test_long_text_is_bounded_and_points_to_the_chat(working, stop_reason, more, limit):
     text = "".join(chunk for *_, chunk in working.agent(Answered("語" * 50_000, stop_reason), *more))
     assert limit - 3 < len(text.encode()) <= limit

@@ -7,9 +7,20 @@ from hypothesis import strategies as st
 from pitap.voice import protocol
 
 
+def delegation(**changes):
+    item = {"type": "delegation", "target": "client", "id": "a", "content": []}
+    return json.dumps({"type": "delegation.created", "item": item | changes})
+
+
 @pytest.mark.parametrize(
     ("text", "sizes"),
-    [("", []), ("a" * 500, [500]), ("a" * 501, [500, 1]), ("a" * 499 + "é", [499, 2]), ("😀" * 126, [500, 4])],
+    [
+        ("", []),
+        ("a" * 500, [500]),
+        ("a" * 501, [500, 1]),
+        ("a" * 499 + "é", [499, 2]),
+        ("😀" * 126, [500, 4]),
+    ],
 )
 def test_chunks_are_cut_between_code_points(text, sizes):
     assert [len(chunk.encode()) for chunk in protocol.chunks(text)] == sizes
@@ -21,6 +32,11 @@ def test_chunks_lose_nothing(piece, repeats):
     assert "".join(chunks) == piece * repeats
     assert all(0 < len(chunk.encode()) <= 500 for chunk in chunks)
     assert all(len(chunk.encode()) > 496 for chunk in chunks[:-1])
+
+
+def test_the_parts_of_a_request_are_joined():
+    content = [{"type": "input_text", "text": text} for text in (" one", None, "two ")]
+    assert protocol.parse(delegation(content=content)).item.request == "one\ntwo"
 
 
 def test_an_append_survives_a_lone_surrogate():
@@ -42,8 +58,8 @@ def test_an_append_survives_a_lone_surrogate():
         '{"type": "session.usage.updated"}',
         '{"type": "turn.done"}',
         '{"type": "turn.done", "turn": {"role": "system"}}',
-        '{"type": "delegation.created", "item": {"type": "delegation", "target": "server", "id": "a", "content": []}}',
-        '{"type": "delegation.created", "item": {"type": "delegation", "target": "client", "id": 1, "content": []}}',
+        delegation(target="server"),
+        delegation(id=1),
         '{"type": "error", "error": ' + "[" * 100_000,
     ],
     ids=lambda data: data[:60],

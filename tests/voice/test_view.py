@@ -13,7 +13,9 @@ def rows(state, width):
 
 
 def test_the_strip():
-    state = State("call", "listening", "sol", "f9", seconds=65, captions=[Utterance("user", "one two " * 9 + "end")])
+    state = State(
+        "call", "listening", "sol", "f9", seconds=65, captions=[Utterance("user", "one two " * 9 + "end")]
+    )
     for levels in [(0, 0.2), (0.05, 0), (1, 0)]:
         state.add_levels(*levels)
     assert rows(state, 50) == [
