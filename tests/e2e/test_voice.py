@@ -69,7 +69,10 @@ def test_a_call_in_pi_carries_sound_both_ways_and_a_request_there_and_back(world
     wait_until(lambda: hears_microphone(far))
 
     result = "It holds one file. " + "é" * 400
-    standin.reply(Reply("Looking now.", tool_call("bash", {"command": "echo tool-output"})), Reply(gate := Gate(), result))
+    standin.reply(
+        Reply("Looking now.", tool_call("bash", {"command": "echo tool-output"})),
+        Reply(gate := Gate(), result),
+    )
     far.turn("assistant", "How can I help?")
     far.begin_turn("user", "What is in here")
     pi.wait_for("you › What is in here")
@@ -101,7 +104,9 @@ def test_a_call_in_pi_carries_sound_both_ways_and_a_request_there_and_back(world
     assert request.headers["User-Agent"].startswith("pitap/") and request.headers["originator"] == "pi"
     password = re.search(r"ice-pwd:(\S+)", request.body["sdp"])[1]
     for file in filter(lambda path: path.is_file(), world.pitap_home.rglob("*")):
-        assert not any(secret.encode() in file.read_bytes() for secret in (password, request.token, "in here"))
+        assert not any(
+            secret.encode() in file.read_bytes() for secret in (password, request.token, "in here")
+        )
     libraries = " ".join(mapped.path for mapped in world.daemon().memory_maps())
     assert not re.search("numpy|portaudio|pylibsrtp|libavcodec", libraries)
 

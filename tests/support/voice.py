@@ -23,7 +23,9 @@ def card():
 def equip(world, card, **settings):
     world.env.update(card.env)
     world.pitap_home.mkdir(exist_ok=True)
-    lines = (f"{name} = {json.dumps(value)}" for name, value in {"local_address": "127.0.0.1", **settings}.items())
+    lines = (
+        f"{name} = {json.dumps(value)}" for name, value in {"local_address": "127.0.0.1", **settings}.items()
+    )
     (world.pitap_home / "settings.toml").write_text("\n".join(["[voice]", *lines, ""]))
 
 
