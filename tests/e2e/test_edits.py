@@ -138,7 +138,7 @@ def test_a_session_beats_its_project_which_beats_the_global_tier(world, standin)
 def test_a_repository_cannot_raise_spending_or_change_routing(world, standin):
     (world.project / ".pi").mkdir()
     (world.project / ".pi/pitap.toml").write_text(
-        'tier = "fast"\nverbosity = "high"\n[proxy]\npass_through = ["chatgpt.com"]\n[history]\nkeep_days = 1\n'
+        'tier = "fast"\nverbosity = "high"\nproxy.pass_through = ["chatgpt.com"]\nhistory.keep_days = 1\n'
     )
     world.pi("hi")
 

@@ -66,9 +66,7 @@ class Turns:
         return Change(ROUTING_HINT, own, hint) if hint else None
 
     def _is_editable(self, origin: Origin) -> bool:
-        return not {origin.client, "*"}.isdisjoint(
-            map(str.lower, self._hub.settings.get().proxy.edit_clients)
-        )
+        return not {origin.client, "*"}.isdisjoint(self._hub.settings.get().proxy.edit_clients)
 
     def _locate(self, origin: Origin, payload: Payload) -> Origin:
         """Fill in the session and the project, where the headers do not give them."""

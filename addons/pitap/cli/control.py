@@ -2,6 +2,9 @@
 
 import json
 import socket
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from io import BufferedReader
 from typing import Any
 
 from pitap.core.errors import PitapError, UsageError
@@ -16,38 +19,14 @@ class NotRunning(PitapError):
 
 
 def post(paths: Paths, path: str, body: object, *, timeout: float | None = 300) -> Any:
-    """One HTTP/1.0 exchange over a bare socket: importing an HTTP client would double a command's time."""
-    info = daemon_file.read(paths)
-    if not info:
-        raise NotRunning
-    content = json.dumps(body).encode()
-    head = (
-        f"POST {path} HTTP/1.0\r\nHost: 127.0.0.1:{info.control_port}\r\n"
-        f"Authorization: Bearer {info.token}\r\n"
-        f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
-    )
-    with socket.socket() as connection:
-        connection.settimeout(timeout)
-        try:
-            connection.connect(("127.0.0.1", info.control_port))
-        except ConnectionRefusedError:
-            raise NotRunning from None
-        try:
-            connection.sendall(head.encode() + content)
-            with connection.makefile("rb") as stream:
-                head_bytes, _, content = stream.read().partition(b"\r\n\r\n")
-        except OSError as error:
-            raise _no_answer(info, str(error)) from None
-    if not head_bytes:
-        raise _no_answer(info, "it closed the connection")
-    status = head_bytes[9:12]
-    if status == b"401" or b"TornadoServer" not in head_bytes:
-        # The file is stale, and another program has the port now.
-        raise NotRunning
-    answer = json.loads(content)
-    if status != b"200":
-        raise (UsageError if answer["exit_code"] == 2 else PitapError)(answer["error"])
-    return answer
+    with _exchange(paths, path, body, timeout) as stream:
+        return json.load(stream)
+
+
+def lines(paths: Paths, path: str, body: object) -> Generator[bytes]:
+    """The lines of an answer as they arrive. Closing the generator hangs up, which cancels the work."""
+    with _exchange(paths, path, body, None) as stream:
+        yield from stream
 
 
 def running(paths: Paths) -> DaemonInfo | None:
@@ -58,5 +37,41 @@ def running(paths: Paths) -> DaemonInfo | None:
     return daemon_file.read(paths)
 
 
-def _no_answer(info: DaemonInfo, cause: str) -> PitapError:
-    return PitapError(f"The daemon (pid {info.pid}) did not answer: {cause}. Try `pitap restart`.")
+@contextmanager
+def _exchange(paths: Paths, path: str, body: object, timeout: float | None) -> Iterator[BufferedReader]:
+    """HTTP/1.0 over a bare socket: importing an HTTP client would add half to a command's time."""
+    info = daemon_file.read(paths)
+    if not info:
+        raise NotRunning
+    content = json.dumps(body).encode()
+    request = (
+        f"POST {path} HTTP/1.0\r\nHost: 127.0.0.1:{info.control_port}\r\n"
+        f"Authorization: Bearer {info.token}\r\n"
+        f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
+    )
+    with socket.socket() as connection, connection.makefile("rb") as stream:
+        connection.settimeout(timeout)
+        try:
+            connection.connect(("127.0.0.1", info.control_port))
+            connection.sendall(request.encode() + content)
+            head = b"".join(iter(lambda: stream.readline().rstrip(), b""))
+        except ConnectionRefusedError:
+            raise NotRunning from None
+        except OSError as error:
+            raise NoAnswer(info, str(error)) from None
+        if not head:
+            raise NoAnswer(info, "it closed the connection")
+        status = head[9:12]
+        if status == b"401" or b"TornadoServer" not in head:
+            # The file is stale, and another program has the port now.
+            raise NotRunning
+        if status != b"200":
+            answer = json.load(stream)
+            raise (UsageError if answer["exit_code"] == 2 else PitapError)(answer["error"])
+        yield stream
+
+
+class NoAnswer(PitapError):
+    def __init__(self, info: DaemonInfo, cause: str) -> None:
+        super().__init__(f"The daemon (pid {info.pid}) did not answer: {cause}. Try `pitap restart`.")
+        self.pid = info.pid

@@ -1,14 +1,20 @@
 """Settings for the daemon's listening, routing and records. A project's file can set none of them."""
 
+from typing import Annotated
+
+from pydantic import StringConstraints
+
 from pitap.core.settings.base import Section, setting
+
+_Name = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)]
 
 
 class ProxySettings(Section):
     port: int = setting(0, "The proxy's port; 0 picks one and keeps it. Needs a restart.", ge=0, le=65535)
-    edit_clients: list[str] = setting(
+    edit_clients: list[_Name] = setting(
         ["pi", "codex"], "Clients whose requests are edited, named as in `pitap log --json`; `*` is all."
     )
-    pass_through: list[str] = setting([], "OpenAI hosts to tunnel untouched, such as `chatgpt.com`.")
+    pass_through: list[_Name] = setting([], "OpenAI hosts to tunnel untouched, such as `chatgpt.com`.")
     warm: bool = setting(True, "Keep a connection to OpenAI ready while pi is in use. It carries no request.")
     idle_timeout: int = setting(
         7200, "Seconds of silence after which a connection is closed.", gt=0, le=10**7
@@ -17,5 +23,5 @@ class ProxySettings(Section):
 
 class HistorySettings(Section):
     keep_days: int = setting(730, "Days after which ledger rows are deleted; 0 keeps them all.", ge=0)
-    payloads: int = setting(50, "Turns whose texts stay in memory for `last` and `web`.", ge=0, le=10_000)
+    payloads: int = setting(200, "Turns whose texts stay in memory for `last` and `web`.", ge=0, le=10_000)
     payload_megabytes: int = setting(64, "The most memory that those texts may take.", ge=1)

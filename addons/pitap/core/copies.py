@@ -1,0 +1,44 @@
+"""The redacted copy of a turn that the daemon hands to the viewer."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from pitap.core import redact
+from pitap.core.turn import Exchange, Turn
+
+
+class Copy(msgspec.Struct):
+    key: str
+    turn: Turn
+    url: str
+    request_headers: list[tuple[str, str]]
+    body: bytes | None
+    # Each edit, and each reason for leaving something as it was.
+    remarks: list[str]
+    edited: bool
+    response_headers: list[tuple[str, str]]
+    events: list[bytes]
+    # The keys of every turn that the daemon still holds, so that the viewer holds no more.
+    held: list[str]
+
+
+def key_of(exchange: Exchange) -> str:
+    return f"{exchange.turn.started_at}-{id(exchange.turn):x}"
+
+
+def copy_of(exchange: Exchange, held: list[str], secrets: Sequence[str]) -> Copy:
+    events = list(exchange.events)
+    return Copy(
+        key_of(exchange),
+        exchange.turn,
+        exchange.url,
+        exchange.request_headers,
+        redact.body(exchange.payload.body, secrets) if exchange.payload else None,
+        [*map(str, exchange.changes), *exchange.notes],
+        bool(exchange.changes),
+        exchange.response_headers,
+        # JSON holds no NUL, and one pass over all events is far quicker than a pass over each.
+        redact.body(b"\0".join(events), secrets).split(b"\0") if events else [],
+        held,
+    )

@@ -1,0 +1,39 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pitap.core import codings
+from pitap.core.errors import Uneditable
+from tests.standin.request import DECODERS
+from tests.support.cuts import cut_anywhere
+
+CODINGS = ["zstd", "gzip", "deflate", "br"]
+
+
+@given(st.sampled_from(CODINGS), st.binary(max_size=2000), st.data())
+def test_a_body_decodes_wherever_it_is_cut(coding, body, data):
+    encoded, decoder = codings.encode(body, coding), codings.Decoder(coding, 2**20)
+    assert DECODERS[coding](encoded) == body
+    assert b"".join(map(decoder.feed, data.draw(cut_anywhere(encoded)))) == body
+
+
+@pytest.mark.parametrize("coding", ["zstd", "gzip"])
+def test_one_stream_may_follow_another(coding):
+    assert codings.decode(codings.encode(b"one", coding) + codings.encode(b"two", coding), coding, 99) == b"onetwo"
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+def test_bombs_truncation_and_garbage_are_refused(coding):
+    encoded = codings.encode(bytes(2**24), coding)
+    for body, limit in ((encoded, 2**20), (encoded[:-2], 2**25), (b"\xff" * 50, 2**25)):
+        with pytest.raises(Uneditable):
+            codings.decode(body, coding, limit)
+
+
+@given(st.lists(st.binary(min_size=1, max_size=40), min_size=1, max_size=4), st.data())
+def test_only_whole_chunks_that_are_not_the_last_are_recognised(chunks, data):
+    framed = [b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in chunks]
+    whole = {b"".join(framed[:count]): b"".join(chunks[:count]) for count in range(len(chunks) + 1)}
+    stream = b"".join(framed) + b"0\r\n\r\n"
+    prefix = stream[: data.draw(st.integers(0, len(stream)))]
+    assert codings.whole_chunks(prefix) == whole.get(prefix)

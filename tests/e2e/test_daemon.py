@@ -1,0 +1,191 @@
+"""The daemon's life, its guards, its routing, and what it leaves on disk."""
+
+import json
+import re
+import signal
+import socket
+import ssl
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import httpx
+import psutil
+import pytest
+
+from tests.standin import API_KEY, CODEX, Reply, Status
+from tests.support.world import PITAP
+
+OTHER_HOST = "git.example.test"
+
+
+def info(world):
+    return json.loads((world.pitap_home / "daemon.json").read_text())
+
+
+def through(world, trust, proxy=None):
+    context = ssl.create_default_context(cafile=trust)
+    return httpx.Client(proxy=proxy or world.wiring()["HTTPS_PROXY"], verify=context, trust_env=False, timeout=60)
+
+
+def test_one_instance_a_stable_address_and_a_clean_stop(world):
+    wiring, first = world.start(), info(world)
+    listening = [one.laddr.ip for one in psutil.Process(first["pid"]).net_connections() if one.status == "LISTEN"]
+    assert listening == ["127.0.0.1"] * 2
+    assert world.start() == wiring and info(world) == first
+    assert "already running" in world.pitap("serve", check=False).stderr
+
+    world.pitap("stop")
+    assert not (world.pitap_home / "daemon.json").exists()
+    assert world.json("status")["running"] is False
+    assert world.start() == wiring and info(world)["token"] != first["token"]
+
+
+def test_serve_runs_in_the_foreground_until_it_is_signalled(world, free_tcp_port):
+    process = world.spawn(PITAP, "serve", "--port", free_tcp_port)
+    assert f"127.0.0.1:{free_tcp_port}" in process.stdout.readline()
+    assert world.client().sse().completed
+    process.send_signal(signal.SIGINT)
+    assert (process.wait(60), process.stderr.read()) == (0, "")
+    assert len(world.turns()) == 1
+
+
+def test_a_taken_port_is_named(world):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = world.pitap("start", "--port", port, check=False)
+    assert (result.returncode, f"Port {port} is taken" in result.stderr) == (1, True)
+
+
+def test_the_daemon_does_not_start_on_broken_settings(world):
+    world.pitap_home.mkdir()
+    (world.pitap_home / "settings.toml").write_text('\ntier = "quick"\n')
+    assert "line 2" in world.pitap("start", check=False).stderr
+    world.pitap("config", "set", "tier", "off")
+    world.start()
+
+
+def test_the_proxy_needs_its_password(world, standin):
+    world.quiet()
+    url = world.start()["HTTPS_PROXY"]
+    for wrong in (re.sub("//.*@", "//", url), url.replace("@", "x@")):
+        with through(world, standin.ca_file, wrong) as client:
+            with pytest.raises(httpx.ProxyError, match="407"):
+                client.get(f"https://{OTHER_HOST}/")
+            assert client.get(f"http://{OTHER_HOST}/").status_code == 407
+    assert standin.connections == []
+
+
+@pytest.mark.parametrize("via_proxy", [False, True])
+def test_the_control_api_is_guarded(world, via_proxy):
+    world.start()
+    daemon = info(world)
+    client = through(world, world.pitap_home / "certs/ca.pem") if via_proxy else httpx.Client(trust_env=False)
+    url = "https://pitap.invalid/ping" if via_proxy else f"http://127.0.0.1:{daemon['control_port']}/ping"
+    good = {"Authorization": f"Bearer {daemon['token']}", "Content-Type": "application/json"}
+
+    def status(**changes):
+        return client.post(url, headers=good | changes, content="{}").status_code
+
+    assert status() == 200
+    assert status(Authorization="") == status(Authorization=f"Bearer {daemon['proxy_password']}") == 401
+    assert status(Origin="https://example.test") == 403
+    assert status(Host="example.test") in (403, 421)
+    assert status(**{"Content-Type": "text/plain"}) == 415
+    assert (world.pitap_home / "daemon.json").stat().st_mode & 0o077 == 0
+
+
+def test_only_openais_api_hosts_are_intercepted(world, standin):
+    world.start()
+    lookalike = "api.openai.com.example.test"
+    standin.hosts.add(lookalike)
+    with through(world, standin.ca_file) as origin, through(world, world.pitap_home / "certs/ca.pem") as ours:
+        for host in (OTHER_HOST, "auth.openai.com", lookalike):
+            assert origin.get(f"https://{host}/nothing").status_code == 404
+        for host in ("chatgpt.com", "api.openai.com", "eu.api.openai.com"):
+            assert ours.get(f"https://{host}/nothing").status_code == 404
+        assert ours.get("https://chatgpt.com/", headers={"Host": "api.openai.com"}).status_code == 421
+        wrong_name = {"sni_hostname": "chatgpt.com"}
+        assert ours.get("https://us.api.openai.com/", extensions=wrong_name).status_code == 421
+        world.pitap("config", "set", "proxy.pass_through", "ChatGPT.com")
+        assert origin.get("https://chatgpt.com/nothing").status_code == 404
+    assert world.json("log") == []
+
+
+def test_a_company_proxy_gets_its_own_password_and_no_proxy_is_kept(world, standin):
+    standin.password = "p@ss word"
+    world.env |= {"HTTPS_PROXY": standin.url, "NO_PROXY": "127.0.0.1"}
+    assert world.client().sse().completed
+    assert "proxy-authorization" not in standin.turns[0].headers
+    with through(world, standin.ca_file) as client:
+        assert client.get(f"https://{OTHER_HOST}/nothing").status_code == 404
+        # The stand-in refuses to tunnel to an address, so an answer means that pitap went direct.
+        with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as intranet:
+            threading.Thread(target=intranet.handle_request, daemon=True).start()
+            assert client.get(f"http://127.0.0.1:{intranet.server_port}/").status_code == 501
+
+
+def test_a_daemon_started_from_a_wired_shell_never_chains_to_itself(world):
+    wiring = world.start()
+    world.pitap("restart", env=wiring)
+    assert world.client().sse().completed
+
+
+def test_run_wires_any_program_and_keeps_the_users_own_roots(world, standin):
+    fetch = f"fetch('https://{OTHER_HOST}/x').then(r => fetch('https://chatgpt.com/x')).then(r => console.log(r.status))"
+    world.start()
+    own = {"NODE_EXTRA_CA_CERTS": standin.ca_file, "SSL_CERT_FILE": None, "NODE_USE_ENV_PROXY": "1"}
+    assert world.pitap("run", "--", "node", "-e", fetch, env=own).stdout == "404\n"
+    script = f"import httpx; print([httpx.get(f'https://{{h}}/x').status_code for h in ('{OTHER_HOST}', 'chatgpt.com')])"
+    assert world.pitap("run", sys.executable, "-c", script).stdout == "[404, 404]\n"
+    assert world.pitap("run", "--", "sh", "-c", "exit 7", check=False).returncode == 7
+    assert "Cannot run no-such-program" in world.pitap("run", "no-such-program", check=False).stderr
+
+
+def test_env_is_text_to_a_shell(world):
+    hostile = {"NO_PROXY": "a'b$(c)\\"}
+    shown = world.run("sh", "-c", 'eval "$(pitap env --shell sh)"; printf %s "$NO_PROXY"', env=hostile)
+    assert shown.stdout == hostile["NO_PROXY"]
+    assert "set -gx NO_PROXY 'a\\'b$(c)\\\\';" in world.pitap("env", "--shell", "fish", env=hostile).stdout
+    assert "$env:NO_PROXY = 'a''b$(c)\\'" in world.pitap("env", "--shell", "powershell", env=hostile).stdout
+
+
+def test_no_secret_or_prompt_reaches_the_disk(world, standin):
+    keylog = world.root / "keylog"
+    world.pitap("start", env={"SSLKEYLOGFILE": keylog, "MITMPROXY_SSLKEYLOGFILE": keylog})
+    world.pitap("tier", "fast")
+    echo = Status.error(400, f"planted-prompt {world.tokens[API_KEY]}", code="planted-prompt and more")
+    standin.reply(Reply("planted-answer"), echo, Reply("planted-answer"), echo)
+    for login, transport in ((CODEX, "sse"), (API_KEY, "sse"), (CODEX, "websocket"), (API_KEY, "websocket")):
+        world.client(login).turn(transport, f"planted-prompt {world.tokens[login]}")
+    world.client(API_KEY).sse(b'{"planted-prompt')
+    world.turns(5)
+    shown = [world.pitap(*command).stdout for command in (["status"], ["log"], ["last", "-n9", "--payload"])]
+    shown.append(world.pitap("last", "-n9", "--payload", "--json").stdout)
+    world.pitap("stop")
+
+    stored = b"".join(file.read_bytes() for file in world.pitap_home.rglob("*") if file.is_file())
+    assert b"planted" not in stored and "planted-prompt" in shown[2]
+    assert not any(token.encode() in stored or token in "".join(shown) for token in world.tokens.values())
+    assert not keylog.exists()
+
+
+def test_a_cloudflare_challenge_is_named_and_not_retried(world, standin):
+    standin.reply(Status(403, "<html>Just a moment</html>", {"cf-mitigated": "challenge"}))
+    assert world.client().sse().status == 403
+    assert (world.turns()[0]["error"], len(standin.turns)) == ("edge_block", 1)
+    assert "proxy.pass_through chatgpt.com" in " ".join(world.pitap("status").stdout.split())
+
+
+def test_config_gets_sets_and_lists_with_sources(world):
+    def sources():
+        return {row["name"]: row["source"] for row in world.json("config")}
+
+    world.pitap("config", "set", "history.keep_days", "30")
+    world.pitap("config", "set", "verbosity", "low", "--project")
+    assert world.pitap("config", "get", "history.keep_days").stdout == "30\n"
+    assert [sources()[name] for name in ("tier", "history.keep_days", "verbosity")] == ["default", "global", "project"]
+    world.pitap("config", "unset", "history.keep_days")
+    assert sources()["history.keep_days"] == "default"
+    typo = world.pitap("config", "set", "verbosty", "low", check=False)
+    assert (typo.returncode, "Did you mean verbosity?" in typo.stderr) == (2, True)

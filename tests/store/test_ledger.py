@@ -1,0 +1,55 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from pitap.core.turn import Turn
+from pitap.store.ledger import Ledger
+from pitap.store.tables import turns
+
+
+@pytest.fixture
+def reports():
+    return []
+
+
+@pytest.fixture
+def ledger(tmp_path, reports):
+    return Ledger(tmp_path / "ledger.db", reports.append)
+
+
+def add(ledger, *stored):
+    for turn in stored:
+        ledger.write(lambda db, turn=turn: turns.insert(db, turn))
+
+
+def test_a_turn_comes_back_as_it_went_in_and_migrations_have_names(ledger):
+    add(ledger, turn := Turn(1.5, session="s", continued=True, input_tokens=0, cost_usd=0.25))
+    assert ledger.read_now(turns.select) == [turn]
+    names = ledger.read_now(lambda db: [row["name"] for row in db.execute("SELECT name FROM _sqlite_migrations")])
+    assert "create_turns" in names
+    assert ledger.path.stat().st_mode & 0o077 == 0
+
+
+def test_pruning_deletes_old_rows_and_no_id_is_used_twice(ledger, reports):
+    add(ledger, Turn(300), Turn(100))
+    ledger.prune(200)
+    add(ledger, Turn(400))
+    assert [(turn.id, turn.started_at) for turn in ledger.read_now(turns.select)] == [(1, 300), (3, 400)]
+    assert reports == []
+
+
+def test_a_write_that_fails_costs_only_itself(ledger, reports):
+    ledger.write(lambda db: db.execute("INSERT INTO nowhere VALUES (1)"))
+    add(ledger, Turn(1))
+    assert (len(ledger.read_now(turns.select)), len(reports)) == (1, 1)
+
+
+def test_a_ledger_from_a_later_version_opens(ledger, reports):
+    add(ledger, Turn(1))
+    ledger.flush()
+    with closing(sqlite3.connect(ledger.path)) as db, db:
+        db.execute("ALTER TABLE turns ADD COLUMN later TEXT")
+        db.execute("INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('turns', 'later')")
+    add(again := Ledger(ledger.path, reports.append), Turn(2))
+    assert len(again.read_now(turns.select)) == 2
