@@ -30,4 +30,4 @@ def test_the_bridge_matches_pis_types(world):
     )
     checked = world.run(NODE_TOOLS / "tsc", "--listFiles", check=False)
     assert checked.returncode == 0, [line for line in checked.stdout.splitlines() if not line.startswith("/")]
-    assert "project/index.ts" in checked.stdout
+    assert "project/pitap.ts" in checked.stdout

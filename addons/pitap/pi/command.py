@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from pitap.core.errors import UsageError
 from pitap.core.settings import Settings
 from pitap.core.text import plain
 from pitap.pi.attached import Attached
@@ -58,6 +59,14 @@ def shortcut(keys: str | Callable[[Settings], Sequence[str]]) -> Callable[[Press
         return press
 
     return publish
+
+
+def switch(word: str, is_on: bool, usage: str) -> bool:
+    """The state that `on`, `off`, `toggle` or nothing asks for."""
+    states = {"on": True, "off": False, "toggle": not is_on, "": not is_on}
+    if word.lower() not in states:
+        raise UsageError(f"Usage: {usage}")
+    return states[word.lower()]
 
 
 class Shortcuts:

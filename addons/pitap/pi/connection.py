@@ -61,7 +61,9 @@ class Connection:
                 if self._attached or message.method == "terminal":
                     getattr(self, f"on_{message.method}")(*message.args)
             else:
-                self._calls[message.id] = self._hub.spawn(self._answer(message.id, message), "bridge")
+                number = message.id
+                self._calls[number] = self._hub.spawn(self._answer(number, message), "bridge")
+                self._calls[number].add_done_callback(lambda _: self._calls.pop(number, None))
         except Exception as error:
             self._hub.faults.report("bridge", error)
 
@@ -72,8 +74,6 @@ class Connection:
             self.link.send({"id": number, "result": await result if inspect.isawaitable(result) else result})
         except Exception as error:
             self.link.send({"id": number, "error": explain(self._hub, error)})
-        finally:
-            del self._calls[number]
 
     def close(self) -> None:
         self.link.close()
@@ -144,6 +144,9 @@ class Connection:
     async def on_prompt(self, facts: object) -> None:
         self.on_facts(facts)
         await self._pi.part(Toolbox).update()
+
+    def on_skills(self) -> list[str]:
+        return self._pi.part(Toolbox).skills()
 
     async def on_command(self, name: str, text: str) -> None:
         if name not in COMMANDS:

@@ -1,11 +1,13 @@
 """The registry's tools in one pi session: offering them, running them and citing their sources."""
 
 import asyncio
+import inspect
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
-from pitap.app.tools import Tools
+from pitap.app.tools import AnyTool, Tools
 from pitap.core.errors import UsageError
 from pitap.core.text import plain
 from pitap.core.turn import Turn
@@ -26,6 +28,7 @@ class Toolbox:
         self._pi = pi
         self._tools = pi.hub.service(Tools)
         self._offered: dict[str, dict[str, Any]] = {}
+        self._all: dict[str, AnyTool] = {}
         self._updating = asyncio.Lock()
         self._links: dict[str, str] = {}
         pi.listen(pi.hub.signals.settings_changed, lambda: pi.spawn(self.update()))
@@ -37,6 +40,7 @@ class Toolbox:
     async def update(self) -> None:
         """Bring pi's tools in line with the settings and the model. Only changes are sent."""
         async with self._updating:
+            self._all = await self._tools.all()
             wanted = {each["name"]: each for each in await self._tools.definitions(self._caller())}
             # After a reconnection pi may still hold tools from the daemon before.
             stale = self._pi.start.reason == "reconnect" and not self._offered
@@ -46,6 +50,12 @@ class Toolbox:
                 if tool != self._offered.get(name) and (name in wanted or name in self._offered or stale):
                     self._offered[name] = tool
                     self._pi.link.tell("tool", tool)
+
+    def skills(self) -> list[str]:
+        """The folders of the skills that come with the tools on offer."""
+        offered = [self._all[name] for name, tool in self._offered.items() if tool["exposure"] != "hidden"]
+        folders = [Path(inspect.getfile(tool.run)).with_name("skills") for tool in offered]
+        return [str(folder) for folder in dict.fromkeys(folders) if folder.is_dir()]
 
     async def answer(self, name: str, arguments: dict[str, Any], show: Callable[[object], None]) -> object:
         """Run a model's call, and give pi's AgentToolResult."""

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from pitap.cli import daemon
+from pitap.cli import control, daemon
+from pitap.pi import launcher
 from pitap.store import trust
 from pitap.store.paths import Paths
 from pitap.store.programs import find_pi
@@ -20,5 +21,10 @@ class _Verbatim(click.Command):
 def command(arguments: list[str]) -> None:
     """Start pi through pitap, and the daemon if needed."""
     pi, environ = find_pi()
-    wired = daemon.variables(Paths.from_environment(), trust.for_node, str(Path.cwd()))
-    daemon.become([*pi, *arguments], environ | wired)
+    if not launcher.starts_session(arguments):
+        daemon.become([*pi, *arguments], environ)
+    paths = Paths.from_environment()
+    wired = daemon.variables(paths, trust.for_node, str(Path.cwd()))
+    control.post(paths, "/bridge", {})
+    environ |= {**wired, launcher.DAEMON_FILE: str(paths.daemon)}
+    daemon.become([*pi, "-e", str(launcher.BRIDGE), *arguments], environ)

@@ -7,18 +7,25 @@ from pydantic import AfterValidator, Field
 
 from pitap.core.settings.base import ANY, ONLY_OFF, Section, setting
 
-_KEY = re.compile(r"((ctrl|alt|super|shift)\+)+([a-z]+|\S)|((ctrl|alt|super|shift)\+)*f([1-9]|1[0-2])")
-# Terminals send the first two as Enter; the rest interrupt, end and suspend pi.
-_RESERVED = ("ctrl+m", "ctrl+j", "ctrl+c", "ctrl+d", "ctrl+z")
+_MODIFIERS = {"ctrl", "alt", "super", "shift"}
+_KEY = re.compile(
+    r"[!-~]|space|enter|tab|backspace|up|down|left|right|home|end|insert|delete|pageup|pagedown"
+)
+_FUNCTION_KEY = re.compile(r"f([1-9]|1[0-2])")
+# Terminals send these as Enter, Backspace, Tab and Escape, or they interrupt, end and suspend pi.
+_RESERVED = {f"ctrl+{key}" for key in "mjhi[cdz"} | {"alt+enter"}
 
 
 def _shortcut(text: str) -> str:
-    key = text.strip().lower()
-    if not _KEY.fullmatch(key) or re.fullmatch(r"shift\+.", key):
+    shortcut = text.strip().lower()
+    *held, key = shortcut.split("+")
+    # Without a modifier other than Shift, a key is typing.
+    is_key = _FUNCTION_KEY.fullmatch(key) or (_KEY.fullmatch(key) and set(held) - {"shift"})
+    if not is_key or len(_MODIFIERS.intersection(held)) != len(held):
         raise ValueError(f"{text!r} is not a shortcut; write it like ctrl+alt+m, alt+f or f9")
-    if key in _RESERVED:
-        raise ValueError(f"pi needs {key} itself")
-    return key
+    if shortcut in _RESERVED:
+        raise ValueError(f"pi needs {shortcut} itself")
+    return shortcut
 
 
 Shortcut = Annotated[str, AfterValidator(_shortcut)]

@@ -4,13 +4,24 @@ import contextlib
 
 from tornado.iostream import IOStream, StreamClosedError
 
+from pitap.backend.credentials import available_logins
+from pitap.core.wire import API_HOST, CODEX_HOST
 from pitap.daemon.api import MAX_BODY, Guarded
 from pitap.pi.link import Link
 
+_CONNECTION = "pitap.pi.connection"
+
 
 class Bridge(Guarded):
+    def post(self) -> None:
+        """A pi is starting. Node takes a while, in which to open its connection and load what it needs."""
+        self.finish({})
+        self.hub.spawn(self.hub.load(_CONNECTION), "bridge")
+        for host in {CODEX_HOST if login == "codex" else API_HOST for login in available_logins()}:
+            self.hub.signals.traffic_expected.send(host)
+
     async def get(self) -> None:
-        connection = (await self.hub.load("pitap.pi.connection")).Connection(self.hub)
+        connection = (await self.hub.load(_CONNECTION)).Connection(self.hub)
         stream = self.detach()
         stream.set_nodelay(True)
         writing = self.hub.spawn(_write(stream, connection.link), "bridge")

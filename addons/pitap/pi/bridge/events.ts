@@ -3,7 +3,7 @@ import { calculateCost, type Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Link } from "./link.ts";
 
-const VARIABLES = /^(https?_proxy|no_proxy|NO_COLOR|HOME|CODEX_HOME|PI_CODING_AGENT_DIR|PI_IMAGE_SAVE_DIR)$/i;
+const VARIABLES = /^(https?_proxy|no_proxy|NO_COLOR|HOME|CODEX_HOME|PI_CODING_AGENT_DIR|PI_IMAGE_SAVE_DIR|(OPENAI|TYPESAFE|OPENROUTER)_API_KEY)$/i;
 const BATCH_MS = 100;
 
 export const environment = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => VARIABLES.test(name)));

@@ -25,7 +25,7 @@ export async function wire([program, ...args]: string[]): Promise<void> {
 export function shieldChildren(): void {
   if (done.shielded || !process.env.PITAP_SAVED_ENV) return;
   done.shielded = true;
-  const own: Record<string, string | null> = { ...JSON.parse(process.env.PITAP_SAVED_ENV), PITAP_SAVED_ENV: null };
+  const own: Record<string, string | null> = { ...JSON.parse(process.env.PITAP_SAVED_ENV), PITAP_SAVED_ENV: null, PITAP_DAEMON_FILE: null };
   const restored = new Map(
     Object.entries(own).map(([name, value]) => [`${name}=${process.env[name]}`, value === null ? [] : [`${name}=${value}`]]),
   );

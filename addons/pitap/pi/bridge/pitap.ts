@@ -1,7 +1,7 @@
 // pitap's extension for pi. It only relays: the daemon decides what to register, draw and do.
 import type { Api, Model } from "@earendil-works/pi-ai";
 import * as agent from "@earendil-works/pi-coding-agent";
-import { type AutocompleteItem, Text } from "@earendil-works/pi-tui";
+import { type AutocompleteItem, Box, Image, Text } from "@earendil-works/pi-tui";
 import { environment, facts, relayEvents, textOf } from "./events.ts";
 import { DOWN, Link } from "./link.ts";
 import { card, harmless, Screen } from "./screen.ts";
@@ -115,6 +115,15 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
     pi.registerFlag("fast", { type: "boolean", description: "Use OpenAI's Fast tier in this pi" });
   }
   pi.registerEntryRenderer<string>("pitap-note", ({ data }) => new Text(data, 1, 0));
+  // The result of a tool that the user ran with a command.
+  pi.registerMessageRenderer<{ tool: string; data: unknown }>("pitap-result", ({ content, details }, { expanded }, theme) => {
+    const box = new Box(1, 0);
+    box.addChild(card(link, "card", [details!.tool, details!.data, expanded], textOf(content), () => screen?.redraw()));
+    for (const part of typeof content === "string" || pi.getSettings().terminal?.showImages === false ? [] : content) {
+      if (part.type === "image") box.addChild(new Image(part.data, part.mimeType, { fallbackColor: (text) => theme.fg("dim", text) }));
+    }
+    return box;
+  });
   pi.registerToolRenderer((name, next) => {
     const own = next();
     if (own?.renderResult || !welcome?.tools.includes(name)) return own;
@@ -138,6 +147,10 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
     [ctx, reason] = [context, event.reason];
     if (ctx.mode === "tui") screen = new Screen(ctx, link);
     await attach();
+  });
+  pi.on("resources_discover", async () => {
+    const wanted = !process.argv.some((word) => word === "--no-skills" || word === "-ns");
+    return { skillPaths: wanted ? await link.ask<string[]>("skills", [], patience()).catch(() => []) : [] };
   });
   pi.on("session_shutdown", (event) => {
     link.tell("leave", event.reason);

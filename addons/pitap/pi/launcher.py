@@ -1,0 +1,60 @@
+"""How pi comes to load the bridge: for one run, or for good. Every start of pi waits for this module."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from pitap.core.errors import PitapError
+from pitap.store.files import write_atomically
+from pitap.store.paths import Paths, pi_agent_dir
+
+BRIDGE = Path(__file__).with_name("bridge") / "pitap.ts"
+# Tells the bridge where the daemon's address and token are, so that neither is in the environment.
+DAEMON_FILE = "PITAP_DAEMON_FILE"
+_SUBCOMMANDS = ("install", "remove", "uninstall", "update", "list", "config", "auth", "mcp")
+_MARK = "// Written by `pitap install`; `pitap uninstall` removes it."
+_LOADER = """{mark}
+export default async function (pi) {{
+  // pi must still start after pitap itself has been removed.
+  const bridge = await import({bridge}).catch(() => undefined);
+  await bridge?.default(pi, {installed});
+}}
+"""
+
+
+def starts_session(arguments: Sequence[str]) -> bool:
+    """False for pi's own subcommands, which take no extension and make no turn."""
+    words = list(arguments)
+    while words and words[0].partition("=")[0] == "--agent-dir":
+        del words[: 1 if "=" in words[0] else 2]
+    return not words or words[0] not in _SUBCOMMANDS
+
+
+def loader_path() -> Path:
+    return pi_agent_dir() / "extensions" / "pitap.ts"
+
+
+def is_installed() -> bool:
+    path = loader_path()
+    return path.is_file() and _MARK.encode() in path.read_bytes()
+
+
+def install(paths: Paths, variables_command: Sequence[str]) -> None:
+    """`variables_command` starts the daemon if need be, and prints pi's variables as JSON."""
+    _refuse_foreign_file()
+    installed = {"daemonFile": str(paths.daemon), "command": variables_command}
+    text = _LOADER.format(mark=_MARK, bridge=json.dumps(str(BRIDGE)), installed=json.dumps(installed))
+    write_atomically(loader_path(), text.encode(), mode=0o644)
+
+
+def uninstall() -> bool:
+    """Whether it was installed."""
+    _refuse_foreign_file()
+    was_installed = is_installed()
+    loader_path().unlink(missing_ok=True)
+    return was_installed
+
+
+def _refuse_foreign_file() -> None:
+    if loader_path().exists() and not is_installed():
+        raise PitapError(f"pitap did not write {loader_path()}, and leaves it alone. Move it away first.")
