@@ -42,8 +42,12 @@ class Quota:
         return [account for account in reversed(self._readings) if account != API_KEY]
 
     def default_account(self) -> str | None:
-        """pi's stored account, or else the one that traffic used last. Reads one small file."""
-        return next(iter(self._backend.credentials.accounts() or self.accounts()), None)
+        """pi's account, or else the one last read, which may be another client's."""
+        return self.logged_in_account() or next(iter(self.accounts()), None)
+
+    def logged_in_account(self) -> str | None:
+        """Reads one small file."""
+        return next(iter(self._backend.credentials.accounts()), None)
 
     def observe(
         self, login: Login | None, account: str | None, headers: Mapping[str, Any], error: Mapping[str, Any]

@@ -34,7 +34,7 @@ class Poller:
     def due(self, now: float, interval: float) -> set[str]:
         accounts = {session.account for session in self._hub.sessions if self._waits(session, now, interval)}
         if None in accounts:
-            accounts.add(self._quota.default_account())
+            accounts.add(self._quota.logged_in_account())
         return {account for account in accounts if account and self._is_stale(account, now, interval)}
 
     def _waits(self, session: Session, now: float, interval: float) -> bool:

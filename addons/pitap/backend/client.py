@@ -3,7 +3,6 @@
 import asyncio
 import io
 import json
-import zlib
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -16,6 +15,8 @@ from pitap.backend import errors
 from pitap.backend.credentials import Credential, Credentials
 from pitap.backend.network import Network
 from pitap.backend.refusals import error_for
+from pitap.core import codings
+from pitap.core.errors import Uneditable
 from pitap.core.sse import SseParser
 from pitap.core.text import format_duration, plain
 from pitap.core.wire import CODEX_HOST, is_openai_host
@@ -30,6 +31,7 @@ Observer = Callable[[Credential, Mapping[str, str], Mapping[str, Any]], None]
 
 class Options(TypedDict, total=False):
     # The body, as one of: a JSON value; bytes; a multipart form of (file name, content, media type).
+    # Within `json`, bytes stand for a string that needs no escaping, such as base64.
     json: Any
     content: bytes
     files: Mapping[str, tuple[str, bytes, str]]
@@ -129,24 +131,14 @@ class Stream:
 
     async def _decoded(self) -> AsyncIterator[bytes]:
         # Not left to httpx, which inflates a whole chunk before anything can count it.
-        encoding = self.headers.get("content-encoding", "identity").strip().lower()
-        if encoding not in ("identity", "gzip"):
-            raise self._bad("is compressed in a way that was not asked for")
-        inflater = zlib.decompressobj(31) if encoding == "gzip" else None
-        while (data := await self._next()) is not None:
-            if not inflater:
-                yield data
-                continue
-            try:
-                while piece := inflater.decompress(data, _PIECE):
-                    yield piece
-                    data = inflater.unconsumed_tail
-                    await asyncio.sleep(0)
-            except zlib.error:
-                raise self._bad("cannot be decompressed") from None
-            if inflater.unused_data:
-                raise self._bad("goes on after its end")
-        if inflater and not inflater.eof:
+        coding = codings.normalized(self.headers.get("content-encoding", ""))
+        try:
+            decoder = codings.Decoder(coding, max(self._limit, 2**20)) if coding else None
+            while (data := await self._next()) is not None:
+                yield decoder.feed(data) if decoder else data
+        except Uneditable as error:
+            raise self._bad(f"cannot be read: {error}") from None
+        if decoder and not decoder.finished:
             raise self._bad("was cut short")
 
     def _bad(self, fault: str) -> errors.BadAnswer:
@@ -268,6 +260,11 @@ def _encode(value: Any) -> Iterator[bytes]:
             yield b"," if index else b"["
             yield from _encode(item)
         yield b"]"
+    elif isinstance(value, bytes):
+        yield b'"'
+        for start in range(0, len(value), _PIECE):
+            yield value[start : start + _PIECE]
+        yield b'"'
     elif isinstance(value, str) and len(value) > _PIECE:
         yield b'"'
         for start in range(0, len(value), _PIECE):

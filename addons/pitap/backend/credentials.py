@@ -5,11 +5,13 @@ import base64
 import json
 import os
 import re
+import subprocess
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pitap
 from pitap.backend.errors import LoginError, LoginExpired, LoginMissing
@@ -17,6 +19,7 @@ from pitap.core.loose import member, number, text
 from pitap.core.tracker import parse_object
 from pitap.core.wire import LOGIN_NAMES, Login, account_key, provider_of
 from pitap.store.paths import pi_agent_dir
+from pitap.store.programs import find_pi
 
 USER_AGENT = f"pitap/{pitap.__version__}"
 HOW_TO_LOG_IN: dict[Login, str] = {
@@ -41,7 +44,7 @@ class Credential:
 
     def __post_init__(self) -> None:
         # An HTTP library would refuse these too, but its error quotes the header.
-        if not _HEADER_SAFE.fullmatch(self.secret + (self.account_id or "")):
+        if not self.secret or not _HEADER_SAFE.fullmatch(self.secret + (self.account_id or "")):
             raise LoginError(
                 "The token or key is empty, or has a character that none can have. Enter it again."
             )
@@ -55,6 +58,10 @@ class Credential:
     def fresh(self) -> bool:
         return self.expires_at is None or self.expires_at - time.time() > _MARGIN
 
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= time.time()
+
     def headers(self) -> dict[str, str]:
         """Who is calling, for a request or a WebSocket handshake."""
         headers = {"Authorization": f"Bearer {self.secret}", "User-Agent": USER_AGENT}
@@ -65,10 +72,10 @@ class Credential:
         return headers
 
 
-def available_logins() -> set[Login]:
+def available_logins(environ: Mapping[str, str] = os.environ) -> set[Login]:
     """The logins that pi has, expired or not. Costs one small read, and never raises."""
     with suppress(LoginError):
-        return _logins(_read_auth() or {})
+        return _logins(_read_auth() or {}, environ)
     return set()
 
 
@@ -83,38 +90,56 @@ def login_missing(login: Login) -> LoginMissing:
     return LoginMissing(f"This needs the {LOGIN_NAMES[login]}, which pi lacks: {HOW_TO_LOG_IN[login]}.")
 
 
+class _Seen(NamedTuple):
+    credential: Credential
+    # Whether pi had it from somewhere other than auth.json, such as an extension that switches accounts.
+    unlisted: bool
+
+
 class Credentials:
     def __init__(self) -> None:
-        self._in_traffic: dict[str, Credential] = {}
+        self._in_traffic: dict[str, _Seen] = {}
         self._asking_pi = asyncio.Lock()
 
     def note(self, authorization: str, account_id: str) -> None:
-        """Keep, in memory, the Codex login that a pi has just used. It may be in no file."""
+        """Keep, in memory, the Codex login that a pi has just used."""
         secret = authorization.partition(" ")[2].strip()
+        if not _HEADER_SAFE.fullmatch(secret) or not _HEADER_SAFE.fullmatch(account_id):
+            return
         account = account_key(account_id)
-        known = self._in_traffic.pop(account, None)
-        if not known or known.secret != secret:
-            known = Credential("codex", secret, account_id, number(_claims(secret).get("exp")))
-        self._in_traffic[account] = known
+        seen = self._in_traffic.pop(account, None)
+        if not seen or seen.credential.secret != secret:
+            credential = Credential("codex", secret, account_id, number(_claims(secret).get("exp")))
+            seen = _Seen(credential, account != stored_account())
+        self._in_traffic[account] = seen
         if len(self._in_traffic) > _REMEMBERED_ACCOUNTS:
             del self._in_traffic[next(iter(self._in_traffic))]
 
     def accounts(self) -> list[str]:
-        """The Codex accounts that calls can be made for, the default one first."""
-        known = [stored_account(), *reversed(self._in_traffic)]
-        return [account for account in dict.fromkeys(known) if account]
+        """The Codex accounts that the user is logged in to, the default one first."""
+        unlisted = [
+            key
+            for key, seen in reversed(self._in_traffic.items())
+            if seen.unlisted and not seen.credential.expired
+        ]
+        return [account for account in dict.fromkeys([stored_account(), *unlisted]) if account]
 
-    async def get(self, login: Login, account: str | None = None) -> Credential:
-        """That kind of credential and no other. `account` is a session's; it matters for `codex` only."""
+    async def get(
+        self, login: Login, account: str | None = None, *, environ: Mapping[str, str] = os.environ
+    ) -> Credential:
+        """That kind of credential and no other.
+
+        `account` is a session's, and matters for `codex` only. `environ` is the caller's, for an API key.
+        """
         auth = await _settled_auth()
         entry = member(auth, provider_of(login))
-        stored = _from_entry(login, entry) if login != "api_key" and login in _logins(auth) else None
+        stored = _from_entry(login, entry) if login != "api_key" and login in _logins(auth, environ) else None
         if login == "codex" and not (stored and account in (None, stored.account)):
-            return self._from_traffic(account)
-        if login not in _logins(auth):
+            return self._from_traffic(account, logged_in=stored is not None)
+        if login not in _logins(auth, environ):
             raise login_missing(login)
         if stored is None:
-            key = await self.provider_key("openai", "OPENAI_API_KEY")
+            key = await self.provider_key("openai", "OPENAI_API_KEY", environ=environ)
             return Credential("api_key", key.secret)
         return stored if stored.fresh else await self._refreshed(stored, login)
 
@@ -125,10 +150,12 @@ class Credentials:
         current = await self.get(refused.login, refused.account)
         return current if current.secret != refused.secret else None
 
-    async def provider_key(self, provider: str, variable: str) -> Credential:
+    async def provider_key(
+        self, provider: str, variable: str, *, environ: Mapping[str, str] = os.environ
+    ) -> Credential:
         """The key that pi has for any provider, or else the one in that environment variable."""
         entry = member(await _settled_auth(), provider)
-        key = text(entry.get("key")) if entry else os.environ.get(variable, "").strip()
+        key = text(entry.get("key")) if entry else environ.get(variable, "").strip()
         if entry and (not key or key.startswith("!") or "$" in key):
             # A login, a command or a variable reference, which only pi can resolve.
             key = await _ask_pi(provider)
@@ -140,16 +167,17 @@ class Credentials:
             )
         return Credential(None, key)
 
-    def _from_traffic(self, account: str | None) -> Credential:
-        if account is None and not self._in_traffic:
+    def _from_traffic(self, account: str | None, logged_in: bool) -> Credential:
+        seen = self._in_traffic.get(account or next(iter(self.accounts()), ""))
+        # A token that came from auth.json is not used after a logout.
+        if not logged_in and not (seen and seen.unlisted):
             raise login_missing("codex")
-        known = self._in_traffic.get(account or next(reversed(self._in_traffic)))
-        if not known or (known.expires_at is not None and known.expires_at <= time.time()):
+        if not seen or seen.credential.expired:
             raise LoginExpired(
                 "pitap has no current token for the Codex account of this session, and will not use "
                 f"another account. Send a message in that pi, or {HOW_TO_LOG_IN['codex']}."
             )
-        return known
+        return seen.credential
 
     async def _refreshed(self, stale: Credential, login: Login) -> Credential:
         provider = provider_of(login)
@@ -159,7 +187,7 @@ class Credentials:
             if not current.fresh:
                 await _ask_pi(provider)
                 current = _from_entry(login, member(await _settled_auth(), provider))
-        if (current.expires_at or 0) <= time.time() or current.account != stale.account:
+        if current.expired or current.account != stale.account:
             raise LoginExpired(
                 f"The {LOGIN_NAMES[login]} has expired and pi could not refresh it. "
                 f"Check the network, or {HOW_TO_LOG_IN[login]}."
@@ -193,15 +221,13 @@ async def _settled_auth() -> dict[str, Any]:
     raise LoginError(f"{_auth_file()} is not valid JSON. Repair it, or remove it and run `/login` in pi.")
 
 
-def _logins(auth: dict[str, Any]) -> set[Login]:
+def _logins(auth: dict[str, Any], environ: Mapping[str, str]) -> set[Login]:
     openai = member(auth, "openai")
     present: dict[Login, object] = {
         "codex": member(auth, "openai-codex").get("type") == "oauth",
         "chatgpt": openai.get("type") == "oauth",
         # As in pi, whatever is stored hides the variable.
-        "api_key": openai.get("type") == "api_key"
-        if openai
-        else os.environ.get("OPENAI_API_KEY", "").strip(),
+        "api_key": openai.get("type") == "api_key" if openai else environ.get("OPENAI_API_KEY", "").strip(),
     }
     return {login for login, there in present.items() if there}
 
@@ -230,10 +256,6 @@ async def _ask_pi(provider: str) -> str | None:
 
 
 def _run_auth_check(provider: str) -> str | None:
-    import subprocess
-
-    from pitap.store.programs import find_pi  # type: ignore[import-not-found,unused-ignore]
-
     command, environ = find_pi()
     arguments = ["auth", "check", "--provider", provider, "--json", "--credentials"]
     try:

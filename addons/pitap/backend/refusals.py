@@ -1,17 +1,16 @@
 """Names the cause of an error status, for HTTP calls and WebSocket handshakes alike."""
 
-import re
 import time
 from collections.abc import Mapping
 
 from pitap.backend import errors
 from pitap.backend.credentials import HOW_TO_LOG_IN, Credential
+from pitap.core import redact
 from pitap.core.loose import member, number, text
 from pitap.core.text import format_duration, plain
 from pitap.core.tracker import name, parse_object
 from pitap.core.wire import LOGIN_NAMES
 
-_TOKEN = re.compile(r"eyJ[\w-]{8,}\.[\w.-]+|\bsk-[\w*-]{6,}")
 _LONGEST_QUOTE = 500
 
 
@@ -24,7 +23,7 @@ def error_for(
     quote: bool = True,
 ) -> errors.BackendError:
     """Header names must be in lower case. Without `quote`, none of the service's own text is kept."""
-    readable = _TOKEN.sub("***", body.decode(errors="replace").replace(credential.secret, "***"))
+    readable = redact.body(body, [credential.secret]).decode(errors="replace")
     document = parse_object(readable.encode())
     error = member(document, "error") or member(document, "detail")
     code = name(error.get("code")) or name(error.get("type"))

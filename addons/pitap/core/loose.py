@@ -28,6 +28,11 @@ def number(value: object) -> float | None:
     return parsed if abs(parsed) < 2**53 else None
 
 
+def count(value: object) -> int | None:
+    amount = number(value)
+    return int(amount) if amount is not None and amount >= 0 else None
+
+
 def flag(value: object) -> bool | None:
     if not isinstance(value, int | str):
         return None

@@ -173,11 +173,13 @@ class Reading:
             elif key == IMAGES or not self.details or old.at > self.details.at:
                 # The endpoint lists every bucket but that of images.
                 buckets[key] = old
+        # A limit error does not repeat the cause that its headers gave.
+        tells_cause = self.at and not (self.main and self.main.partial)
         return Reading(
             self.plan or older.plan,
             buckets,
             self.credits or older.credits,
-            self.reached_type if self.at else older.reached_type,
+            self.reached_type if tells_cause else self.reached_type or older.reached_type,
             self.details or older.details,
             self.rate_limits or older.rate_limits,
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pitap.core.loose import flag, member, number, objects, text
+from pitap.core.loose import count, flag, member, number, objects, text
 from pitap.core.quota import (
     IMAGES,
     MAIN,
@@ -23,6 +23,7 @@ from pitap.core.tracker import name
 
 _SLOTS = ("primary", "secondary")
 _YEAR_2200 = 7_258_118_400
+_LONGEST_WINDOW = 10**9
 _BUCKET_HEADER = re.compile(r"x-(.+)-(?:primary|secondary)-used-percent")
 _RATE_HEADER = re.compile(r"x-ratelimit-(?:limit|remaining)-([\w-]{1,40})", re.ASCII)
 _GO_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|h|m|s)")
@@ -36,7 +37,7 @@ def from_endpoint(document: Mapping[str, Any], now: float) -> Reading:
         now,
         mask_email(text(document.get("email"))),
         _spend_limit(member(document, "spend_control"), now),
-        _count(summary.get("available_count")),
+        count(summary.get("available_count")),
     )
     main = _bucket(MAIN, None, member(document, "rate_limit"), now)
     return replace(_common(document, main, now), details=details)
@@ -60,7 +61,7 @@ def from_headers(headers: Mapping[str, Any], now: float) -> Reading:
         key = IMAGES if is_image and family == MAIN else _bucket_id(family)
         found = [_header_window(headers, f"x-{family}-{slot}", now) for slot in _SLOTS]
         if windows := by_length([window for window in found if window]):
-            buckets.append(Bucket(key, now, windows, _label(headers.get(f"x-{family}-limit-name"))))
+            buckets.append(Bucket(key, now, windows, label_of(headers.get(f"x-{family}-limit-name"))))
     credits = {
         key: headers.get(f"x-codex-credits-{key.replace('_', '-')}")
         for key in ("has_credits", "unlimited", "balance")
@@ -104,10 +105,10 @@ def from_api_headers(headers: Mapping[str, str], now: float) -> Reading:
     limits = []
     for kind in sorted({match[1] for key in headers if (match := _RATE_HEADER.fullmatch(key))}):
         limit, remaining = (
-            _count(headers.get(f"x-ratelimit-{part}-{kind}")) for part in ("limit", "remaining")
+            count(headers.get(f"x-ratelimit-{part}-{kind}")) for part in ("limit", "remaining")
         )
         spans = _GO_DURATION.findall(headers.get(f"x-ratelimit-reset-{kind}", "")[:40])
-        wait = sum(float(count) * _GO_UNITS[unit] for count, unit in spans)
+        wait = sum(float(amount) * _GO_UNITS[unit] for amount, unit in spans)
         if limit is not None or remaining is not None:
             limits.append(RateLimit(kind, now, limit, remaining, _moment(None, wait, now)))
     return Reading(rate_limits=tuple(limits))
@@ -117,7 +118,7 @@ def mask_email(email: str | None) -> str | None:
     if not email:
         return None
     user, at, domain = email.strip().rpartition("@")
-    return _label(f"{user[:1]}***@{domain}" if at else "***")
+    return label_of(f"{user[:1]}***@{domain}" if at else "***")
 
 
 def _common(document: Mapping[str, Any], first: Bucket | None, now: float) -> Reading:
@@ -160,7 +161,7 @@ def _bucket(key: str, label: object, limit: Mapping[str, Any], now: float) -> Bu
         reached = reached or not allowed
     if not windows and reached is None:
         return None
-    return Bucket(key, now, by_length(windows), _label(label), reached)
+    return Bucket(key, now, by_length(windows), label_of(label), reached)
 
 
 def _header_window(headers: Mapping[str, Any], prefix: str, now: float) -> Window | None:
@@ -194,22 +195,21 @@ def _spend_limit(control: Mapping[str, Any], now: float) -> SpendLimit | None:
     return SpendLimit(reached, number(limit.get("used")), number(limit.get("limit")), reset_at)
 
 
+def moment_of(value: object) -> float | None:
+    """Epoch seconds that every platform can show as a date."""
+    moment = number(value)
+    return moment if moment and 0 < moment < _YEAR_2200 else None
+
+
 def _moment(at: object, after: object, now: float) -> float | None:
     wait = number(after)
-    for moment in (number(at), now + wait if wait and wait > 0 else None):
-        if moment and 0 < moment < _YEAR_2200:
-            return moment
-    return None
+    return moment_of(at) or (moment_of(now + wait) if wait and wait > 0 else None)
 
 
 def _seconds(value: object, unit: int) -> int | None:
-    return (_count(value) or 0) * unit or None
+    seconds = (count(value) or 0) * unit
+    return seconds if 0 < seconds < _LONGEST_WINDOW else None
 
 
-def _count(value: object) -> int | None:
-    count = number(value)
-    return int(count) if count is not None and count >= 0 else None
-
-
-def _label(value: object) -> str | None:
+def label_of(value: object) -> str | None:
     return " ".join(plain(text(value) or "").split())[:80] or None

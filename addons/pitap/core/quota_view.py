@@ -58,11 +58,11 @@ def buckets(reading: Reading, now: float, remarks: Remarks) -> RenderableType:
     return Group(*blocks)
 
 
-def _grid() -> Table:
+def _grid(*, long_amounts: bool = False) -> Table:
     grid = Table.grid(padding=(0, 2))
     grid.add_column(min_width=7, no_wrap=True)
     grid.add_column(no_wrap=True)
-    grid.add_column(min_width=9, justify="right", no_wrap=True)
+    grid.add_column(min_width=9, justify="right", no_wrap=not long_amounts)
     grid.add_column(overflow="fold")
     return grid
 
@@ -105,7 +105,7 @@ def _amount(amount: float | None) -> str:
 
 
 def rate_limits(limits: tuple[RateLimit, ...], now: float) -> RenderableType:
-    grid = _grid()
+    grid = _grid(long_amounts=True)
     for limit in limits:
         share = None if limit.remaining is None or not limit.limit else 100 * limit.remaining / limit.limit
         when = ""

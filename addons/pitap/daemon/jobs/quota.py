@@ -22,7 +22,7 @@ def start(hub: Hub) -> None:
 
     def credential_seen(origin: Origin, authorization: str, account_id: str) -> None:
         # Only pi's: our own calls say that they use pi's login.
-        if origin.client == "pi" and origin.login == "codex" and account_id:
+        if origin.client == "pi":
             credentials.note(authorization, account_id)
 
     def headers(origin: Origin, status: int, headers: Mapping[str, str]) -> None:
@@ -50,6 +50,7 @@ def start(hub: Hub) -> None:
             with suppress(TimeoutError):
                 await asyncio.wait_for(wake.wait(), pause)
 
+    hub.signals.credential_seen.connect(credential_seen)
     hub.signals.response_headers.connect(headers)
     hub.signals.event("codex.rate_limits").connect(rate_limits)
     hub.signals.event("error").connect(error)

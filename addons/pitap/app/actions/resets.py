@@ -1,0 +1,159 @@
+"""`pitap resets` and its subcommands."""
+
+import asyncio
+import time
+from dataclasses import asdict
+from typing import Any
+
+from pitap.app.action import Call, Reply, action
+from pitap.app.quota import Quota
+from pitap.app.resets import Bank, Resets, Result
+from pitap.backend.credentials import login_missing
+from pitap.core import reset_text, reset_view
+from pitap.core.errors import PitapError
+from pitap.core.quota_text import format_moment
+from pitap.core.reset_plans import Plan, Situation
+from pitap.core.resets import PERIOD, reset_would_lift
+from pitap.store.reset_guard import GuardRefused, GuardState
+from pitap.store.reset_records import RecordFile
+
+_NO_DAEMON = "The daemon is not running, so nothing is redeemed automatically. Start it with `pitap start`."
+
+
+@action
+async def show(call: Call) -> Reply:
+    """The credits by expiry, with what will happen to each."""
+    bank = await _bank(call)
+    listing, reading = await asyncio.gather(bank.listing(), bank.reading())
+    now, mode, records = time.time(), call.settings.resets.auto_redeem, bank.records.read()
+    notes = [bank.guard.lock_advice] if bank.guard.lock.exists() else []
+    try:
+        state = bank.guard.read()
+    except GuardRefused as refusal:
+        state = GuardState()
+        notes.append(str(refusal))
+    plans = Situation(listing, reading, records, mode, state, state.blocked_until, now).plans()
+    if (listing.available_count or 0) > listing.listed:
+        notes.append(
+            f"The service counts {listing.available_count} available, and lists only {listing.listed}."
+        )
+    if records.unsettled():
+        notes.append("An attempt's outcome is unknown. `pitap resets retry` settles it.")
+    if not call.hub.daemon and any(plan.fate in ("redeem", "skip", "armed") for plan in plans):
+        notes.append(_NO_DAEMON)
+    data = {
+        "account": bank.account,
+        "auto_redeem": mode,
+        "available_count": listing.available_count,
+        "armed": records.armed,
+        "credits": [_plan_data(plan) for plan in plans],
+        "notes": notes,
+    }
+    return Reply(data, lambda: reset_view.listing(plans, notes, now))
+
+
+@action
+async def choices(call: Call) -> Reply:
+    """The credits that can be redeemed, the first to expire first, for a picker."""
+    bank = await _bank(call)
+    now = time.time()
+    offered, refusals = [], []
+    for credit in (await bank.listing()).credits:
+        if not credit.obstacle(now):
+            try:
+                bank.check(credit)
+                offered.append({"id": credit.id, "label": credit.label})
+            except PitapError as refusal:
+                refusals.append(refusal)
+    if not offered:
+        raise refusals[-1] if refusals else PitapError("This account has no reset credit to redeem.")
+    return Reply(offered, lambda: "\n".join(choice["label"] for choice in offered))
+
+
+@action
+async def redeem(call: Call, *, credit: str) -> Reply:
+    """Spend one credit. It has to be named, so that the one confirmed is the one spent."""
+    bank = await _bank(call)
+    listing, reading = await asyncio.gather(bank.listing(), bank.reading(again=True))
+    chosen = listing.find(credit)
+    bank.check(chosen)
+    call.confirm(reset_text.question(chosen, reading, bank.records.read(), time.time()))
+    return _report(await bank.redeem(chosen, "manual", reading))
+
+
+@action
+async def retry(call: Call, *, credit: str | None = None) -> Reply:
+    """Repeat the latest attempt of unknown outcome, with its key and its credit."""
+    bank = await _bank(call)
+    unsettled = [
+        attempt for attempt in bank.records.read().unsettled() if attempt.credit_id.endswith(credit or "")
+    ]
+    if not unsettled:
+        which = f" at {credit!r}" if credit else ""
+        raise PitapError(f"No attempt{which} has an unknown outcome. See `pitap resets history`.")
+    attempt = unsettled[-1]
+    if time.time() - attempt.started_at > PERIOD:
+        # The yes that was given then was for the quota as it was then.
+        call.confirm(
+            f"The attempt at {attempt.credit_id} was made {format_moment(attempt.started_at)}. "
+            "If it did not arrive then, the credit is spent now. Repeat it?"
+        )
+    return _report(await bank.retry(attempt))
+
+
+@action
+async def arm(call: Call, *, credit: str) -> Reply:
+    """Have the daemon spend one credit when the limit is next hit."""
+    bank = await _bank(call)
+    listing, reading = await asyncio.gather(bank.listing(), bank.reading())
+    chosen = listing.find(credit)
+    bank.check(chosen, later=True)
+    if reset_would_lift(reading):
+        asked = reset_text.question(chosen, reading, bank.records.read(), time.time())
+        call.confirm(f"The limit is reached already, so an armed credit is spent at once.\n{asked}")
+    replaced = await asyncio.to_thread(bank.records.arm, chosen.id)
+    lines = [
+        f"Armed {chosen.label}. It is redeemed when the limit is next hit; `pitap resets disarm` stops that."
+    ]
+    if replaced not in (None, chosen.id):
+        lines.append(f"{replaced} is no longer armed.")
+    lines += [reset_text.CLOCK, reset_text.ONE_ATTEMPT, *([] if call.hub.daemon else [_NO_DAEMON])]
+    return Reply({"armed": chosen.id}, lambda: "\n".join(lines))
+
+
+@action
+async def disarm(call: Call) -> Reply:
+    was = await asyncio.to_thread(_records(call).arm, None)
+    return Reply({"disarmed": was}, lambda: f"{was} is no longer armed." if was else "No credit was armed.")
+
+
+@action
+async def history(call: Call) -> Reply:
+    """The attempts, oldest first."""
+    attempts = _records(call).read().attempts
+    return Reply(attempts, lambda: reset_view.history(attempts))
+
+
+async def _bank(call: Call) -> Bank:
+    return await call.hub.service(Resets).open(call.session.account if call.session else None)
+
+
+def _records(call: Call) -> RecordFile:
+    """Needs neither the network nor a login that still works."""
+    account = (call.session and call.session.account) or call.hub.service(Quota).default_account()
+    if not account:
+        raise login_missing("codex")
+    return RecordFile(call.hub.paths, account)
+
+
+def _plan_data(plan: Plan) -> dict[str, Any]:
+    outlook = {"redeemable": plan.redeemable, "fate": plan.fate, "plan": plan.text, "acts_at": plan.at}
+    return {**asdict(plan.credit), "label": plan.credit.label, **outlook}
+
+
+def _report(result: Result) -> Reply:
+    attempt = result.attempt
+    data = {**asdict(attempt), "problem": result.problem, "credit_status": result.credit_status}
+    return Reply(
+        data, lambda: reset_view.result(attempt, result.problem, result.credit_status), int(not attempt.spent)
+    )
