@@ -37,7 +37,7 @@ def summary(snapshot: Data, today: Data) -> Text:
     line = Text.assemble(("pitap", "bold"), "  ", no_wrap=True, overflow="ellipsis")
     if not snapshot["daemon"]:
         line.append("The daemon is not running; `pitap pi` starts it.  ", "bold red")
-    line.append(f"Tier {snapshot['tier']}  ·  Today {today['turns']:,} turns")
+    line.append(f"Tier {snapshot['tier']}  ·  Today {today['turns']:,} turn{'s' * (today['turns'] != 1)}")
     if today["cost_usd"] is not None:
         line.append(f", {labels.cost(today['cost_usd'], bool(today['equivalent_usd']))}")
     if today["cache_hit_rate"] is not None:

@@ -53,9 +53,9 @@ class Conversations:
         if named := payload.text("previous_response_id"):
             inherited = last.history if named == last.response_id else None
         request = prefix.fingerprint(payload, inherited, last.history or ())
-        evidence, compared = Evidence(), last.turn
+        evidence, compared = Evidence(effort=request.effort), last.turn
         if last.request:
-            evidence = Evidence(difference=prefix.difference(last.request, request), new_cache_key=not own)
+            evidence.difference, evidence.new_cache_key = prefix.difference(last.request, request), not own
         current = _Conversation(**vars(own)) if own else _Conversation()
         if turn.input_tokens:
             current.turn, current.request = turn, request

@@ -28,6 +28,8 @@ class Evidence:
     difference: Difference | None = None
     # Whether that request had another `prompt_cache_key`.
     new_cache_key: bool = False
+    # The effort that the history's items set, which beats the one that the request states.
+    effort: str | None = None
 
 
 @dataclass

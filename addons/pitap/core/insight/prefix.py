@@ -32,6 +32,8 @@ class Item(NamedTuple):
     digest: int | None
     # Of an assistant message's text.
     gist: int | None = None
+    # What a `configuration_update` sets.
+    effort: str | None = None
 
     def matches(self, later: "Item") -> bool:
         if self.digest is None or later.digest is None:
@@ -47,6 +49,11 @@ class Fingerprint:
     text: int
     # The whole history, also where the request only named it. None if that is unknown.
     items: list[Item] | None
+
+    @property
+    def effort(self) -> str | None:
+        """pi changes the effort with an item, and leaves `reasoning.effort` as it was."""
+        return next((item.effort for item in reversed(self.items or ()) if item.effort), None)
 
 
 def fingerprint(payload: Payload, inherited: list[Item] | None, known: Iterable[Item] = ()) -> Fingerprint:
@@ -81,6 +88,9 @@ def _members(data: bytes | Raw) -> dict[str, Raw]:
 def _item(raw: Raw, digest: int | None) -> Item:
     parts = _members(raw)
     kind, role = (name(_small(parts.get(key))) for key in ("type", "role"))
+    if kind == "configuration_update":
+        reasoning = parse_object(bytes(parts.get("reasoning", b"")))
+        return Item(kind, digest, effort=name(reasoning.get("effort")))
     if kind in (None, "message"):
         kind = f"{role} message" if role else "item"
     return Item(sys.intern(str(kind)), digest, hash(_text(raw)) if kind == _ANSWER else None)

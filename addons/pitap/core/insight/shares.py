@@ -8,7 +8,7 @@ much those turns can explain; a rise well beyond that came from somewhere else.
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import itemgetter
 
@@ -18,6 +18,8 @@ from pitap.core.insight.periods import Period
 # API prices only approximate what a turn takes from the allowance.
 _TOLERANCE = 1.5
 _ROUNDING = 1.0
+# Rises are shared out together up to this many points. One by one, rounding could favour a session.
+_RUN = 8
 # How long a turn may take to show in the readings.
 _LAG = 120
 
@@ -56,24 +58,51 @@ class _Rise:
 def estimate(cycles: Sequence[Cycle], uses: Sequence[Use], period: Period) -> Shares:
     """`uses` are in the order in which they ended."""
     rises = [rise for cycle in cycles for rise in _rises(cycle, uses)]
-    rate = _usual_rate([rise for rise in rises if not rise.opens_cycle]) or _usual_rate(rises)
+    rough = _usual_rate([rise for rise in rises if not rise.opens_cycle]) or _usual_rate(rises)
+    runs, mixed = _sort_out(rises, rough)
+    rate = _usual_rate(runs) or rough
     shares = Shares()
-    # Use that was expected in the previous rise but may have been counted late.
-    overdue: dict[Hashable, float] = {}
-    for rise in rises:
-        fresh = {group: weight * rate for group, weight in rise.weights.items()}
-        if rise.opens_cycle or not rise.follows_turn:
-            overdue = {}
-        owed = {group: fresh.get(group, 0) + overdue.get(group, 0) for group in fresh | overdue}
-        expected = sum(owed.values())
-        own = rise.points if expected and rise.can_be(expected) else expected
-        for group, amount in owed.items():
-            shares.by_group[group] += own * amount / expected if expected else 0
+
+    def credit(rise: _Rise, points: float) -> None:
+        for group, weight in rise.weights.items():
+            shares.by_group[group] += points * weight / rise.weight if weight else 0
+
+    for run in runs:
+        credit(run, run.points)
+    for rise in mixed:
+        own = min(rise.points, rise.weight * rate)
+        credit(rise, own)
         shares.elsewhere += (rise.points - own) * _overlap(rise.period, period)
-        unpaid = 1 - own / expected if own < expected else 0
-        overdue = {group: amount * unpaid for group, amount in fresh.items() if unpaid}
     shares.by_group.pop(OUTSIDE, None)
     return shares
+
+
+def _sort_out(rises: list[_Rise], rate: float) -> tuple[list[_Rise], list[_Rise]]:
+    """Runs of rises that the turns explain, and the rises that they do not."""
+    runs: list[list[_Rise]] = []
+    mixed: list[_Rise] = []
+    run: list[_Rise] = []
+    for rise in rises:
+        if rise.opens_cycle or not rise.follows_turn:
+            run = []
+        # What the turns of the rise before should have used, but may have been counted late.
+        overdue = max(0.0, run[-1].weight * rate - run[-1].points) if run else 0
+        if not (run or rise.weight) or not rise.can_be(rise.weight * rate + overdue):
+            mixed.append(rise)
+            run = []
+        elif run and (not rise.weight or sum(earlier.points for earlier in run) < _RUN):
+            run.append(rise)
+        else:
+            runs.append(run := [rise])
+    return list(map(_joined, runs)), mixed
+
+
+def _joined(run: list[_Rise]) -> _Rise:
+    weights: dict[Hashable, float] = defaultdict(float)
+    for rise in run:
+        for group, weight in rise.weights.items():
+            weights[group] += weight
+    return replace(run[0], points=sum(rise.points for rise in run), weights=weights)
 
 
 def _rises(cycle: Cycle, uses: Sequence[Use]) -> Iterator[_Rise]:

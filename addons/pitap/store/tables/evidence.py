@@ -20,6 +20,8 @@ PRUNE = [
 def insert(db: sqlite3.Connection, turn_id: int, evidence: Evidence) -> None:
     noted = msgspec.json.encode(evidence).decode()
     db.execute("INSERT OR REPLACE INTO evidence VALUES (?, ?)", (turn_id, noted))
+    if evidence.effort:
+        db.execute("UPDATE turns SET effort = ? WHERE id = ?", (evidence.effort, turn_id))
 
 
 def context(db: sqlite3.Connection, turn: Turn) -> Context:
