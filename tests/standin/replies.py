@@ -34,8 +34,9 @@ def reasoning(text):
 
 
 def tool_call(name, arguments, **fields):
+    spelled = json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))  # As the models write it.
     call = {"type": "function_call", "id": _id("fc"), "call_id": _id("call"), "name": name}
-    return call | {"status": "completed", "arguments": json.dumps(arguments)} | fields
+    return call | {"status": "completed", "arguments": spelled} | fields
 
 
 def custom_call(name, text, **fields):
