@@ -40,7 +40,11 @@ def test_a_failing_edit_undoes_the_others_and_its_text_is_not_kept(tmp_path):
 
 def test_a_failing_observer_does_not_lose_the_turn(tmp_path):
     async def work(hub, service):
-        for signal in (hub.signals.turn_started, hub.signals.turn_ended, hub.signals.event("response.completed")):
+        for signal in (
+            hub.signals.turn_started,
+            hub.signals.turn_ended,
+            hub.signals.event("response.completed"),
+        ):
             signal.connect(fail)
         live = service.begin(ORIGIN, None)
         live.announce()

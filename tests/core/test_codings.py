@@ -19,7 +19,10 @@ def test_a_body_decodes_wherever_it_is_cut(coding, body, data):
 
 @pytest.mark.parametrize("coding", ["zstd", "gzip"])
 def test_one_stream_may_follow_another(coding):
-    assert codings.decode(codings.encode(b"one", coding) + codings.encode(b"two", coding), coding, 99) == b"onetwo"
+    assert (
+        codings.decode(codings.encode(b"one", coding) + codings.encode(b"two", coding), coding, 99)
+        == b"onetwo"
+    )
 
 
 @pytest.mark.parametrize("coding", CODINGS)

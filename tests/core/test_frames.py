@@ -11,7 +11,10 @@ from pitap.core.errors import Uneditable
 from tests.support.cuts import cut_anywhere
 
 contents = st.binary(max_size=300) | st.sampled_from([b"a" * size for size in (125, 126, 65535, 65536)])
-EXTENSIONS = ["permessage-deflate", "permessage-deflate; client_no_context_takeover; client_max_window_bits=9"]
+EXTENSIONS = [
+    "permessage-deflate",
+    "permessage-deflate; client_no_context_takeover; client_max_window_bits=9",
+]
 
 
 def peer(client, extensions=None):
@@ -49,7 +52,9 @@ def test_another_implementation_reads_what_we_write(sent, extensions):
     receiver, deflater = peer(False, extensions), frames.Deflater(extensions or "")
     for content in sent:
         data = deflater.deflate(content) if extensions else content
-        receiver.receive_bytes(frames.frame(data, opcode=frames.BINARY, compressed=bool(extensions), masked=True))
+        receiver.receive_bytes(
+            frames.frame(data, opcode=frames.BINARY, compressed=bool(extensions), masked=True)
+        )
         assert b"".join(frame.payload for frame in receiver.received_frames()) == content
 
 

@@ -6,7 +6,9 @@ from pitap.core.turn import Turn
 
 
 def turn(model="gpt-6.1-sol", **fields):
-    return Turn(0, **{"model": model, "login": "api_key", "input_tokens": 100_000, "output_tokens": 10_000} | fields)
+    return Turn(
+        0, **{"model": model, "login": "api_key", "input_tokens": 100_000, "output_tokens": 10_000} | fields
+    )
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,15 @@ events = st.lists(st.lists(lines, min_size=1, max_size=3), max_size=6)
 @given(events, st.sampled_from([b"\n", b"\r\n", b"\r"]), st.data())
 def test_events_come_out_whole_wherever_the_stream_is_cut(sent, newline, data):
     stream = b"".join(
-        newline.join([b": comment", b"event: x", *(b"data: " + line for line in event), b"", b""]) for event in sent
+        newline.join([b": comment", b"event: x", *(b"data: " + line for line in event), b"", b""])
+        for event in sent
     )
     parser = SseParser()
-    received = [event for piece in data.draw(cut_anywhere(stream + b"data: unfinished")) for event in parser.feed(piece)]
+    received = [
+        event
+        for piece in data.draw(cut_anywhere(stream + b"data: unfinished"))
+        for event in parser.feed(piece)
+    ]
     assert received == [b"\n".join(event) for event in sent]
 
 

@@ -9,7 +9,13 @@ from pitap.core.text import format_duration, parse_duration
 
 def test_durations():
     assert [parse_duration(text) for text in ("90s", "30M", " 1h 30m", "1.5d")] == [90, 1800, 5400, 129600]
-    assert [format_duration(seconds) for seconds in (-1, 59, 61, 3660, 442800)] == ["0s", "59s", "1m", "1h 1m", "5d 3h"]
+    assert [format_duration(seconds) for seconds in (-1, 59, 61, 3660, 442800)] == [
+        "0s",
+        "59s",
+        "1m",
+        "1h 1m",
+        "5d 3h",
+    ]
 
 
 @pytest.mark.parametrize("text", ["", "30", "0m", "-5m", "5 months", "1e9h"])

@@ -6,7 +6,10 @@ from pitap.core.models import Capabilities
 from pitap.core.settings import Settings
 from pitap.core.tiers import choose, decide
 
-CATALOG = {"gpt-7": Capabilities(frozenset({"priority", "ultrafast"}), True), "gpt-5.5": Capabilities(frozenset(), True)}
+CATALOG = {
+    "gpt-7": Capabilities(frozenset({"priority", "ultrafast"}), True),
+    "gpt-5.5": Capabilities(frozenset(), True),
+}
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,11 @@ def test_a_request_under_50_ms_has_no_speed():
     [
         (final("done", status="completed"), "completed", None),
         (final("done", status="failed", error={"code": "server_error"}), "failed", "server_error"),
-        (final("incomplete", incomplete_details={"reason": "max_output_tokens"}), "incomplete", "max_output_tokens"),
+        (
+            final("incomplete", incomplete_details={"reason": "max_output_tokens"}),
+            "incomplete",
+            "max_output_tokens",
+        ),
         ({"type": "error", "error": {"type": "usage_limit_reached"}}, "failed", "usage_limit_reached"),
         (final("failed", error={"code": "free text, perhaps from the prompt"}), "failed", None),
     ],

@@ -15,7 +15,9 @@ def test_the_users_environment_can_be_restored_from_any_depth(own):
     assert wiring.unwired(once) == wiring.unwired(twice) == own
 
 
-@pytest.mark.parametrize("entry", ["*", ".com", "OpenAI.com", "*.openai.com", "eu.api.openai.com", "chatgpt.com:443"])
+@pytest.mark.parametrize(
+    "entry", ["*", ".com", "OpenAI.com", "*.openai.com", "eu.api.openai.com", "chatgpt.com:443"]
+)
 def test_no_proxy_keeps_all_but_what_would_bypass_pitap(entry):
     wired = wiring.wiring({"NO_PROXY": f"corp.test, {entry}", "no_proxy": "10.0.0.0/8"}, URL, {})
     assert wired["NO_PROXY"] == wired["no_proxy"] == "10.0.0.0/8,corp.test"

@@ -1,5 +1,6 @@
 """The daemon's life, its guards, its routing, and what it leaves on disk."""
 
+import base64
 import json
 import re
 import signal
@@ -25,12 +26,16 @@ def info(world):
 
 def through(world, trust, proxy=None):
     context = ssl.create_default_context(cafile=trust)
-    return httpx.Client(proxy=proxy or world.wiring()["HTTPS_PROXY"], verify=context, trust_env=False, timeout=60)
+    return httpx.Client(
+        proxy=proxy or world.wiring()["HTTPS_PROXY"], verify=context, trust_env=False, timeout=60
+    )
 
 
 def test_one_instance_a_stable_address_and_a_clean_stop(world):
     wiring, first = world.start(), info(world)
-    listening = [one.laddr.ip for one in psutil.Process(first["pid"]).net_connections() if one.status == "LISTEN"]
+    listening = [
+        one.laddr.ip for one in psutil.Process(first["pid"]).net_connections() if one.status == "LISTEN"
+    ]
     assert listening == ["127.0.0.1"] * 2
     assert world.start() == wiring and info(world) == first
     assert "already running" in world.pitap("serve", check=False).stderr
@@ -105,11 +110,23 @@ def test_only_openais_api_hosts_are_intercepted(world, standin):
         for host in ("chatgpt.com", "api.openai.com", "eu.api.openai.com"):
             assert ours.get(f"https://{host}/nothing").status_code == 404
         assert ours.get("https://chatgpt.com/", headers={"Host": "api.openai.com"}).status_code == 421
-        wrong_name = {"sni_hostname": "chatgpt.com"}
-        assert ours.get("https://us.api.openai.com/", extensions=wrong_name).status_code == 421
         world.pitap("config", "set", "proxy.pass_through", "ChatGPT.com")
         assert origin.get("https://chatgpt.com/nothing").status_code == 404
     assert world.json("log") == []
+
+
+def test_a_tls_name_other_than_the_connect_host_is_refused(world, standin):
+    proxy = httpx.URL(world.start()["HTTPS_PROXY"])
+    secret = base64.b64encode(proxy.userinfo).decode()
+    context = ssl.create_default_context(cafile=world.pitap_home / "certs/ca.pem")
+    with socket.create_connection((proxy.host, proxy.port)) as plain:
+        plain.sendall(
+            f"CONNECT api.openai.com:443 HTTP/1.1\r\nProxy-Authorization: Basic {secret}\r\n\r\n".encode()
+        )
+        plain.recv(1024)
+        with context.wrap_socket(plain, server_hostname="chatgpt.com") as secure:
+            secure.sendall(b"GET /v1/models HTTP/1.1\r\nHost: api.openai.com\r\n\r\n")
+            assert secure.recv(1024).startswith(b"HTTP/1.1 421")
 
 
 def test_a_company_proxy_gets_its_own_password_and_no_proxy_is_kept(world, standin):
@@ -132,11 +149,12 @@ def test_a_daemon_started_from_a_wired_shell_never_chains_to_itself(world):
 
 
 def test_run_wires_any_program_and_keeps_the_users_own_roots(world, standin):
-    fetch = f"fetch('https://{OTHER_HOST}/x').then(r => fetch('https://chatgpt.com/x')).then(r => console.log(r.status))"
+    urls = [f"https://{OTHER_HOST}/x", "https://chatgpt.com/x"]
+    fetch = f"Promise.all({urls}.map(url => fetch(url))).then(all => console.log(all.map(r => r.status)))"
     world.start()
     own = {"NODE_EXTRA_CA_CERTS": standin.ca_file, "SSL_CERT_FILE": None, "NODE_USE_ENV_PROXY": "1"}
-    assert world.pitap("run", "--", "node", "-e", fetch, env=own).stdout == "404\n"
-    script = f"import httpx; print([httpx.get(f'https://{{h}}/x').status_code for h in ('{OTHER_HOST}', 'chatgpt.com')])"
+    assert world.pitap("run", "--", "node", "-e", fetch, env=own).stdout == "[ 404, 404 ]\n"
+    script = f"import httpx; print([httpx.get(url).status_code for url in {urls}])"
     assert world.pitap("run", sys.executable, "-c", script).stdout == "[404, 404]\n"
     assert world.pitap("run", "--", "sh", "-c", "exit 7", check=False).returncode == 7
     assert "Cannot run no-such-program" in world.pitap("run", "no-such-program", check=False).stderr
@@ -184,7 +202,11 @@ def test_config_gets_sets_and_lists_with_sources(world):
     world.pitap("config", "set", "history.keep_days", "30")
     world.pitap("config", "set", "verbosity", "low", "--project")
     assert world.pitap("config", "get", "history.keep_days").stdout == "30\n"
-    assert [sources()[name] for name in ("tier", "history.keep_days", "verbosity")] == ["default", "global", "project"]
+    assert [sources()[name] for name in ("tier", "history.keep_days", "verbosity")] == [
+        "default",
+        "global",
+        "project",
+    ]
     world.pitap("config", "unset", "history.keep_days")
     assert sources()["history.keep_days"] == "default"
     typo = world.pitap("config", "set", "verbosty", "low", check=False)

@@ -44,7 +44,10 @@ def test_streamed_events_take_the_express_lane(inside, standin, monkeypatch, fre
         return forwarded[-1]
 
     async def run():
-        async with Hub() as hub, proxy.serve(hub, free_tcp_port, "pw", server_context(certs.ensure(hub.paths))):
+        async with (
+            Hub() as hub,
+            proxy.serve(hub, free_tcp_port, "pw", server_context(certs.ensure(hub.paths))),
+        ):
             wiring = {"HTTPS_PROXY": proxy_url(free_tcp_port, "pw"), "NODE_EXTRA_CA_CERTS": hub.paths.ca}
             client = Client(wiring, CODEX, inside.tokens[CODEX])
             answer = await asyncio.to_thread(client.turn, transport)

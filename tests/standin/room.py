@@ -41,5 +41,7 @@ def blocks(signal):
 
 
 def decibels_lost(before, after, *, from_second):
-    powers = [np.mean(np.square(np.ravel(each)[from_second * RATE :], dtype=float)) for each in (before, after)]
+    powers = [
+        np.mean(np.square(np.ravel(each)[from_second * RATE :], dtype=float)) for each in (before, after)
+    ]
     return 10 * np.log10(powers[0] / powers[1])

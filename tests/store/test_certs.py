@@ -15,8 +15,14 @@ def test_the_ca_is_constrained_and_its_key_is_not_kept(tmp_path):
 
     constraints = ca.extensions.get_extension_for_class(x509.NameConstraints)
     assert constraints.critical
-    assert {name.value for name in constraints.value.permitted_subtrees} == {"api.openai.com", "chatgpt.com", "pitap.invalid"}
-    assert {name.value for name in constraints.value.excluded_subtrees} == set(map(ipaddress.ip_network, ["0.0.0.0/0", "::/0"]))
+    assert {name.value for name in constraints.value.permitted_subtrees} == {
+        "api.openai.com",
+        "chatgpt.com",
+        "pitap.invalid",
+    }
+    assert {name.value for name in constraints.value.excluded_subtrees} == set(
+        map(ipaddress.ip_network, ["0.0.0.0/0", "::/0"])
+    )
     stored = b"".join(file.read_bytes() for file in paths.certs.iterdir())
     assert stored.count(b"BEGIN PRIVATE KEY") == 1
     assert serialization.load_pem_private_key(stored, None).public_key() != ca.public_key()

@@ -26,7 +26,9 @@ def add(ledger, *stored):
 def test_a_turn_comes_back_as_it_went_in_and_migrations_have_names(ledger):
     add(ledger, turn := Turn(1.5, session="s", continued=True, input_tokens=0, cost_usd=0.25))
     assert ledger.read_now(turns.select) == [turn]
-    names = ledger.read_now(lambda db: [row["name"] for row in db.execute("SELECT name FROM _sqlite_migrations")])
+    names = ledger.read_now(
+        lambda db: [row["name"] for row in db.execute("SELECT name FROM _sqlite_migrations")]
+    )
     assert "create_turns" in names
     assert ledger.path.stat().st_mode & 0o077 == 0
 

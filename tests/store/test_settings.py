@@ -16,7 +16,10 @@ def paths(tmp_path):
 def test_a_write_keeps_comments_unknown_keys_and_line_endings(paths):
     paths.settings.write_bytes(b'# mine\r\nTier = "off" # why\r\nfuture = 1\r\n\r\n[proxy]\r\nport = 5\r\n')
     SettingsStore(paths).update({"tier": "fast", "proxy.warm": False, "proxy.port": None})
-    assert paths.settings.read_bytes() == b'# mine\r\nTier = "fast" # why\r\nfuture = 1\r\n\r\n[proxy]\r\nwarm = false\r\n'
+    assert (
+        paths.settings.read_bytes()
+        == b'# mine\r\nTier = "fast" # why\r\nfuture = 1\r\n\r\n[proxy]\r\nwarm = false\r\n'
+    )
 
 
 def test_a_file_as_people_save_it(paths):
@@ -32,7 +35,7 @@ def test_a_file_as_people_save_it(paths):
         (b'tier = "fast"\n\n[proxy\n', 3),
         (b'tier = "fast"\n# port = 1\n[proxy]\nwarm = true\nport = 99999\n', 5),
         (b'\ntier = "quick"\n', 2),
-        (b'\n\n\n# caf\xe9\n', 4),
+        (b"\n\n\n# caf\xe9\n", 4),
         (b'\ntier = "fast', 2),
     ],
 )

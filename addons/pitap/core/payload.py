@@ -1,7 +1,9 @@
 """Reads and edits the top level of a JSON object, leaving every other value as the bytes it was."""
 
 import json
+import os
 from collections.abc import Mapping
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 import msgspec
@@ -13,6 +15,10 @@ MAX_BODY = 128 * 2**20
 
 _MEMBERS = msgspec.json.Decoder(dict[str, Raw])
 _ITEMS = msgspec.json.Decoder(list[Raw])
+_REJECTED = (msgspec.DecodeError, UnicodeError, RecursionError)
+# JavaScript writes half an emoji as a lone surrogate escape, which is valid JSON that msgspec rejects.
+# For a second try, the start of each such escape is swapped for a harmless one and a random mark.
+_MASKS = {escape: b"\\n" + os.urandom(12).hex().encode() for escape in (b"\\ud", b"\\uD")}
 
 
 class Payload:
@@ -38,7 +44,10 @@ class Payload:
         """A copy with these members set, or removed where the value is None."""
         result = object.__new__(Payload)
         result.members = {key: raw for key, raw in {**self.members, **updates}.items() if raw is not None}
-        result.body = msgspec.json.encode(result.members)
+        pieces: list[bytes | Raw] = []
+        for key, raw in result.members.items():
+            pieces += (b",", encode_basestring_ascii(key).encode(), b":", raw)
+        result.body = b"".join([b"{", *pieces[1:], b"}"])
         return result
 
 
@@ -54,28 +63,32 @@ def encode(value: object) -> Raw:
 def members(data: bytes | Raw) -> dict[str, Raw]:
     try:
         return _MEMBERS.decode(data)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return {key: _unmask(raw) for key, raw in _decode_masked(_MEMBERS, data).items()}
+    except _REJECTED:
+        masked = _decode_masked(_MEMBERS, data)
+        return {
+            json.loads(_unmask(json.dumps(key).encode())): Raw(_unmask(raw)) for key, raw in masked.items()
+        }
 
 
 def items(data: bytes | Raw) -> list[Raw]:
     try:
         return _ITEMS.decode(data)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return [_unmask(raw) for raw in _decode_masked(_ITEMS, data)]
+    except _REJECTED:
+        return [Raw(_unmask(raw)) for raw in _decode_masked(_ITEMS, data)]
 
 
-# JavaScript writes half an emoji as a lone surrogate escape, which is valid JSON that msgspec
-# rejects. It does pass over bytes that UTF-8 never uses, so those stand in for the escape's start.
 def _decode_masked[T](decoder: msgspec.json.Decoder[T], data: bytes | Raw) -> T:
     body = bytes(data)
-    if b"\xff" in body or b"\xfe" in body:
-        raise Uneditable("the body is not UTF-8")
+    for escape, mask in _MASKS.items():
+        body = body.replace(escape, mask)
     try:
-        return decoder.decode(body.replace(b"\\ud", b"\\n\xff").replace(b"\\uD", b"\\n\xfe"))
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        return decoder.decode(body)
+    except _REJECTED as error:
         raise Uneditable(f"the body is not the JSON expected ({error})") from None
 
 
-def _unmask(raw: Raw) -> Raw:
-    return Raw(bytes(raw).replace(b"\\n\xff", b"\\ud").replace(b"\\n\xfe", b"\\uD"))
+def _unmask(data: bytes | Raw) -> bytes:
+    body = bytes(data)
+    for escape, mask in _MASKS.items():
+        body = body.replace(mask, escape)
+    return body
