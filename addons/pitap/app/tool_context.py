@@ -1,38 +1,102 @@
-"""Connects a running tool to the hub."""
+"""Connects a running tool to the hub: the client, the tier, the user's limits and the ledger."""
 
 import asyncio
 import functools
+import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
+from pitap.app.backend import Backend
+from pitap.app.catalogs import Catalogs
 from pitap.app.hub import Hub
+from pitap.app.tiering import Tiering
+from pitap.app.turns import Turns
+from pitap.backend import errors
+from pitap.backend.credentials import Credential
+from pitap.core import prices, tiers
+from pitap.core.draft import Draft
+from pitap.core.errors import PitapError
+from pitap.core.payload import Payload
+from pitap.core.tracker import Tracker, name
+from pitap.core.turn import Exchange, Origin
 from pitap.store.tables import turns
 from pitap.tools.kit import worker
 from pitap.tools.kit.context import Context
+
+if TYPE_CHECKING:
+    from pitap.backend.client import Client
 
 
 @dataclass(kw_only=True)
 class HubContext(Context):
     hub: Hub
+    _tracker: Tracker | None = None
 
     async def offload[**P, T](self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         bound = functools.partial(work, *args, **kwargs)
         return await asyncio.to_thread(lambda: worker.call(bound) if self.hub.daemon else bound())
 
+    async def client(self) -> "Client":
+        return await self.hub.service(Backend).client()
+
+    async def default_codex_model(self, credential: Credential) -> str:
+        catalog = await self.hub.service(Catalogs).get(credential.account or "")
+        if not catalog or not catalog.default_model:
+            raise PitapError("Cannot get the account's list of models. Name a model, or set ask.model.")
+        return catalog.default_model
+
+    async def tune(
+        self, url: str, credential: Credential, body: dict[str, Any]
+    ) -> tuple[dict[str, str], list[str]]:
+        tiering, origin = self.hub.service(Tiering), self._origin(url, credential)
+        if credential.account and tiering.choice(self.caller.session, self.caller.folder).tier in tiers.PAID:
+            await self.hub.service(Catalogs).get(credential.account)
+        payload = Payload(json.dumps(body).encode())
+        draft = Draft(payload, origin, self.caller.session, self.settings, body["model"])
+        tiering.edit_tier(draft)
+        if "text" not in body:
+            tiering.edit_verbosity(draft)
+        body.update(json.loads(draft.result().body))
+        self.turn.tier_requested, self.turn.tier_sent = draft.tier_requested, body.get("service_tier")
+        return draft.headers, draft.notes if tiering.decide(origin, body["model"]).inactive else []
+
+    def sending(self, url: str, credential: Credential, model: str) -> Tracker:
+        turn, origin = self.turn, self._origin(url, credential)
+        # Only for the refusal that a spending limit may raise.
+        self.hub.service(Turns).draft(origin, Payload(json.dumps({"model": model}).encode()))
+        turn.host, turn.login, turn.account = origin.host, credential.login, credential.account
+        turn.model, turn.transport = name(model), "http"
+        turn.cost_is_equivalent = credential.login in ("codex", "chatgpt")
+        self._tracker = Tracker(Exchange(turn, origin, url), time.monotonic())
+        return self._tracker
+
+    def _origin(self, url: str, credential: Credential) -> Origin:
+        host, login = urlsplit(url).netloc, credential.login or "api_key"
+        return Origin(host, login, "pitap", "sse", credential.account, self.turn.session, self.caller.folder)
+
     @contextmanager
     def recording(self, *, always: bool) -> Iterator[None]:
-        """Put the call in the ledger, unless it ended before its request was sent."""
+        """Put the call in the ledger, unless it ended before it had a request to send."""
         turn, started = self.turn, time.monotonic()
         try:
             yield
             turn.outcome = turn.outcome or "completed"
         except asyncio.CancelledError:
-            turn.outcome = turn.outcome or "cancelled"
+            turn.outcome, turn.closed_by = turn.outcome or "cancelled", "client"
+            raise
+        except errors.BackendError as error:
+            self.note_failure(error)
             raise
         finally:
             turn.outcome = turn.outcome or "failed"
             turn.duration_ms = turn.duration_ms or round((time.monotonic() - started) * 1000, 1)
-            if always or turn.host:
+            if self._tracker and turn.cost_usd is None and turn.login:
+                turn.cost_usd = prices.cost(turn, self.settings)
+            if self._tracker or always:
                 self.hub.ledger.write(lambda db: turns.insert(db, turn))
+            if self._tracker:
+                self.hub.signals.turn_ended.send(self._tracker.exchange)

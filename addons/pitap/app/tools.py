@@ -78,7 +78,7 @@ class Tools:
         tool = await self.get(name)
         if refusal := self.refusal(tool, caller):
             raise SwitchedOff(refusal)
-        parameters = tool.parse(arguments)
+        parameters = tool.parse(arguments, is_user=caller.is_user)
         turn = Turn(
             time.time(),
             kind=tool.name,

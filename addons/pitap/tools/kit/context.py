@@ -5,12 +5,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from pitap.backend.credentials import Credential
+from pitap.backend.errors import BackendError, Interrupted
+from pitap.core.errors import UsageError
 from pitap.core.session import Session
 from pitap.core.settings import Settings
+from pitap.core.tracker import Tracker
 from pitap.core.turn import Turn
 from pitap.store.paths import Paths
-from pitap.tools.kit import workspace
+from pitap.tools.kit import pictures, workspace
+
+if TYPE_CHECKING:
+    from pitap.backend.client import Client
+
+MAX_PICTURES = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +32,7 @@ class Caller:
     # True for a command that a person typed, False for a model's call.
     is_user: bool = False
     session: Session | None = None
-    # Where the caller is another process, its own values of the variables that tools read.
+    # Where the caller is another process, its own values of `core.tool_variables`.
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     # The conversation's latest images in base64, oldest first.
     recent_images: Sequence[str] = field(default=(), repr=False)
@@ -48,6 +58,48 @@ class Context(ABC):
         """A path with its symlinks resolved: anywhere for the user, inside the workspace for a model."""
         locate = workspace.resolve if self.caller.is_user else workspace.confine
         return locate(self.caller.folder, text)
+
+    @property
+    def account(self) -> str | None:
+        """The Codex account of the caller's session, which its calls must spend."""
+        return self.caller.session.account if self.caller.session else None
+
+    async def data_urls(self, files: Sequence[str], recent: int) -> list[bytes]:
+        """The pictures for a request: these files, then the conversation's latest."""
+        sources: list[Path | str] = [*dict.fromkeys(map(self.path, files))]
+        if recent > len(self.caller.recent_images):
+            raise UsageError(
+                f"recent_images is {recent}, but this call has {len(self.caller.recent_images)} "
+                "from a conversation. Name files in `images` instead."
+            )
+        sources += self.caller.recent_images[-recent:] if recent else ()
+        if len(sources) > MAX_PICTURES:
+            raise UsageError(f"That is {len(sources)} images. Give at most {MAX_PICTURES}.")
+        return await self.offload(pictures.data_urls, sources) if sources else []
+
+    def note_failure(self, error: BackendError) -> None:
+        """Put the cause in the ledger. Needed only for an error that the tool catches."""
+        turn = self.turn
+        turn.outcome = "cut" if type(error) is Interrupted else "failed"
+        turn.status, turn.error = error.status or turn.status, error.code or type(error).__name__
+
+    @abstractmethod
+    async def client(self) -> "Client":
+        """The HTTP client, which also holds the credentials."""
+
+    @abstractmethod
+    def sending(self, url: str, credential: Credential, model: str) -> Tracker:
+        """Call just before the request: from then on the call belongs in the ledger. Raises Refused."""
+
+    @abstractmethod
+    async def tune(
+        self, url: str, credential: Credential, body: dict[str, Any]
+    ) -> tuple[dict[str, str], list[str]]:
+        """Give a Responses body the caller's tier and answer detail. Returns headers to send, and notes."""
+
+    @abstractmethod
+    async def default_codex_model(self, credential: Credential) -> str:
+        """The first model in the account's catalog."""
 
     @abstractmethod
     async def offload[**P, T](self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_FILE = 20 * 2**20
-MAX_TOTAL = 50 * 2**20
+# In base64, with room for a prompt. From 64 MB on, the service drops pictures or reports a false refusal.
+MAX_ENCODED = 63_500_000
 MAX_PIXELS = 80_000_000
 _ORIENTATION = 0x0112
 
@@ -34,13 +35,18 @@ def read(path: Path, longest_edge: int | None = None) -> Picture:
     return prepare(_contents(path), str(path), longest_edge)
 
 
-def read_all(sources: Sequence[Path | str]) -> list[Picture]:
+def data_urls(sources: Sequence[Path | str]) -> list[bytes]:
     """Files, and pictures that are in base64 already, within the limit for one request."""
-    contents = [_contents(each) if isinstance(each, Path) else _from_base64(each) for each in sources]
-    if (total := sum(map(len, contents))) > MAX_TOTAL:
-        raise UsageError(f"The images total {total / 2**20:.1f} MiB. Keep them to {MAX_TOTAL >> 20} MiB.")
-    names = [str(each) if isinstance(each, Path) else "An image of the conversation" for each in sources]
-    return [prepare(data, name) for data, name in zip(contents, names, strict=True)]
+    found = [
+        read(source) if isinstance(source, Path) else prepare(_from_base64(source), "A recent image")
+        for source in sources
+    ]
+    if (total := sum(len(picture.base64) for picture in found)) > MAX_ENCODED:
+        raise UsageError(
+            f"The images total {total * 0.75 / 1e6:.1f} MB, and one request can carry "
+            f"{MAX_ENCODED * 0.75 / 1e6:.1f} MB. Use fewer or smaller ones."
+        )
+    return [f"data:{picture.mime_type};base64,".encode() + picture.base64 for picture in found]
 
 
 def prepare(data: bytes, name: str, longest_edge: int | None = None) -> Picture:
@@ -117,4 +123,4 @@ def _from_base64(text: str) -> bytes:
     try:
         return base64.b64decode(text)
     except ValueError:
-        raise UsageError("An image of the conversation is not in base64.") from None
+        raise UsageError("A recent image is not in base64.") from None

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from pitap.core.errors import UsageError
 from pitap.core.session import Session
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
 
 
 class Parameters(BaseModel):
-    """The base of every parameter model. A misspelt name is an error, and null means "not given"."""
+    """The base of every parameter model. A misspelt name is an error, and null means "not given".
+
+    A field in `SkipJsonSchema[...]` is for the user alone: models neither see it nor may set it.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -74,7 +78,10 @@ class Tool[P: Parameters, D]:
     # A Lark grammar for the tool's only parameter, a string.
     grammar: str | None = None
 
-    def parse(self, arguments: Mapping[str, Any]) -> P:
+    def parse(self, arguments: Mapping[str, Any], *, is_user: bool) -> P:
+        for name, declared in self.parameters.model_fields.items():
+            if not is_user and name in arguments and SkipJsonSchema in map(type, declared.metadata):
+                raise UsageError(f"{name}: there is no such parameter")
         try:
             return self.parameters.model_validate(dict(arguments))
         except ValidationError as error:

@@ -14,11 +14,18 @@ from typing import Any
 from pitap.core.errors import PitapError
 
 
+class Died(PitapError):
+    pass
+
+
 def call[T](work: Callable[[], T]) -> T:
     """Blocks, so call it in a thread. Large bytes pass through the pipes without being copied."""
     command = [sys.executable, "-P", "-m", __name__]
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
+    # In its own session, so that Ctrl-C on `pitap serve` cannot stop it halfway through saving an image.
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
+    ) as process:
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError), process.stdin:
             pickle.dump(work, process.stdin, pickle.HIGHEST_PROTOCOL)
@@ -26,7 +33,7 @@ def call[T](work: Callable[[], T]) -> T:
             value: T
             value, error = pickle.load(process.stdout)
         except (EOFError, pickle.UnpicklingError):
-            raise PitapError(f"pitap's worker process ended early, with status {process.wait()}.") from None
+            raise Died(f"pitap's worker process ended early, with status {process.wait()}.") from None
     if error:
         raise error
     return value

@@ -1,0 +1,64 @@
+"""A tool call and its result as JSON, the same over the control API and within one process."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pitap.app.hub import Hub
+from pitap.app.tools import Tools
+from pitap.tools.kit.context import Caller, Progress
+from pitap.tools.kit.tool import Result
+
+_PIECE = 2**18
+
+
+class Command(msgspec.Struct):
+    """A call that the user typed."""
+
+    arguments: dict[str, Any]
+    folder: str
+    environ: dict[str, str] = {}
+    # With a width, the answer holds the card.
+    width: int | None = None
+    color: bool = False
+    expanded: bool = True
+
+
+async def run_command(
+    hub: Hub, name: str, command: Command, report: Callable[[Progress], None]
+) -> Iterator[bytes]:
+    tools = hub.service(Tools)
+    caller = Caller(client="cli", folder=Path(command.folder), is_user=True, environ=command.environ)
+    result = await tools.call(name, command.arguments, caller, report)
+    if command.width is None:
+        return pieces(result)
+    card = await tools.card(
+        name, result.data, width=command.width, color=command.color, expanded=command.expanded
+    )
+    return pieces(result, card=card)
+
+
+def progress_event(progress: Progress) -> Mapping[str, str]:
+    return {"delta" if progress.is_delta else "progress": progress.text}
+
+
+def pieces(result: Result[Any], **more: str) -> Iterator[bytes]:
+    """One line of JSON, in pieces so small that sending a large picture holds up nothing."""
+    figures = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "duration_ms")
+    head = {
+        "text": result.text,
+        "data": result.data,
+        "is_error": result.is_error,
+        "links": result.links,
+        "usage": {figure: getattr(result.turn, figure) for figure in figures},
+    }
+    yield json.dumps(head | more)[:-1].encode() + b', "images": ['
+    for index, picture in enumerate(result.images):
+        about = json.dumps({"mime_type": picture.mime_type, "width": picture.width, "height": picture.height})
+        yield f'{", " if index else ""}{about[:-1]}, "base64": "'.encode()
+        yield from (picture.base64[at : at + _PIECE] for at in range(0, len(picture.base64), _PIECE))
+        yield b'"}'
+    yield b"]}\n"

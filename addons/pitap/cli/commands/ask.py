@@ -1,0 +1,49 @@
+"""`pitap ask`."""
+
+import sys
+from typing import Any
+
+import click
+
+from pitap.cli import actions, tools
+from pitap.core.errors import PitapError, UsageError
+
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+@click.command("ask")
+@click.argument("prompt", nargs=-1)
+@click.option("-i", "--image", "images", metavar="FILE", multiple=True, help="An image to show; up to five.")
+@click.option("-m", "--model", metavar="ID", help="A model, as ID, openai/ID or openai-codex/ID.")
+@click.option("--effort", type=click.Choice(_EFFORTS, False), help="Reasoning effort.")
+@click.option("--detail", type=click.Choice(("low", "medium", "high"), False), help="Answer detail.")
+@click.option("--image-detail", type=click.Choice(("auto", "low", "high"), False))
+@click.option("--max-output-tokens", type=int, metavar="N", help="A cap that the service may ignore.")
+@actions.json_option
+def command(prompt: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Ask one question on your ChatGPT subscription. An API key is never used.
+
+    Piped input is added after PROMPT, as in: git diff | pitap ask "Review this"
+    """
+    piped = "" if sys.stdin is None or sys.stdin.isatty() else tools.read_input(4_000_000)
+    arguments = {"prompt": "\n\n".join(filter(str.strip, (" ".join(prompt), piped))), **options}
+    if not arguments["prompt"]:
+        raise UsageError("Give a question, as an argument or on standard input.")
+    if as_json:
+        tools.show("codex_ask", arguments, as_json=True)
+    last = "\n"
+
+    def write(piece: str) -> None:
+        nonlocal last
+        click.echo(piece, nl=False)
+        last = piece or last
+
+    try:
+        output = tools.call("codex_ask", arguments, on_delta=write)["data"]
+    finally:
+        if not last.endswith("\n"):
+            click.echo()
+    for note in output["notes"]:
+        click.echo(f"pitap: {note}", err=True)
+    if output["error"]:
+        raise PitapError(output["error"])

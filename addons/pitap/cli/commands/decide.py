@@ -1,0 +1,65 @@
+"""`pitap decide`."""
+
+import json
+import sys
+
+import click
+
+from pitap.cli import actions, tools
+from pitap.core.errors import UsageError
+
+
+@click.group("decide", invoke_without_command=True)
+@click.option("-m", "--model", metavar="PROVIDER/ID", help="The classifier for this call alone.")
+@actions.json_option
+@click.pass_context
+def command(context: click.Context, model: str | None, as_json: bool) -> None:
+    """Have a classifier answer typed questions, read as JSON from standard input.
+
+    \b
+    {"state": {"log": "database timed out"},
+     "questions": {"flaky": {"type": "bool", "instructions": "Is it transient?"}}}
+
+    With no input, show the classifier in use.
+    """
+    if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"as_json": as_json}}
+    elif sys.stdin.isatty():
+        actions.show("decide.status", as_json=as_json)
+    else:
+        try:
+            asked = json.loads(tools.read_input(2**20))
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"Standard input is not JSON: {error}. See `pitap decide --help`.") from None
+        if not isinstance(asked, dict) or "model" in asked:
+            raise UsageError("Standard input must be a JSON object with `state` and `questions` alone.")
+        tools.show("openai_decide", {**asked, "model": model}, as_json=as_json)
+
+
+@command.command()
+@actions.json_option
+def status(as_json: bool) -> None:
+    """Show the classifier in use."""
+    actions.show("decide.status", as_json=as_json)
+
+
+@command.command()
+@actions.json_option
+def models(as_json: bool) -> None:
+    """List classifiers. Being listed does not mean that your key has access."""
+    actions.show("decide.models", as_json=as_json)
+
+
+@command.command()
+@click.argument("model", metavar="PROVIDER/ID")
+@actions.json_option
+def use(model: str, as_json: bool) -> None:
+    """Choose the classifier, and offer it to models."""
+    actions.show("decide.use", as_json=as_json, model=model)
+
+
+@command.command()
+@actions.json_option
+def off(as_json: bool) -> None:
+    """Stop offering it to models."""
+    actions.show("decide.off", as_json=as_json)

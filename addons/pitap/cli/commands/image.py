@@ -1,0 +1,72 @@
+"""`pitap image`."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from pitap.cli import actions, tools
+
+
+def _choice(*values: str) -> click.Choice[str]:
+    return click.Choice(values, case_sensitive=False)
+
+
+@click.command("image")
+@click.argument("prompt", nargs=-1, required=True)
+@click.option(
+    "--ref", "images", metavar="FILE", multiple=True, help="An image to edit or draw on; up to five."
+)
+@click.option("-o", "--output", "output_path", metavar="FILE", help="Save as this file, or in this folder.")
+@click.option("--force", "overwrite", is_flag=True, help="Replace that file if it exists.")
+@click.option("--model", metavar="ID", help="A gpt-image model.")
+@click.option("--size", metavar="WxH", help="Such as 1536x1024. The service may return another size.")
+@click.option("--quality", type=_choice("auto", "low", "medium", "high"))
+@click.option("--background", type=_choice("auto", "opaque", "transparent"))
+@click.option("--format", "output_format", type=_choice("png", "jpeg", "webp"))
+@click.option(
+    "--save", type=_choice("project", "global", "custom", "none"), help="Where to save, without -o."
+)
+@click.option("--save-dir", metavar="FOLDER", help="The folder for --save custom.")
+@click.option("--preview/--no-preview", default=True, help="Draw the image in the terminal.")
+@actions.json_option
+def command(prompt: tuple[str, ...], preview: bool, as_json: bool, **options: Any) -> None:
+    """Generate an image, or edit the ones given with --ref.
+
+    A PROMPT of - is read from standard input. With --save none and standard output redirected, the
+    image itself is written there.
+    """
+    text = tools.read_input(2**20).strip() if prompt == ("-",) else " ".join(prompt)
+    result = tools.call("openai_image", {"prompt": text, **options}, card=not as_json)
+    picture, saved = result["images"][0], result["data"]["path"] is not None
+    if as_json:
+        actions.print_json(result["data"] if saved else {**result["data"], "image": picture})
+    elif saved or sys.stdout.isatty():
+        if preview and sys.stdout.isatty():
+            _draw(picture)
+        click.echo(result["card"], color=True)
+    else:
+        click.echo(_contents(picture), nl=False)
+        click.echo(result["card"], err=True)
+    sys.exit(int(result["is_error"]))
+
+
+def _contents(picture: dict[str, str]) -> bytes:
+    import base64
+
+    return base64.b64decode(picture["base64"])
+
+
+def _draw(picture: dict[str, str]) -> None:
+    import shutil
+
+    from pitap.core import terminal_images
+    from pitap.tools.kit import pictures
+
+    terminal, (columns, rows) = terminal_images.detect(os.environ), shutil.get_terminal_size()
+    if terminal.protocol or actions.wants_color():
+        image = pictures.decode(_contents(picture), "The preview")
+        click.echo(
+            terminal_images.draw(image, terminal, min(columns, 80), max(4, min(rows - 8, 24))), color=True
+        )

@@ -1,0 +1,126 @@
+"""Runs a tool as the user, in the daemon or else here, and shows its progress."""
+
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pitap.cli import actions, control
+from pitap.core.errors import PitapError, UsageError
+from pitap.core.text import plain
+from pitap.core.tool_variables import VARIABLES
+from pitap.store.paths import Paths
+
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+
+
+class _Status:
+    """What a long call is doing, on standard error: a ticking line on a terminal, one line elsewhere."""
+
+    def __init__(self) -> None:
+        self.text = ""
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._show, daemon=True)
+        self._thread.start()
+
+    def _show(self) -> None:
+        started, ticks = time.monotonic(), 0
+        redraws = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        while not self._stopped.wait(0.1):
+            elapsed = time.monotonic() - started
+            if self.text and redraws:
+                line = f"{_SPINNER[ticks % len(_SPINNER)]} {self.text} · {elapsed:.0f}s"
+                click.echo(f"\r{line[: actions.terminal_width() - 1]}\x1b[K", err=True, nl=False)
+                ticks += 1
+            elif self.text and elapsed > 3:
+                click.echo(f"{self.text}…", err=True)
+                return
+        if ticks:
+            click.echo("\r\x1b[K", err=True, nl=False)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._thread.join()
+
+
+def call(
+    name: str,
+    arguments: Mapping[str, Any],
+    *,
+    card: bool = False,
+    expanded: bool = True,
+    on_delta: Callable[[str], None] | None = None,
+) -> Any:
+    """The result as the control API gives it. Arguments that are None or empty tuples are left out."""
+    command = {
+        "arguments": {key: value for key, value in arguments.items() if value not in (None, ())},
+        "folder": str(Path.cwd()),
+        "environ": {variable: os.environ[variable] for variable in VARIABLES if variable in os.environ},
+        "width": actions.terminal_width() if card else None,
+        "color": actions.wants_color(),
+        "expanded": expanded,
+    }
+    status = _Status()
+
+    def report(event: Mapping[str, str]) -> None:
+        if "progress" in event:
+            status.text = plain(event["progress"])
+        elif on_delta:
+            status.stop()
+            on_delta(plain(event["delta"]))
+
+    try:
+        return _in_daemon(name, command, report)
+    except control.NotRunning:
+        return _here(name, command, report)
+    finally:
+        status.stop()
+
+
+def show(name: str, arguments: Mapping[str, Any], *, as_json: bool, expanded: bool = True) -> None:
+    """Print the card or the data, and exit with the call's status."""
+    result = call(name, arguments, card=not as_json, expanded=expanded)
+    if as_json:
+        actions.print_json(result["data"])
+    else:
+        click.echo(result["card"], color=True)
+    sys.exit(int(result["is_error"]))
+
+
+def read_input(limit: int) -> str:
+    """Standard input, as text."""
+    data = sys.stdin.buffer.read(limit + 1)
+    if len(data) > limit:
+        raise UsageError(f"Standard input is longer than {limit:,} bytes. Send less.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"Standard input is not UTF-8 text (at byte {error.start:,}).") from None
+
+
+def _in_daemon(name: str, command: dict[str, Any], report: Callable[[Mapping[str, str]], None]) -> Any:
+    for line in control.lines(Paths.from_environment(), f"/commands/{name}", command):
+        if not line.endswith(b"\n"):
+            break
+        event = json.loads(line)
+        if "error" in event:
+            raise (UsageError if event["exit_code"] == 2 else PitapError)(event["error"])
+        if "data" in event:
+            return event
+        report(event)
+    raise PitapError("The daemon stopped during the call, which was not retried. See `pitap status`.")
+
+
+def _here(name: str, command: dict[str, Any], report: Callable[[Mapping[str, str]], None]) -> Any:
+    from pitap.app.tool_envelope import Command, progress_event, run_command
+
+    pieces = actions.with_hub(
+        lambda hub: run_command(hub, name, Command(**command), lambda step: report(progress_event(step)))
+    )
+    return json.loads(b"".join(pieces))

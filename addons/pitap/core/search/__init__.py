@@ -1,0 +1,1 @@
+"""Reads the text that the search endpoint returns, and shortens it for a model."""

@@ -1,0 +1,245 @@
+"""`codex_ask`: one standalone question, with pictures if need be, on a ChatGPT subscription."""
+
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from pydantic import Field, field_validator
+
+from pitap.backend import responses
+from pitap.backend.credentials import HOW_TO_LOG_IN, Credential, available_logins
+from pitap.backend.errors import BackendError, LoginMissing
+from pitap.core.errors import UsageError
+from pitap.core.loose import member, objects, text
+from pitap.core.settings.tools import Amount, Effort
+from pitap.core.text import plain
+from pitap.core.tracker import Tracker, name, parse_object
+from pitap.core.wire import Login, provider_of
+from pitap.store.paths import pi_agent_dir
+from pitap.tools.kit.context import MAX_PICTURES, Context, Progress
+from pitap.tools.kit.tool import Parameters, Result, Tool
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from pitap.backend.client import Stream
+
+# Above what the largest context window holds.
+MAX_PROMPT = 4_000_000
+_SUBSCRIPTIONS: dict[str, Login] = {"openai": "chatgpt", "openai-codex": "codex"}
+_INSTRUCTIONS = (
+    "This request stands alone: you have no tools, files or earlier conversation. Answer it directly."
+)
+_PREVIEW_LINES = 8
+
+
+class Request(Parameters):
+    prompt: str = Field(
+        description="The whole question, with its context, language and format. Nothing else is sent.",
+        max_length=MAX_PROMPT,
+    )
+    images: list[str] = Field([], description="Workspace paths of images to show.", max_length=MAX_PICTURES)
+    recent_images: int = Field(
+        0, description="Also show this many of the conversation's latest images.", ge=0, le=MAX_PICTURES
+    )
+    model: str | None = Field(None, description="An exact id, `openai/<id>` or `openai-codex/<id>`.")
+    effort: Effort | None = Field(None, description="Reasoning effort.")
+    detail: Amount | None = Field(None, description="How detailed the answer is.")
+    image_detail: Literal["auto", "low", "high"] = "auto"
+    max_output_tokens: int | None = Field(None, description="A cap that the service may ignore.", ge=16)
+
+    @field_validator("prompt")
+    @classmethod
+    def _not_blank(cls, prompt: str) -> str:
+        if not prompt or prompt.isspace():
+            raise ValueError("it is empty")
+        return prompt
+
+
+class Output(TypedDict):
+    answer: str
+    provider: str
+    model: str
+    outcome: str
+    error: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    notes: list[str]
+
+
+async def run(request: Request, context: Context) -> Result[Output]:
+    settings, turn = context.settings.ask, context.turn
+    data_urls = await context.data_urls(request.images, request.recent_images)
+    client = await context.client()
+    login, model = _choose(request.model or settings.model, context)
+    credential = await client.credentials.get(login, context.account)
+    model = model or await context.default_codex_model(credential)
+
+    body, notes = _options(request, settings.effort, credential, model)
+    url = responses.url_for(credential)
+    headers, tier_notes = await context.tune(url, credential, body)
+    content: list[dict[str, Any]] = [{"type": "input_text", "text": request.prompt}]
+    for data_url in data_urls:
+        content.append({"type": "input_image", "image_url": data_url, "detail": request.image_detail})
+    body["input"] = [{"role": "developer", "content": _INSTRUCTIONS}, {"role": "user", "content": content}]
+
+    reader = _Reader(context.sending(url, credential, model), context)
+    turn.transport, turn.effort = "sse", member(body, "reasoning").get("effort")
+    context.report(Progress(f"Asking {model}"))
+    try:
+        async with responses.stream(client, credential, body, headers, settings.timeout) as stream:
+            turn.status = stream.status
+            await reader.read(stream)
+    except BackendError as error:
+        if not reader.answer:
+            raise
+        context.note_failure(error)
+        reader.error = str(error)
+    output: Output = {
+        "answer": reader.answer,
+        "provider": provider_of(login),
+        "model": model,
+        "outcome": turn.outcome or "failed",
+        "error": reader.error,
+        "input_tokens": turn.input_tokens,
+        "output_tokens": turn.output_tokens,
+        "notes": notes + tier_notes,
+    }
+    remarks = [f"[{remark}]" for remark in (*output["notes"], reader.error) if remark]
+    return Result("\n\n".join([reader.answer, *remarks]).strip(), output, is_error=bool(reader.error))
+
+
+def _choose(wanted: str, context: Context) -> tuple[Login, str | None]:
+    """The login and the model. No model stands for the default of the Codex catalog."""
+    provider, _, model = wanted.strip().rpartition("/")
+    if wanted and (not name(model) or (provider and provider not in _SUBSCRIPTIONS)):
+        raise UsageError(f"{wanted[:80]!r} is not a model. Write `id`, `openai/id` or `openai-codex/id`.")
+    if provider:
+        return _SUBSCRIPTIONS[provider], model
+    session = context.caller.session
+    if session and session.login in ("codex", "chatgpt") and (model or session.model):
+        return session.login, model or session.model
+    logins, saved = available_logins(), _pi_settings()
+    login = _SUBSCRIPTIONS.get(str(saved.get("defaultProvider")))
+    if login and login in logins and (chosen := model or name(saved.get("defaultModel"))):
+        return login, chosen
+    if "codex" in logins:
+        return "codex", model or None
+    if "chatgpt" not in logins:
+        how = f"{HOW_TO_LOG_IN['chatgpt']}, or {HOW_TO_LOG_IN['codex']}"
+        raise LoginMissing(f"Asking needs a ChatGPT subscription, and never uses an API key: {how}.")
+    if not model:
+        raise UsageError("No model is chosen. Name one, set ask.model, or pick an OpenAI default in pi.")
+    return "chatgpt", model
+
+
+def _pi_settings() -> dict[str, Any]:
+    with suppress(OSError):
+        return parse_object((pi_agent_dir() / "settings.json").read_bytes())
+    return {}
+
+
+def _options(
+    request: Request, usual_effort: str, credential: Credential, model: str
+) -> tuple[dict[str, Any], list[str]]:
+    body: dict[str, Any] = {"model": model}
+    if (effort := request.effort or usual_effort) != "default":
+        body["reasoning"] = {"effort": "low" if effort == "minimal" else effort}
+    if request.detail:
+        body["text"] = {"verbosity": request.detail}
+    if request.max_output_tokens:
+        if credential.login != "codex":
+            return body, ["The ChatGPT sign-in takes no cap on output tokens, so none was sent."]
+        body["max_output_tokens"] = request.max_output_tokens
+    return body, []
+
+
+class _Reader:
+    """Collects the answer from the events, since the last one's `output` can be empty."""
+
+    def __init__(self, tracker: Tracker, context: Context) -> None:
+        self.error: str | None = None
+        self._tracker = tracker
+        self._context = context
+        self._pieces: list[str] = []
+        self._item_streamed = False
+
+    @property
+    def answer(self) -> str:
+        return "".join(self._pieces)
+
+    async def read(self, stream: "Stream") -> None:
+        async for data in stream.events():
+            kind = self._tracker.event(data, time.monotonic())
+            if kind in ("response.output_text.delta", "response.refusal.delta"):
+                self._add(parse_object(data).get("delta"))
+            elif kind == "response.output_item.done":
+                self._end_item(member(parse_object(data), "item"))
+            elif self._tracker.ended:
+                self._end(parse_object(data))
+                return
+        self._tracker.close("server", time.monotonic())
+        self.error = "The stream ended before the answer was complete. It was not retried."
+
+    def _add(self, piece: object) -> None:
+        if isinstance(piece, str) and piece:
+            piece = ("\n\n" if self._pieces and not self._item_streamed else "") + plain(piece)
+            self._item_streamed = True
+            self._pieces.append(piece)
+            self._context.report(Progress(piece, is_delta=True))
+
+    def _end_item(self, item: dict[str, Any]) -> None:
+        if item.get("type") == "message" and not self._item_streamed:
+            for part in objects(item.get("content")):
+                self._add(part.get("text") or part.get("refusal"))
+        self._item_streamed = False
+
+    def _end(self, event: dict[str, Any]) -> None:
+        turn, response = self._tracker.turn, member(event, "response")
+        for item in () if self._pieces else objects(response.get("output")):
+            self._end_item(item)
+        if turn.outcome != "completed":
+            said = text((member(response, "error") or member(event, "error") or event).get("message"))
+            cause = f" ({turn.error})" if turn.error else ""
+            state = "is incomplete" if turn.outcome == "incomplete" else "failed"
+            self.error = f"The answer {state}{cause}" + (f": {plain(said)[:500]}" if said else ".")
+        elif not self._pieces:
+            self.error = "The model finished without writing an answer."
+
+
+def card(output: Output, expanded: bool) -> "RenderableType":
+    from rich.console import Group
+    from rich.text import Text
+
+    answer, hidden = output["answer"], 0
+    if not expanded:
+        lines = answer.split("\n")
+        answer, hidden = "\n".join(lines[:_PREVIEW_LINES]), max(0, len(lines) - _PREVIEW_LINES)
+    return Group(
+        *([Text(answer)] if answer else []),
+        Text(f"{f'… {hidden} more lines · ' if hidden else ''}{output['provider']}/{output['model']}", "dim"),
+        *(Text(note, "yellow") for note in output["notes"]),
+        *([Text(output["error"], "red")] if output["error"] else []),
+    )
+
+
+TOOL = Tool(
+    name="codex_ask",
+    label="Ask Codex",
+    description=(
+        "Send one standalone question, with up to five images, to an OpenAI model on the user's ChatGPT "
+        "subscription. The model sees nothing of this conversation or workspace."
+    ),
+    snippet="Get a second opinion from an OpenAI model",
+    guidelines=(
+        "Call codex_ask only when the user asks to consult Codex. Never delegate routine work to it.",
+    ),
+    parameters=Request,
+    output=Output,
+    run=run,
+    card=card,
+    enabled=lambda settings, session: settings.ask.enabled,
+    switch="ask.enabled",
+    uses_subscription=True,
+    read_only=True,
+)

@@ -1,0 +1,98 @@
+"""Decodes, converts and saves what the service sent. It is paid for, so no failure here may lose it."""
+
+import base64
+import os
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pitap.backend import images
+from pitap.backend.errors import BadAnswer
+from pitap.core.errors import UsageError
+from pitap.store.files import private_folder, write_atomically
+from pitap.tools.image.destination import SUFFIXES, Destination
+from pitap.tools.kit import pictures
+from pitap.tools.kit.pictures import Picture
+
+# Bounds on the copy that a model is shown when the whole picture is on disk.
+_SHOWN_EDGE = 2048
+_SHOWN_BYTES = 3 * 2**20
+
+
+@dataclass
+class Delivered:
+    quality: str | None
+    background: str | None
+    revised_prompt: str | None
+    usage: dict[str, Any]
+    format: str
+    path: str | None = None
+    pictures: list[Picture] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # The picture is not where it was asked for.
+    misplaced: bool = False
+
+
+def deliver(body: bytes, target: Destination) -> Delivered:
+    made = images.read(body)
+    done = Delivered(made.quality, made.background, made.revised_prompt, made.usage, target.format)
+    first, *others = made.files
+    for extra in others:
+        done.notes.append(
+            f"OpenAI sent a further image, which is {_kept_at(_rescue(extra, '.png', target))}."
+        )
+    try:
+        image = pictures.decode(first, "What OpenAI sent")
+    except UsageError as error:
+        raise BadAnswer(f"{error} It is {_kept_at(_rescue(first, '.png', target))}.") from None
+    # A PNG is saved byte for byte, which keeps its provenance data.
+    data = first if (image.format or "").lower() == target.format else pictures.encode(image, target.format)
+    path = target.path
+    if path:
+        try:
+            _save(path, data, target.overwrite)
+        except OSError as error:
+            path, done.misplaced = _rescue(data, SUFFIXES[target.format], target), True
+            done.notes.append(f"Cannot save {target.path}: {error.strerror}. The image is {_kept_at(path)}.")
+    done.path = str(path) if path else None
+
+    kind, full_size = target.format, image.size
+    if path and (max(full_size) > _SHOWN_EDGE or len(data) > _SHOWN_BYTES):
+        image.thumbnail((_SHOWN_EDGE, _SHOWN_EDGE))
+        kind = "webp" if image.has_transparency_data else "jpeg"
+        data = pictures.encode(image, kind)
+    done.pictures = [Picture(f"image/{kind}", *image.size, base64.b64encode(data), full_size)]
+    return done
+
+
+def _save(path: Path, data: bytes, overwrite: bool) -> None:
+    # Minutes have passed since the path was checked.
+    if Path(os.path.realpath(path)) != path:
+        raise OSError(0, "a symbolic link has appeared on the way to it")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if overwrite:
+        write_atomically(path, data, mode=0o666)
+        return
+    file = path.open("xb")
+    try:
+        with file:
+            file.write(data)
+    except OSError:
+        path.unlink()
+        raise
+
+
+def _rescue(data: bytes, suffix: str, target: Destination) -> Path | None:
+    for folder in (lambda: private_folder(target.rescue), tempfile.gettempdir):
+        with suppress(OSError):
+            handle, name = tempfile.mkstemp(suffix, "image-", folder())
+            with os.fdopen(handle, "wb") as file:
+                file.write(data)
+            return Path(name)
+    return None
+
+
+def _kept_at(path: Path | None) -> str:
+    return f"kept at {path}" if path else "not on disk, as no folder could be written"

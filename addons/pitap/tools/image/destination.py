@@ -1,0 +1,97 @@
+"""Decides where a picture will go, and proves that it can, before anything is spent."""
+
+import os
+import re
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pitap.core.errors import UsageError
+from pitap.core.settings.tools import ImageFormat
+from pitap.store.paths import pi_agent_dir
+from pitap.tools.kit import workspace
+from pitap.tools.kit.context import Context
+
+if TYPE_CHECKING:
+    from pitap.tools.image import Request
+
+SUFFIXES = {"png": ".png", "jpeg": ".jpg", "webp": ".webp"}
+_FORMATS: dict[str, ImageFormat] = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".webp": "webp"}
+_LONGEST_NAME = 255
+
+
+@dataclass(frozen=True)
+class Destination:
+    # None when the picture is only returned.
+    path: Path | None
+    format: ImageFormat
+    overwrite: bool
+    # Where it goes if `path` fails after all.
+    rescue: Path
+
+
+def choose(request: "Request", context: Context) -> Destination:
+    if request.output_path and (request.save or request.save_dir):
+        raise UsageError("Give either an output path or a save mode and folder, not both.")
+    kind = request.output_format or context.settings.image.format
+    file, folder = None, None
+    if not request.output_path:
+        folder = _folder(request, context)
+    elif os.path.isdir(named := context.path(request.output_path)) or request.output_path.endswith("/"):  # noqa: PTH112
+        folder = named
+    else:
+        file = named if named.suffix else context.path(request.output_path + SUFFIXES[kind])
+        kind = _format_of(file, request.output_format)
+    if kind == "jpeg" and request.background == "transparent":
+        raise UsageError("JPEG has no transparency. Use PNG or WebP for a transparent background.")
+    path = file or (folder / (_stem(request.prompt) + SUFFIXES[kind]) if folder else None)
+    if path:
+        _check(path, request.overwrite, context.caller.is_user)
+    return Destination(path, kind, request.overwrite, context.paths.state / "rescued-images")
+
+
+def _folder(request: "Request", context: Context) -> Path | None:
+    settings, project = context.settings.image, context.caller.folder
+    mode = request.save or ("custom" if request.save_dir else settings.save)
+    if request.save_dir and mode != "custom":
+        raise UsageError(f"A folder to save in goes with the save mode `custom`, not `{mode}`.")
+    if mode == "none":
+        return None
+    if mode == "custom":
+        if request.save_dir:
+            return context.path(request.save_dir)
+        if own := context.caller.environ.get("PI_IMAGE_SAVE_DIR", "").strip() or settings.save_dir:
+            return workspace.resolve(project, own)
+        raise UsageError("The save mode `custom` needs a folder: give one, or set PI_IMAGE_SAVE_DIR.")
+    if mode == "global" or (project is None and not request.save):
+        return workspace.resolve(None, str(pi_agent_dir() / "generated-images"))
+    # Confined for the user too: a repository could make `.pi` a link to anywhere.
+    return workspace.confine(project, ".pi/generated-images")
+
+
+def _format_of(file: Path, asked: ImageFormat | None) -> ImageFormat:
+    kind = _FORMATS.get(file.suffix.lower())
+    if kind is None:
+        raise UsageError(f"Cannot save an image as {file.name}. End the name in .png, .jpg or .webp.")
+    if asked not in (None, kind):
+        raise UsageError(f"{file.name} is not a name for a {asked} file. Change the name or the format.")
+    return kind
+
+
+def _stem(prompt: str) -> str:
+    words = "-".join(re.findall(r"[^\W_]+", prompt[:200].lower()))[:40].rstrip("-")
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{words or 'image'}-{os.urandom(3).hex()}"
+
+
+def _check(path: Path, overwrite: bool, is_user: bool) -> None:
+    if any(len(os.fsencode(part)) > _LONGEST_NAME for part in path.parts):
+        raise UsageError(f"Cannot save to {path}: a name in it is too long.")
+    if os.path.lexists(path) and not overwrite:
+        raise UsageError(f"{path} exists. Choose another name{', or add --force' if is_user else ''}.")
+    existing = next(parent for parent in path.parents if os.path.lexists(parent))
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise UsageError(f"Cannot save to {path}: {existing}: {error.strerror}.") from None
