@@ -21,11 +21,11 @@ CLAUDE_TAP = REPOSITORY / ".tools/claude-tap/bin/claude-tap"
 def routes(bench, names=ALL):
     """Yields the world and the routes by name. pitap has the Fast tier on."""
     with contextlib.ExitStack() as stack:
-        upstream = stack.enter_context(started("upstream"))
+        upstream = stack.enter_context(started("load.upstream"))
         world = stack.enter_context(bench.world(upstream))
         starters = {
             "direct": lambda: upstream,
-            "relay": lambda: stack.enter_context(started("relay", upstream.url, upstream.ca_file)),
+            "relay": lambda: stack.enter_context(started("load.relay", upstream.url, upstream.ca_file)),
             "pitap": lambda: _pitap(world),
             "stock": lambda: _stock(world, upstream),
             "claude-tap": lambda: _claude_tap(world),

@@ -35,6 +35,6 @@ def serve_until_input_ends(port, serve):
 
 @contextlib.contextmanager
 def started(module, *arguments):
-    command = [sys.executable, "-m", f"bench.load.{module}", *arguments]
+    command = [sys.executable, "-m", f"bench.{module}", *arguments]
     with subprocess.Popen(command, cwd=REPOSITORY, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         yield Route(**json.loads(process.stdout.readline()), process=psutil.Process(process.pid))

@@ -168,9 +168,9 @@ class Socket:
     def receive(self):
         return json.loads(self.connection.recv(DEADLINE))
 
-    def answer(self):
-        """Read up to the turn's final event, or to the end of the socket."""
-        answer = Answer(101, self.connection.response.headers)
+    def answer(self, begun=()):
+        """Read on from the events in `begun` to the turn's final one, or to the end of the socket."""
+        answer = Answer(101, self.connection.response.headers, events=[*begun])
         try:
             while not answer.events or answer.events[-1].get("type") not in FINAL_EVENTS:
                 answer.events.append(self.receive())
