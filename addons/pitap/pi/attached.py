@@ -122,9 +122,9 @@ class Attached:
     def set_status(self, key: str, line: str | None) -> None:
         self.tell("screen.status", key, line, slot=f"status {key}")
 
-    def set_working(self, line: str | None) -> None:
-        if self.tui:
-            self.tell("ctx.ui.setWorkingMessage", line, slot="working")
+    def set_working(self, text: str | None) -> None:
+        """Text after pi's word on the working line."""
+        self.tell("screen.working", text and f"Working {text}", text, slot="working")
 
     def set_widget(self, key: str, lines: Sequence[str] | None, *, below: bool = False) -> None:
         """Lines above or below the editor. One that is too wide is cut, unless it holds a picture."""

@@ -98,7 +98,7 @@ class Footer:
         beside = companion is not None and mode != "full"
         as_status = lines[0] if lines and mode == "status" and not companion else None
         live = options.line and self._speed.meter.running and speed
-        working = f"Working {pen.line(speed, columns - 20)}" if live else None
+        working = pen.line(speed, columns - 20) if live else None
         if self._is_new("status", as_status):
             pi.set_status("pitap", as_status)
         if self._is_new("widget", lines if beside else None):

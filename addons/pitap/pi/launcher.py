@@ -1,7 +1,9 @@
 """How pi comes to load the bridge: for one run, or for good. Every start of pi waits for this module."""
 
 import json
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pitap.core.errors import PitapError
@@ -28,6 +30,15 @@ def starts_session(arguments: Sequence[str]) -> bool:
     while words and words[0].partition("=")[0] == "--agent-dir":
         del words[: 1 if "=" in words[0] else 2]
     return not words or words[0] not in _SUBCOMMANDS
+
+
+def adopt_proxy_setting() -> None:
+    """pi's `httpProxy` setting stands for HTTPS_PROXY, so the daemon must chain to it as it would to that."""
+    if {"HTTPS_PROXY", "https_proxy"}.isdisjoint(os.environ):
+        # pi reports a broken settings file itself.
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+            if proxy := json.loads((pi_agent_dir() / "settings.json").read_bytes())["httpProxy"].strip():
+                os.environ["HTTPS_PROXY"] = proxy
 
 
 def loader_path() -> Path:

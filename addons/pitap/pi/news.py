@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable
 
+from pitap.app.forecasts import Forecasts
 from pitap.app.hub import Hub
 from pitap.app.quota import Quota
 from pitap.app.quota_footer import footer_parts
@@ -32,7 +33,8 @@ class News:
         self.sources: list[Callable[[Attached], Iterable[Piece]]] = [tier, quota]
         # Send this when a source has something new.
         self.changed = Signal[[]](hub.faults)
-        hub.service(Quota).changed.connect(lambda _: self.changed.send())
+        for signal in (hub.service(Quota).changed, hub.service(Forecasts).changed):
+            signal.connect(lambda _: self.changed.send())
 
 
 def tier(pi: Attached) -> Iterable[Piece]:

@@ -29,14 +29,16 @@ class Traffic:
         return self._cause
 
     def price_factor(self, response_id: str | None) -> float | None:
-        """The response's price as a multiple of Standard, where pi may have it wrong.
+        """A response's price as a multiple of Standard, where pi may have it wrong. None names the latest.
 
         pi goes by the echoed tier, which the Codex backend gives as `default`, and knows no Ultrafast.
         """
         exchange = self._latest
-        if not exchange or not response_id or exchange.response_id != response_id:
+        if not exchange or self._cause or response_id not in (None, exchange.response_id):
             return None
         turn = exchange.turn
+        if response_id is None and turn.model != self._pi.facts.model:
+            return None
         if tier_of(turn.tier_sent) == "standard":
             return None
         return prices.multiplier(turn, self._pi.settings)

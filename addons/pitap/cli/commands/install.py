@@ -22,6 +22,7 @@ def command(home: str | None) -> None:
     """
     if home is not None:
         os.environ["PITAP_HOME"] = home
+        launcher.adopt_proxy_setting()
         print_json(daemon.variables(Paths.from_environment(), trust.for_node, str(Path.cwd())))
         return
     paths = Paths.from_environment()

@@ -23,6 +23,7 @@ def command(arguments: list[str]) -> None:
     pi, environ = find_pi()
     if not launcher.starts_session(arguments):
         daemon.become([*pi, *arguments], environ)
+    launcher.adopt_proxy_setting()
     paths = Paths.from_environment()
     wired = daemon.variables(paths, trust.for_node, str(Path.cwd()))
     control.post(paths, "/bridge", {})

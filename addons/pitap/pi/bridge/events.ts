@@ -44,7 +44,7 @@ export function relayEvents(pi: ExtensionAPI, link: Link): void {
     chars = 0;
   };
   const send = (type: string, fields?: object) => (flush(), tell(type, fields));
-  const on = pi.on as (name: string, handler: (event: any, ctx: ExtensionContext) => void) => void;
+  const on = pi.on as (name: string, handler: (event: any, ctx: ExtensionContext) => unknown) => void;
 
   for (const type of ["agent_start", "agent_end", "agent_settled", "tool_execution_start", "tool_execution_end",
     "after_provider_response", "ui_prompt_start", "ui_prompt_end", "session_before_compact", "session_before_tree",
@@ -52,8 +52,7 @@ export function relayEvents(pi: ExtensionAPI, link: Link): void {
     on(type, ({ toolCallId, toolName, isError, aborted, status }, ctx) =>
       send(type, { toolCallId, toolName, isError, aborted, status, pending: ctx.hasPendingMessages() }));
   }
-  for (const type of ["model_select", "thinking_level_select", "session_info_changed", "turn_end", "agent_settled",
-    "session_compact", "session_tree"]) {
+  for (const type of ["model_select", "thinking_level_select", "session_info_changed", "turn_end", "agent_settled"]) {
     on(type, (_, ctx) => link.tell("facts", facts(ctx)));
   }
   const aborted = () => send("aborted");
@@ -77,12 +76,29 @@ export function relayEvents(pi: ExtensionAPI, link: Link): void {
     send("message_end", { role, text: textOf(content), customType, details, stopReason, errorMessage, outputTokens: usage?.output });
     if (message.role !== "assistant") return;
     const model = ctx.modelRegistry.find(message.provider, message.model) ?? ctx.model;
-    const asked = link.ask<number | null>("price_factor", [message.responseId], AbortSignal.timeout(2000));
-    const factor = await asked.catch(() => null);
-    if (!factor || !model) return;
-    const standard = calculateCost(model, structuredClone(message.usage));
-    const cost = { ...standard };
-    for (const part of ["input", "output", "cacheRead", "cacheWrite", "total"] as const) cost[part] *= factor;
-    return { message: { ...message, usage: { ...message.usage, cost } } };
+    const cost = await costAtTier(message.usage, model, message.responseId ?? "");
+    return cost && { message: { ...message, usage: { ...message.usage, cost } } };
   });
+  // A summary's entry is written before any hook sees it, so what it lacks is recorded beside it.
+  for (const type of ["session_compact", "session_tree"]) {
+    on(type, async (event, ctx) => {
+      const usage: Usage | undefined = (event.compactionEntry ?? event.summaryEntry)?.usage;
+      const cost = usage && (await costAtTier(usage, ctx.model));
+      if (cost && cost.total !== usage.cost.total) {
+        const none = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+        const rest = { ...none, totalTokens: 0, cost: { ...none, total: cost.total - usage.cost.total } };
+        pi.appendUsage({ kind: "service_tier", provider: ctx.model!.provider, model: ctx.model!.id, usage: rest });
+      }
+      link.tell("facts", facts(ctx));
+    });
+  }
+
+  async function costAtTier(usage: Usage, model: ExtensionContext["model"], responseId?: string) {
+    const asked = link.ask<number | null>("price_factor", [responseId], AbortSignal.timeout(2000));
+    const factor = await asked.catch(() => null);
+    if (!factor || !model) return undefined;
+    const cost = calculateCost(model, structuredClone(usage));
+    for (const part of ["input", "output", "cacheRead", "cacheWrite", "total"] as const) cost[part] *= factor;
+    return cost;
+  }
 }

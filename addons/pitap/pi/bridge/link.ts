@@ -14,7 +14,7 @@ export class Link {
 
   constructor(
     private daemonFile: string,
-    private handlers: Handlers,
+    readonly handlers: Handlers,
     private onClose: () => void,
   ) {}
 

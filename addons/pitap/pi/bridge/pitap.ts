@@ -2,6 +2,7 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
 import * as agent from "@earendil-works/pi-coding-agent";
 import { type AutocompleteItem, Box, Image, Text } from "@earendil-works/pi-tui";
+import { relayCompaction } from "./compaction.ts";
 import { environment, facts, relayEvents, textOf } from "./events.ts";
 import { DOWN, Link } from "./link.ts";
 import { card, harmless, Screen } from "./screen.ts";
@@ -25,7 +26,6 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
 
   let ctx: agent.ExtensionContext | undefined;
   let screen: Screen | undefined;
-  let compacting: agent.SessionBeforeCompactEvent | undefined;
   let retry: NodeJS.Timeout | undefined;
   let reason = "startup";
   let welcome: Welcome | undefined;
@@ -42,12 +42,6 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
     links: (known) => ((links = known), screen?.repaint()),
     entries: (type: string) =>
       ctx!.sessionManager.getBranch().filter((entry) => (entry.type === "custom" ? entry.customType : entry.type) === type),
-    async summarize() {
-      const { preparation, customInstructions, signal } = compacting!;
-      const { model, modelRegistry: registry, thinkingLevel } = ctx!;
-      return agent.compact(preparation, model!, undefined, undefined, customInstructions, signal, thinkingLevel,
-        (...args) => registry.streamSimple(...args));
-    },
     commands(commands: Record<string, string>) {
       for (const [name, description] of Object.entries(commands)) {
         pi.registerCommand(name, {
@@ -143,9 +137,10 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
     });
   pi.registerMarkdownTransformer(cite, { messageTypes: ["assistant", "assistant-thinking"] });
   relayEvents(pi, link);
+  relayCompaction(pi, link);
   pi.on("session_start", async (event, context) => {
     [ctx, reason] = [context, event.reason];
-    if (ctx.mode === "tui") screen = new Screen(ctx, link);
+    if (ctx.mode === "tui") screen = new Screen(pi, ctx, link);
     await attach();
   });
   pi.on("resources_discover", async () => {
@@ -161,13 +156,6 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
   });
   // The daemon brings the tools up to date before it answers.
   pi.on("input", (_, ctx) => link.ask<void>("prompt", [facts(ctx)], patience()).then(() => {}, () => {}));
-  pi.on("session_before_compact", async (event) => {
-    compacting = event;
-    const { firstKeptEntryId, tokensBefore, isSplitTurn } = event.preparation;
-    const request = { firstKeptEntryId, tokensBefore, isSplitTurn, reason: event.reason, instructions: event.customInstructions };
-    const compaction = await link.ask<agent.CompactionResult | null>("compact", [request], event.signal).catch(() => null);
-    return compaction ? { compaction } : undefined;
-  });
 
   // An extension that throws here stops pi.
   await greet().then(({ models }) => addModels(pi, models)).catch(() => {});

@@ -1,5 +1,5 @@
 // Shows the lines that the daemon draws, and tells it of the terminal and of the keys it asked for.
-import { type ExtensionContext, getSettingsListTheme } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, type ExtensionContext, getSettingsListTheme } from "@earendil-works/pi-coding-agent";
 import * as tui from "@earendil-works/pi-tui";
 import type { Link } from "./link.ts";
 
@@ -16,10 +16,12 @@ export class Screen {
   private lines = new Map<string, string[]>();
   private reported = new Map<string, string>();
   private statuses = new Set<string>();
+  private isWorking = false;
   private lastKeyAt = 0;
   keys: tui.KeyId[] = [];
 
   constructor(
+    private pi: ExtensionAPI,
     private ctx: ExtensionContext,
     private link: Link,
   ) {
@@ -38,6 +40,15 @@ export class Screen {
   status(key: string, text?: string): void {
     this.statuses.add(key);
     this.ctx.ui.setStatus(key, text);
+  }
+
+  /** The Zentui extension owns the working line when it is active, and takes a segment for it instead. */
+  working(line?: string, segment?: string): void {
+    const zentui = { supported: false, active: false };
+    this.isWorking = line !== undefined;
+    this.pi.events.emit("zentui:working-line-segment-capability", zentui);
+    if (zentui.active) this.pi.events.emit("zentui:working-line-segment", { key: "pitap:tps", text: segment });
+    else this.ctx.ui.setWorkingMessage(line);
   }
 
   /** A widget, or with the key `footer` the whole footer. */
@@ -88,7 +99,7 @@ export class Screen {
   clear(): void {
     for (const key of this.lines.keys()) this.draw(key);
     for (const key of this.statuses) this.status(key);
-    this.ctx.ui.setWorkingMessage();
+    if (this.isWorking) this.working();
     this.reported.clear();
     this.keys = [];
   }
