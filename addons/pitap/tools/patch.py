@@ -1,0 +1,89 @@
+"""`apply_patch`: edits files with the patch format that Codex models are trained on."""
+
+import asyncio
+import re
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from pitap.core.patch.parse import GRAMMAR
+from pitap.core.session import Session
+from pitap.core.settings import Settings
+from pitap.tools.kit import patching
+from pitap.tools.kit.context import Context
+from pitap.tools.kit.patching import Patched
+from pitap.tools.kit.tool import Parameters, Result, Tool
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+# Below this, matching holds up other streams for less time than a worker process takes to start.
+_LIGHT_WORK = 4 * 2**20
+_CODEX_MODEL = re.compile(r"gpt-([5-9]|\d\d\b|daybreak)|.*codex")
+
+_DESCRIPTION = """\
+Add, change, move or delete files in the workspace with one patch. It applies completely or not at all.
+
+*** Begin Patch
+*** Add File: notes/new.txt
++every line starts with a plus
+*** Update File: app.py
+*** Move to: main.py
+@@ def greet():
+     name = ask()
+-    return "hi"
++    return "hello"
+*** Delete File: old.txt
+*** End Patch
+
+`*** Move to` is optional. Each chunk opens with `@@`, optionally followed by one whole line of the file \
+that comes before the change. Put chunks in file order, with enough unchanged lines (a leading space) to \
+single out the place: the first match is used. A chunk of only `+` lines goes to the end of the file. \
+`*** End of File` after a chunk ties it to the end. Add and Move never overwrite a file."""
+
+
+class PatchParameters(Parameters):
+    input: str = Field(description="The whole patch, from `*** Begin Patch` to `*** End Patch`.")
+
+
+def is_codex_model(session: Session | None) -> bool:
+    """Whether a session runs on one of OpenAI's models that know the format: GPT-5 and later."""
+    return bool(session and session.login and _CODEX_MODEL.match(session.model or ""))
+
+
+def _enabled(settings: Settings, session: Session | None) -> bool:
+    wanted = settings.tools.apply_patch
+    return wanted == "on" or (wanted == "auto" and is_codex_model(session))
+
+
+async def _run(parameters: PatchParameters, context: Context) -> Result[Patched]:
+    patch, folder = parameters.input, context.caller.folder
+    if len(patch) > _LIGHT_WORK or await asyncio.to_thread(patching.size, patch, folder) > _LIGHT_WORK:
+        patched = await context.offload(patching.apply, patch, folder)
+    else:
+        patched = await asyncio.to_thread(patching.apply, patch, folder)
+    return Result(patched["summary"], patched)
+
+
+def _card(patched: Patched, expanded: bool) -> "RenderableType":
+    from pitap.tools.kit.diffs import card
+
+    return card(patched, expanded)
+
+
+TOOL = Tool(
+    name="apply_patch",
+    label="Patch",
+    description=_DESCRIPTION,
+    snippet="Add, change, move or delete files with one patch",
+    guidelines=("Prefer apply_patch for editing files in the workspace, above all several at once.",),
+    parameters=PatchParameters,
+    output=Patched,
+    run=_run,
+    card=_card,
+    enabled=_enabled,
+    switch="tools.apply_patch",
+    local=True,
+    sequential=True,
+    grammar=GRAMMAR,
+)
