@@ -10,25 +10,16 @@ import click
 
 from pitap.cli.actions import terminal_width, wants_color
 from pitap.core.errors import UsageError
-from pitap.core.pets import choose, label
+from pitap.core.pets import label
 from pitap.core.terminal_images import detect
 from pitap.pi.pets.layout import Layout
-from pitap.pi.pets.sprites import frames
+from pitap.pi.pets.sprites import load
 from pitap.store.paths import Paths, codex_home
-from pitap.store.pets import installed
 from pitap.store.settings import SettingsStore
 
 
 def play(name: str, state: str | None, size: int | None, loops: int) -> None:
     settings = SettingsStore(Paths.from_environment()).get(Path.cwd()).pets
-    folder = codex_home() / "pets"
-    pet = choose(installed(folder), name or settings.slug, folder)
-    states = [known for known in pet.animations if state is None or known.lower() == state.lower()]
-    if not states:
-        raise UsageError(
-            f"{pet.name} has no animation {state!r}. It has {', '.join(map(label, pet.animations))}."
-        )
-
     live = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     terminal = detect(os.environ)
     terminal = replace(
@@ -37,7 +28,12 @@ def play(name: str, state: str | None, size: int | None, loops: int) -> None:
         colours=terminal.colours if wants_color() else "none",
     )
     layout = Layout("stacked", min(size or settings.size, terminal_width()), terminal_width())
-    pictures = frames(pet, terminal, layout.pet_columns)
+    pet, pictures = load(codex_home() / "pets", name or settings.slug, terminal, layout.pet_columns)
+    states = [known for known in pet.animations if state is None or known.lower() == state.lower()]
+    if not states:
+        raise UsageError(
+            f"{pet.name} has no animation {state!r}. It has {', '.join(map(label, pet.animations))}."
+        )
 
     def lines(cell: int, playing: str) -> list[str]:
         return layout.lines(pictures[cell], [f"{pet.name}: {label(playing)}"], pet.name, color=False)

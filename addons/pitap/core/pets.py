@@ -10,15 +10,11 @@ from typing import Annotated, Any
 import msgspec
 
 from pitap.core.errors import PitapError
+from pitap.core.escapes import without_escapes
 from pitap.core.text import plain
 
 MAX_CELLS = 256
 _MAX_LABEL = 300
-_ESCAPES = re.compile(
-    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"
-    r"|(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c]*(?:[\x07\x9c]|\x1b\\)?"
-    r"|\x1b[ -/]*[0-~]"
-)
 # One row of the sheet each, in this order: the milliseconds for which each frame shows.
 _ROWS = {
     "idle": [280, 110, 110, 140, 140, 320],
@@ -97,7 +93,7 @@ class Pet:
 
 def label(value: object) -> str:
     """A stranger's text as one short, harmless line. Anything but a string is empty."""
-    text = _ESCAPES.sub("", value) if isinstance(value, str) else ""
+    text = without_escapes(value) if isinstance(value, str) else ""
     return " ".join(plain(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)).split())[:_MAX_LABEL]
 
 

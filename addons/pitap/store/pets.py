@@ -41,6 +41,11 @@ def cells(pet: Pet) -> dict[int, Image.Image]:
     return {cell: sheet.crop(pet.grid.box(cell)) for cell in used}
 
 
+def check(pet: Pet) -> None:
+    """Raise if the sheet is damaged further in than listing reads."""
+    cells(pet)
+
+
 def _examine(home: Path) -> Pet:
     pet = named(home.name, {})
     try:

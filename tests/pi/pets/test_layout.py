@@ -1,8 +1,7 @@
 import pytest
 
 from pitap.core.settings.pets import PetSettings
-from pitap.pi.pets.layout import Layout
-from pitap.pi.pets.sprites import Frame
+from pitap.pi.pets.layout import Frame, Layout
 
 
 def lines(placement, width, text, *, image="", size=8):

@@ -1,6 +1,7 @@
 """Listing, choosing, waking and tucking the pet."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 from rich.console import RenderableType
@@ -10,13 +11,14 @@ from pitap.app.action import Call, Reply, action
 from pitap.core.pets import Pet, PetError, choose, label
 from pitap.core.render import table
 from pitap.store.paths import codex_home
-from pitap.store.pets import cells, installed
+from pitap.store.pets import check, installed
+from pitap.tools.kit import worker
 
 
 @action
 async def show(call: Call, *, home: Path | None = None) -> Reply:
     """Every pet, with the reason where one is not ready. `home` is the caller's CODEX_HOME."""
-    folder = pets_folder(home)
+    folder = _folder(home)
     pets = await asyncio.to_thread(installed, folder)
     settings = call.settings.pets
     try:
@@ -44,14 +46,14 @@ async def show(call: Call, *, home: Path | None = None) -> Reply:
 
 @action
 async def wake(call: Call, *, name: str = "", home: Path | None = None) -> Reply:
-    pet = await _drawable(name or call.settings.pets.slug, home)
+    pet = await _drawable(call, name or call.settings.pets.slug, home)
     await _store(call, {"pets.enabled": True, "pets.slug": pet.slug})
     return Reply(_facts(pet, True, True), lambda: f"{pet.name} is awake.")
 
 
 @action
 async def select(call: Call, *, name: str, home: Path | None = None) -> Reply:
-    pet = await _drawable(name, home)
+    pet = await _drawable(call, name, home)
     await _store(call, {"pets.slug": pet.slug})
     awake = call.settings.pets.enabled
     how = "" if awake else f" `{'/' if call.session else 'pitap '}pets wake` shows it."
@@ -64,15 +66,15 @@ async def tuck(call: Call) -> Reply:
     return Reply({"awake": False}, lambda: "The pet is tucked away.")
 
 
-def pets_folder(home: Path | None) -> Path:
+def _folder(home: Path | None) -> Path:
     return (home or codex_home()) / "pets"
 
 
-async def _drawable(name: str, home: Path | None) -> Pet:
-    folder = pets_folder(home)
+async def _drawable(call: Call, name: str, home: Path | None) -> Pet:
+    folder = _folder(home)
     pet = choose(await asyncio.to_thread(installed, folder), name, folder)
-    # Listing reads only a sheet's header. Damage further in should be an answer now, not a blank footer.
-    await asyncio.to_thread(cells, pet)
+    work = partial(check, pet)
+    await asyncio.to_thread(lambda: worker.call(work) if call.hub.daemon else work())
     return pet
 
 

@@ -1,19 +1,26 @@
 """Where the pet goes, next to the footer's text."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import zip_longest
 
 from rich.cells import cell_len, set_cell_size
-from rich.text import Text
 
+from pitap.core.escapes import without_escapes
 from pitap.core.settings.pets import PetSettings, Placement
-from pitap.pi.pets.sprites import Frame
 
 _GAP = 2
 _BADGE_COLUMNS = 6
 # The cells that the gap and the text need before a pet may stand beside them.
 _ROOM_BESIDE = 32
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Rows of exactly `columns` cells. They are blank where an `image` is drawn over them."""
+
+    columns: int
+    rows: list[str]
+    image: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,5 @@ class Layout:
         return lines
 
 
-@lru_cache(64)
 def _cells(line: str) -> int:
-    return Text.from_ansi(line).cell_len
+    return cell_len(without_escapes(line))

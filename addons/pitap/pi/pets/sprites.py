@@ -1,26 +1,23 @@
 """A pet's frames, ready for one terminal."""
 
 import random
-from dataclasses import dataclass
+from pathlib import Path
 
-from pitap.core.pets import Pet
+from pitap.core.pets import Pet, choose
 from pitap.core.terminal_images import Terminal, ending_here, half_blocks
-from pitap.store.pets import cells
+from pitap.pi.pets.layout import Frame
+from pitap.store.pets import cells, installed
 
 MAX_ROWS = 16
 
 
-@dataclass(frozen=True)
-class Frame:
-    """Rows of exactly `columns` cells. They are blank where an `image` is drawn over them."""
-
-    columns: int
-    rows: list[str]
-    image: str = ""
+def load(folder: Path, name: str, terminal: Terminal, columns: int) -> tuple[Pet, dict[int, Frame]]:
+    """The pet that `name` chooses, and every frame that its animations use, by cell number."""
+    pet = choose(installed(folder), name, folder)
+    return pet, _frames(pet, terminal, columns)
 
 
-def frames(pet: Pet, terminal: Terminal, columns: int) -> dict[int, Frame]:
-    """Every frame that the pet's animations use, by cell number. Slow: use a thread."""
+def _frames(pet: Pet, terminal: Terminal, columns: int) -> dict[int, Frame]:
     rows = min(MAX_ROWS, terminal.rows_for((pet.grid.width, pet.grid.height), columns))
     pictures = cells(pet).items()
     if terminal.protocol is None:

@@ -1,0 +1,47 @@
+"""`/pets`."""
+
+import asyncio
+
+from pitap.core.errors import UsageError
+from pitap.core.pets import PetError, label
+from pitap.pi.attached import Attached
+from pitap.pi.command import Candidates, command
+from pitap.pi.pets.keeper import home_of
+
+_VERBS = {
+    "list": "List the pets, and say why any is broken",
+    "wake": "Show the selected pet, or the one named",
+    "tuck": "Hide the pet",
+    "select": "Choose a pet without showing or hiding it",
+    "help": "Explain these",
+}
+
+
+async def _complete(pi: Attached, typed: str) -> Candidates:
+    verb, space, _ = typed.lstrip().lower().partition(" ")
+    if not space or verb not in ("wake", "select"):
+        return list(_VERBS.items())
+    store = await pi.hub.load("pitap.store.pets")
+    try:
+        pets = await asyncio.to_thread(store.installed, home_of(pi) / "pets")
+    except PetError:
+        return []
+    return [(f"{verb} {label(pet.slug)}", pet.name) for pet in pets if not pet.problem]
+
+
+@command("pets", "List, wake, tuck or select a Codex pet", _complete)
+async def pets(pi: Attached, text: str) -> None:
+    verb, _, name = text.strip().partition(" ")
+    verb, name, home = verb.lower(), name.strip(), home_of(pi)
+    if verb == "wake" or (verb == "select" and name):
+        await pi.show_action(f"pets.{verb}", name=name, home=home)
+    elif verb == "list":
+        await pi.show_action("pets.show", home=home)
+    elif verb == "tuck":
+        await pi.show_action("pets.tuck")
+    elif verb in ("", "help"):
+        lines = [f"/pets {each:<7} {meaning}" for each, meaning in _VERBS.items()]
+        where = f"Pets live in {home / 'pets'}. /openai-settings has their placement, size and animations."
+        pi.notify("\n".join([*lines, where]))
+    else:
+        raise UsageError("Write /pets list, /pets wake [NAME], /pets tuck or /pets select NAME.")
