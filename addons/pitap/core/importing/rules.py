@@ -1,0 +1,184 @@
+"""Where each extension keeps its settings, and what each of them is in pitap."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from pitap.core.importing.convert import (
+    Convert,
+    Leave,
+    either,
+    milliseconds,
+    never,
+    number,
+    switch,
+    text,
+    word,
+)
+
+# A file's values by dotted key, in lower case.
+type Values = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Rule:
+    # pitap's setting; empty for a key that has no counterpart.
+    target: str
+    convert: Convert
+    # Given the rest of the file: why the extension itself took no notice of this key, if it did not.
+    moot: Callable[[Values], str | None] = lambda values: None
+
+
+@dataclass(frozen=True)
+class Source:
+    extension: str
+    # Below pi's agent folder.
+    file: str
+    rules: Mapping[str, Rule] = field(repr=False)
+    # The extension's own key, in a file that it shares with others.
+    namespace: str | None = None
+    # Whether a project may have the file too, below `.pi`.
+    per_project: bool = False
+
+
+def _left(reason: str) -> Rule:
+    return Rule("", never(reason))
+
+
+def _stored_tier(*outranked_by: str) -> Callable[[Values], str | None]:
+    def moot(values: Values) -> str | None:
+        if values.get("persiststate") is False:
+            return "persistState is off, so the tier did not outlive a session"
+        return next((f"{key} overrides it" for key in outranked_by if key.lower() in values), None)
+
+    return moot
+
+
+def _image_model(value: object) -> str:
+    model = text(value).rpartition("/")[2].lower()
+    if model == "gpt-image-2.5":
+        raise Leave("OpenAI lists no such model; gpt-image-2.5-flare and gpt-image-2.5-sunburst exist")
+    return model
+
+
+def _poll_minutes(value: object) -> object:
+    if not (seconds := number(0, 60, times=60)(value)):
+        raise Leave("to stop polling, set usage.poll to false")
+    return seconds
+
+
+def _keys(value: object) -> object:
+    if value is False:
+        return []
+    keys = [text(key).lower() for key in (value if isinstance(value, list) else [value])]
+    return [key for key in keys if key not in ("ctrl+m", "enter", "return")]
+
+
+_FAST = either("fast", "off")
+_ULTRAFAST = Leave("it costs six times Standard or more; choose it with `pitap tier ultrafast`")
+
+_BETTER_OPENAI = {
+    "serviceTier": Rule("tier", word(ultrafast=_ULTRAFAST), _stored_tier()),
+    "desiredActive": Rule("tier", _FAST, _stored_tier("serviceTier")),
+    "active": Rule("tier", _FAST, _stored_tier("serviceTier", "desiredActive")),
+    "persistState": Rule("pi.persist_tier", switch),
+    "notifyOnModelSwitch": Rule("pi.notify_on_model_switch", switch),
+    "supportedModels": _left(
+        "the model catalog decides where Fast applies; the setting `models` overrides it"
+    ),
+    "decisions.enabled": Rule("decide.enabled", switch),
+    "decisions.model": Rule("decide.model", text),
+    "decisions.timeoutMs": Rule("decide.timeout", milliseconds(1000, 60_000)),
+    "usage.enabled": Rule("usage.poll", switch),
+    "usage.refreshIntervalMs": Rule("usage.poll_seconds", milliseconds(15_000, 600_000)),
+    "usage.showOnlyOnSubscriptionModels": Rule("usage.with_any_model", either(False, True)),
+    "usage.showResetTimes": Rule("usage.reset_times", switch),
+    "usage.showBankedResets": _left("`pitap resets` and /openai-resets list them"),
+    "usage.autoRedeemBankedResets": Rule("resets.auto_redeem", either("useful", "off")),
+    "footer.mode": Rule("footer.mode", word(replace="full")),
+    "image.enabled": Rule("image.enabled", switch),
+    "image.defaultModel": Rule("image.model", _image_model),
+    "image.defaultSave": Rule("image.save", word()),
+    "image.outputFormat": Rule("image.format", word()),
+    "image.timeoutMs": Rule("image.timeout", milliseconds(30_000, 300_000)),
+    "websearch.enabled": Rule("search.enabled", switch),
+    "websearch.model": Rule("search.model", text),
+    "websearch.reasoningEffort": Rule("search.effort", word()),
+    "websearch.responseLength": Rule("search.response_length", word()),
+    "websearch.maxOutputTokens": Rule("search.max_output_tokens", number(256, 100_000)),
+    "websearch.timeoutMs": Rule("search.timeout", milliseconds(5000, 120_000)),
+    "live.enabled": Rule("voice.enabled", switch),
+    "live.voice": Rule("voice.voice", word()),
+    "pets.enabled": Rule("pets.enabled", switch),
+    "pets.slug": Rule("pets.slug", text),
+    "pets.placement": Rule("pets.placement", word()),
+    "pets.state": Rule("pets.state", word()),
+    "pets.thinkingState": Rule("pets.thinking_state", word()),
+    "pets.toolState": Rule("pets.tool_state", word()),
+    "pets.failedToolState": Rule("pets.failed_tool_state", word()),
+    "pets.idleEmotes": Rule("pets.idle_emotes", switch),
+    "pets.idleEmoteIntervalMs": Rule("pets.idle_emote_interval", milliseconds(5000, 300_000)),
+    "pets.sizeCells": Rule("pets.size", number(4, 16)),
+}
+
+_CODEX_API = {
+    "fastMode": Rule("tier", _FAST),
+    "responseVerbosity": Rule("verbosity", word(auto="default")),
+    "searchEnabled": Rule("search.enabled", switch),
+    "imageEnabled": Rule("image.enabled", switch),
+    "askEnabled": Rule("ask.enabled", switch),
+    "allowOtherProviders": Rule("tools.other_providers", switch),
+    "searchMode": Rule("search.mode", word()),
+    "searchContextSize": Rule("search.context_size", word()),
+    "imageModel": Rule("image.model", _image_model),
+    "imageQuality": Rule("image.quality", word()),
+    "usageStatus": Rule("usage.poll", switch),
+    "usagePollInterval": Rule("usage.poll_seconds", _poll_minutes),
+}
+
+_MINIMAL_TOOLS = {
+    "fastMode": Rule("tier", _FAST, lambda v: "the extension is off" if v.get("enabled") is False else None),
+    "imageGeneration": Rule("image.enabled", switch),
+    "imageModel": Rule("image.model", _image_model),
+    "imageOutputDir": _left("to keep that folder, set image.save to `custom` and image.save_dir to it"),
+    "directImageApiFallback": _left("pitap never moves a request to another login"),
+    "viewImageWorkspaceOnly": _left("view_image always stays in the workspace"),
+    **dict.fromkeys(["enabled", "autoEnable"], _left("each feature has its own switch in pitap")),
+    **dict.fromkeys(["glyphStyle", "deferApplyPatchRendering"], _left("pitap has one way of drawing")),
+}
+
+_TPS = {
+    "enabled": Rule("footer.tps.enabled", switch),
+    "statusBar": Rule("footer.tps.bar", switch),
+    "workingLine": Rule("footer.tps.line", switch),
+    "showTTFT": Rule("footer.tps.ttft", switch),
+    "refreshMs": Rule("footer.tps.refresh_ms", number(100, 2000)),
+}
+
+# Where two disagree, the earlier one counts.
+SOURCES = (
+    Source("pi-better-openai", "extensions/pi-better-openai.json", _BETTER_OPENAI, per_project=True),
+    Source("pi-codex-api", "99extensions.json", _CODEX_API, "codex-api"),
+    Source(
+        "pi-voice", "voice.json", {"muteKey": Rule("voice.key", text), "voice": Rule("voice.voice", word())}
+    ),
+    Source("pi-codex-minimal-tools", "extensions/pi-codex-minimal-tools/config.json", _MINIMAL_TOOLS),
+    Source("pi-codex-minimal-tools", "extensions/pi-codex-minimal-tools/models.json", {}),
+    Source("pi-widgets", "settings.json", {"enabled": Rule("tier", _FAST)}, "pi-gpt-fast-mode"),
+    Source("pi-widgets", "settings.json", _TPS, "pi-tps-status"),
+    Source("pi-widgets", "keybindings.json", {"": Rule("pi.fast_keys", _keys)}, "pi-gpt-fast-mode"),
+)
+
+# What to say when a setting moves to a value that may cost more.
+COSTS = {
+    "tier": "Fast costs 2 to 2.5 times Standard, on every model and login that has it, in Codex CLI too.",
+    "verbosity": "Longer answers use more output tokens.",
+    "tools.other_providers": "Models of other providers can then spend your ChatGPT allowance.",
+    "ask.enabled": "Models can then send questions of their own, which use your ChatGPT allowance.",
+    "decide.enabled": "Models can then ask for decisions, which are billed to an API key.",
+    "image.model": "Another image model may use more of your allowance.",
+    "image.quality": "Higher quality may use more of your allowance.",
+    **dict.fromkeys(
+        ["search.effort", "search.context_size", "search.response_length", "search.max_output_tokens"],
+        "Searches may use more tokens.",
+    ),
+}
