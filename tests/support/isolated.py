@@ -1,0 +1,46 @@
+"""Runs a command under `pitap run` in a network namespace that has only loopback.
+
+A client that is not ours may ignore the proxy variables for some of its calls; in there they reach nothing.
+The stand-in and the daemon have to be in the namespace too, so the whole world is built inside it.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.standin import StandIn
+
+from .world import REPOSITORY, World
+
+ENTER = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
+
+def run_isolated(login, *command, turns):
+    """With Fast on: the command's `output`, the turns that arrived `upstream`, and the `ledger`."""
+    if sys.platform != "linux" or subprocess.run([*ENTER, "true"], capture_output=True).returncode:
+        pytest.skip("this machine cannot make a network namespace")
+    inner = [*ENTER, sys.executable, "-m", __name__, login, str(turns), *map(str, command)]
+    result = subprocess.run(inner, cwd=REPOSITORY, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def _inside(login, turns, *command):
+    with StandIn() as standin, tempfile.TemporaryDirectory() as folder, World(Path(folder), standin) as world:
+        world.codex_login(login)
+        world.pitap("tier", "fast")
+        key = {"OPENAI_API_KEY": world.tokens[login] if login == "api_key" else None}
+        output = world.pitap("run", "--", *command, env=key).stdout
+        upstream = [
+            {"body": turn.body, "status": turn.status, "headers": dict(turn.headers)}
+            for turn in standin.turns
+        ]
+        return {"output": output, "upstream": upstream, "ledger": world.turns(int(turns))}
+
+
+if __name__ == "__main__":
+    print(json.dumps(_inside(*sys.argv[1:])))
