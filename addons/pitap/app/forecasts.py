@@ -57,18 +57,13 @@ class Forecasts:
         return known.forecast if known and newest.used >= known.used else None
 
     def _newest(self, series: Series) -> Point | None:
-        reading = self._quota.latest(series.account)
-        bucket = reading.buckets.get(series.bucket) if reading else None
-        if bucket is None:
-            return None
-        windows = (window for window in bucket.windows if window.seconds == series.seconds)
-        return next((Point(bucket.at, window.used_percent, window.reset_at) for window in windows), None)
+        return quota_history.point_in(self._quota.latest(series.account), series)
 
     async def _current(self, series: Series) -> _Known | None:
         newest, before, now = self._newest(series), self._known.get(series), time.time()
         if newest is None or _holds(before, newest):
             return newest and before
-        cycle = await self._hub.ledger.read(lambda db: quota_history.latest_cycle(db, series, now, newest))
+        cycle = await self._hub.ledger.read(lambda db: quota_history.latest_cycle(db, series, now))
         known = _Known(now, newest.used, cycle, forecast(cycle, series.seconds, now) if cycle else None)
         self._known[series] = known
         if known.forecast != (before and before.forecast):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pitap.core.insight import meter
 from pitap.core.insight.meter import Cycle, Point
 from pitap.core.insight.periods import Period
-from pitap.core.quota import MAIN
+from pitap.core.quota import MAIN, Reading
 from pitap.store.tables import quota
 
 _OF_SERIES = "account = ? AND bucket = ? AND window_seconds = ?"
@@ -32,11 +32,21 @@ def points(db: sqlite3.Connection, of: Series, period: Period) -> list[Point]:
     query = (
         f"SELECT at, used_percent, reset_at FROM quota WHERE {_OF_SERIES} AND at >= ? AND at < ? ORDER BY at"
     )
-    return [Point(*row) for row in db.execute(query, (*of, period.since, period.until))]
+    stored = [Point(*row) for row in db.execute(query, (*of, period.since, period.until))]
+    # The last reading is missing from the history while it only repeats the one before.
+    last = point_in(quota.latest(db).get(of.account), of)
+    return (
+        [*stored, last] if last and last.at in period and (not stored or last.at > stored[-1].at) else stored
+    )
 
 
-def latest_cycle(db: sqlite3.Connection, of: Series, now: float, *newest: Point) -> Cycle | None:
-    """`newest` is a reading that may not be stored, as repeats are not."""
-    stored = points(db, of, Period(now - of.seconds))
-    unstored = [point for point in newest if not stored or point.at > stored[-1].at]
-    return next(reversed(meter.cycles(stored + unstored, of.seconds)), None)
+def point_in(reading: Reading | None, of: Series) -> Point | None:
+    bucket = reading.buckets.get(of.bucket) if reading else None
+    if bucket is None:
+        return None
+    windows = (window for window in bucket.windows if window.seconds == of.seconds)
+    return next((Point(bucket.at, window.used_percent, window.reset_at) for window in windows), None)
+
+
+def latest_cycle(db: sqlite3.Connection, of: Series, now: float) -> Cycle | None:
+    return next(reversed(meter.cycles(points(db, of, Period(now - of.seconds)), of.seconds)), None)

@@ -25,6 +25,10 @@ from pitap.core.text import plain
 _POLL_SECONDS = 0.5
 # Without a daemon nothing changes, and each look costs more.
 _POLL_SECONDS_ALONE = 2
+# The columns that give way in a narrow terminal, in this order.
+_DISPENSABLE = (">Out", ">In", "Tok/s", "Project", ">TTFT", "Model", "Time")
+_GAP = 2
+_FRAME = 3
 
 
 class Panel(Static):
@@ -42,6 +46,7 @@ class Listing(DataTable[Text]):
         self.border_title = title
         self._headers = headers
         self._shown: Mapping[str, list[Text]] | None = None
+        self._width = 0
 
     @property
     def chosen(self) -> str | None:
@@ -49,25 +54,32 @@ class Listing(DataTable[Text]):
 
     def show(self, rows: Mapping[str, list[Text]], *, follow_top: bool) -> None:
         """The cursor stays with its row, or with `follow_top` at the top if it is there."""
-        if rows == self._shown:
+        if rows == self._shown and self._width == self.app.size.width:
             return
         chosen, scrolled = None if follow_top and not self.cursor_row else self.chosen, self.scroll_offset
-        self._shown = rows
+        self._shown, self._width = rows, self.app.size.width
         self.clear(columns=True)
-        for index, header in enumerate(self._headers):
-            width = max([len(header.lstrip(">")), *(row[index].cell_len for row in rows.values())])
-            self.add_column(_aligned(Text(header.lstrip(">")), header), width=width + 1)
-        for key, row in rows.items():
-            self.add_row(*map(_aligned, row, self._headers), key=key)
+        columns = {
+            header: [Text(header.removeprefix(">")), *(row[index] for row in rows.values())]
+            for index, header in enumerate(self._headers)
+        }
+        widths = {header: max(cell.cell_len for cell in cells) for header, cells in columns.items()}
+        for header in _DISPENSABLE:
+            if sum(widths.values()) + _GAP * len(widths) > self.app.size.width - _FRAME:
+                widths.pop(header, None)
+        for header, width in widths.items():
+            self.add_column(_aligned(columns[header][0], header, width), width=width + _GAP)
+        for index, key in enumerate(rows, 1):
+            self.add_row(
+                *(_aligned(columns[name][index], name, width) for name, width in widths.items()), key=key
+            )
         if chosen in rows:
             self.move_cursor(row=list(rows).index(chosen or ""), scroll=False)
         self.scroll_to(*scrolled, animate=False)
 
 
-def _aligned(cell: Text, header: str) -> Text:
-    right = header.startswith(">")
-    # Trailing spaces would be dropped from a cell that is aligned right.
-    return Text.assemble(cell, "\N{NO-BREAK SPACE}" * right, justify="right" if right else "left")
+def _aligned(cell: Text, header: str, width: int) -> Text:
+    return Text.assemble(" " * (width - cell.cell_len) if header.startswith(">") else "", cell)
 
 
 class Choice(ModalScreen[str | None]):
@@ -104,8 +116,8 @@ class Dashboard(App[None]):
     CSS = """
         #charts { height: 40%; min-height: 6; max-height: 16; }
         Panel, Listing { border: round $foreground 30%; border-title-color: $foreground; }
-        Panel { padding: 0 1; height: 100%; }
-        #quota { width: 2fr; min-width: 54; }
+        Panel { padding: 0 1; height: 100%; text-wrap: nowrap; text-overflow: ellipsis; }
+        #quota { width: 2fr; min-width: 58; }
         #speed { width: 1fr; }
         #sessions { height: auto; max-height: 8; }
         #turns { height: 1fr; }
@@ -115,10 +127,10 @@ class Dashboard(App[None]):
         .dialog { width: 96; max-width: 100%; height: auto; border: round $primary; padding: 0 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f", "fast", "Fast on/off"),
+        Binding("f", "fast", "Fast"),
         Binding("t", "tier", "Tier"),
-        Binding("e", "explain", "Explain turn"),
-        Binding("w", "window", "Plot other window"),
+        Binding("e", "explain", "Explain"),
+        Binding("w", "window", "Other window"),
         Binding("s", "focus_next", "Sessions/turns"),
         Binding("q,ctrl+c", "quit", "Quit"),
     ]
@@ -167,11 +179,10 @@ class Dashboard(App[None]):
         self._sessions.show(
             {one["session"]: panels.session_row(one, turns, now) for one in sessions}, follow_top=False
         )
-        if snapshot["history"]:
-            self._speed.refresh()
-            self._turns.show(
-                {str(one["turn"]["id"]): panels.turn_row(one, now) for one in turns}, follow_top=True
-            )
+        self._speed.refresh()
+        self._turns.show(
+            {str(one["turn"]["id"]): panels.turn_row(one, now) for one in turns}, follow_top=True
+        )
 
     async def _run(self, action: str, **parameters: Any) -> Any:
         try:

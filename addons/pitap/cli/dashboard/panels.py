@@ -34,7 +34,7 @@ _STALE_SECONDS = 600
 
 
 def summary(snapshot: Data, today: Data) -> Text:
-    line = Text.assemble(("pitap", "bold"), "  ", no_wrap=True, overflow="ellipsis")
+    line = Text.assemble(("pitap", "bold"), "  ")
     if not snapshot["daemon"]:
         line.append("The daemon is not running; `pitap pi` starts it.  ", "bold red")
     line.append(f"Tier {snapshot['tier']}  ·  Today {today['turns']:,} turn{'s' * (today['turns'] != 1)}")
@@ -49,18 +49,18 @@ def summary(snapshot: Data, today: Data) -> Text:
 
 def quota(windows: list[Data], plotted: int, now: float, width: int, height: int) -> Text:
     if not windows:
-        return Text("No current reading. One comes with each turn on the Codex login.", "dim")
+        return Text("No current reading.\nEach turn on the Codex login brings one.", "dim")
     chosen = windows[plotted % len(windows)]
     lines = [_gauge(window, window is chosen, now, width) for window in windows]
     if chosen["reset_at"] and chosen["seconds"] and height - len(lines) >= 3 and width >= 30:
         lines += _burn_down(chosen, now, width, height - len(lines))
-    return Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
+    return Text("\n").join(lines)
 
 
 def _gauge(window: Data, chosen: bool, now: float, width: int) -> Text:
     line = Text.assemble(
         (f"{window['label']:<7}", "bold" if chosen else ""),
-        bar(window["left"], min(20, max(5, width - 48))),
+        bar(window["left"], min(20, max(5, width - 49))),
         f" {format_percent(window['left']):>4} left",
     )
     if window["reset_at"]:
@@ -104,17 +104,17 @@ def timed(history: list[Data], figure: str, session: str | None = None) -> list[
 
 
 def speed(history: list[Data], width: int) -> Text:
-    text = Text(no_wrap=True, overflow="ellipsis")
+    text = Text()
     for title, figure, style, show in (
         ("Tok/s", "tokens_per_second", "green", "{:.0f}".format),
-        ("TTFT", "ttft_ms", "magenta", labels.seconds),
+        ("TTFT", "ttft_ms", "cyan", labels.seconds),
     ):
         if values := timed(history, figure)[-width:]:
             text.append(f"{title} {show(values[-1])}", "bold").append(
-                f"  median {show(median(values))}\n", "dim"
+                f" median {show(median(values))}\n", "dim"
             )
             text.append(f"{sparkline(values, width)}\n\n", style)
-    return text or Text("No turn has been timed yet.", "dim")
+    return text or Text("No timed turns.", "dim")
 
 
 def session_row(session: Data, history: list[Data], now: float) -> list[Text]:

@@ -138,7 +138,8 @@ def _cache(context: Context, settings: Settings) -> Finding | None:
     difference = context.evidence.difference if context.evidence else None
     item = difference.item if difference else None
     # What was cut out of the history, or rewritten, could not have been reused in any case.
-    text = f"A miss: {reason}. {served} {'Up to' if item else 'About'} {format_count(lost)} were lost"
+    bound = "Up to" if cause == "history" or turn.input_tokens < baseline.input_tokens else "About"
+    text = f"A miss: {reason}. {served} {bound} {format_count(lost)} were lost"
     if dollars is not None:
         text += f", worth {format_dollars(dollars)}{' at API prices' if turn.cost_is_equivalent else ''}"
     text += f". Compared with turn {baseline.id}."

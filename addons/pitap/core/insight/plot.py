@@ -1,5 +1,6 @@
 """Small charts in text."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -29,7 +30,7 @@ class Canvas:
             (_clamp(x) * (2 * self._columns - 1), (1 - _clamp(y)) * (4 * self._rows - 1)) for x, y in points
         ]
         for (x0, y0), (x1, y1) in pairwise(dots[:1] + dots):
-            steps = max(1, round(max(abs(x1 - x0), abs(y1 - y0))))
+            steps = max(1, math.ceil(max(abs(x1 - x0), abs(y1 - y0))))
             for step in range(0, steps + 1, 3 if dashed else 1):
                 self._dot(round(x0 + (x1 - x0) * step / steps), round(y0 + (y1 - y0) * step / steps), style)
 

@@ -1,0 +1,36 @@
+"""Puts a past into a world's ledger, for what cannot be waited for."""
+
+from pitap.core.quota import MAIN, Bucket, Reading, Window
+from pitap.core.wire import account_key
+from pitap.store.ledger import Ledger
+from pitap.store.tables import quota, turns
+from tests.standin import logins
+
+ACCOUNT = account_key(logins.ACCOUNT)
+
+
+def edit(world, change):
+    """Run `change(db)` in one transaction."""
+
+    def run(db):
+        with db:
+            change(db)
+
+    Ledger(world.pitap_home / "ledger.db", print).read_now(run)
+
+
+def add_turns(world, added):
+    edit(world, lambda db: [turns.insert(db, turn) for turn in added])
+
+
+def add_readings(world, window_seconds, reset_at, readings):
+    """`readings` are pairs of a time and the percentage used, for the world's Codex account."""
+    rows = [quota.Row(at, ACCOUNT, MAIN, window_seconds, used, reset_at) for at, used in readings]
+    last = Bucket(MAIN, rows[-1].at, (Window(rows[-1].used_percent, window_seconds, reset_at),))
+    edit(
+        world,
+        lambda db: (
+            quota.insert(db, rows),
+            quota.save_latest(db, ACCOUNT, last.at, Reading(buckets={MAIN: last})),
+        ),
+    )
