@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -88,7 +89,8 @@ def report(db: sqlite3.Connection, by: Grouping, period: Period, series: Series 
 def _add_shares(db: sqlite3.Connection, result: Report, series: Series) -> None:
     period = result.period
     # A short period is too little to learn the usual rate from, and its last turns show only later.
-    around = Period(period.since - series.seconds, period.until + series.seconds)
+    recent = min(period.until, time.time()) - series.seconds
+    around = Period(min(period.since, recent), period.until + series.seconds)
     points = quota_history.points(db, series, Period(around.since - series.seconds, around.until))
     if not points or points[-1].at < period.since:
         return
