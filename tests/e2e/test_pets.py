@@ -10,7 +10,8 @@ from tests.support import wait_until
 from tests.support.pets import COLOURS, install, sheet
 
 TRUE_COLOUR = {"COLORTERM": "truecolor"}
-BLOCKS = re.compile("[▀▄]+")
+# Longer than any run in pi's own logo.
+BLOCKS = re.compile("[▀▄]{4,}")
 # tmux drops image sequences, so the output is recorded on its way there.
 RECORDER = """
 import os, pty, sys

@@ -43,7 +43,6 @@ class Keeper:
         if pi.busy:
             self._behaviour.agent_started()
         pi.events.connect(self._take)
-        pi.changed.connect(self._review)
         pi.listen(pi.hub.signals.settings_changed, self._settings_changed)
         pi.ended.connect(lambda: self._show(None))
         self._review()
@@ -74,6 +73,8 @@ class Keeper:
                 self._behaviour.tool_ended(event.tool_call_id or "", event.is_error, _now())
             case "agent_end":
                 self._behaviour.agent_ended()
+            case "resize":
+                self._review()
 
     def _settings_changed(self) -> None:
         self._settings = self._pi.settings.pets
