@@ -9,6 +9,7 @@ from pitap.core.importing.plan import Found, changes, plan
 from pitap.core.importing.rules import COSTS, SOURCES
 from pitap.core.settings import Settings
 from pitap.core.settings.layers import entries, parse
+from pitap.core.settings.native import Profile
 
 BETTER, CODEX_API, VOICE, MINIMAL, PROFILES, FAST, TPS, KEYS = SOURCES
 
@@ -20,7 +21,7 @@ def planned(*files, own=None):
 
 def test_every_rule_names_a_real_setting():
     named = {rule.target for source in SOURCES for rule in source.rules.values() if rule.target}
-    assert named | set(COSTS) <= {entry.name for entry in entries(Settings())}
+    assert named | set(COSTS) <= {entry.name for entry in entries(Settings())} | set(Profile.model_fields)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_values(source, content, taken):
         (BETTER, {"pets": {"colour": "red"}}, "no such setting"),
         (BETTER, [], "a JSON object"),
         (FAST, {"enabled": "false"}, "true or false"),
-        (VOICE, {"muteKey": "ctrl+c"}, "interrupts pi"),
+        (VOICE, {"muteKey": "ctrl+c"}, "voice.key: "),
     ],
 )
 def test_reasons(source, content, reason):
@@ -88,6 +89,31 @@ def test_extensions_that_disagree():
     )
     assert changes(items, in_project=False) == {"tier": "standard", "voice.voice": "cove"}
     assert items[1].reason == "pi-codex-api's codex-api.imageEnabled decides image.enabled"
+
+
+def test_profiles():
+    responses = {"mode": "standard", "transport": "websocket-cached"}
+    tools = {"webSearch": {"implementation": "hosted"}, "imageGeneration": False, "applyPatch": "custom"}
+    models = [
+        {"id": "openai/GPT-5.5", "extends": "x", "responses": responses, "tools": tools},
+        {"id": "openai/gpt-6-sol", "enabled": False, "compaction": "responses"},
+        "nonsense",
+    ]
+    own = {"native": {"profiles": {"openai/gpt-5.5": {"apply_patch": False}}}}
+    items = planned((MINIMAL, {"webSocketEnabled": False}), (PROFILES, {"models": models}), own=own)
+    prefix = 'native.profiles."openai/gpt-5.5".'
+    assert changes(items, in_project=False) == {
+        f"{prefix}lite": False,
+        f"{prefix}hosted_search": True,
+        f"{prefix}image": False,
+    }
+    assert [item.setting for item in items if item.cost] == [f"{prefix}hosted_search"]
+    assert [item.key for item in items if item.verdict == "leave"] == [
+        "webSocketEnabled",
+        *(f"openai/gpt-5.5.{key}" for key in ("extends", "responses.transport", "tools.applyPatch")),
+        "openai/gpt-6-sol",
+        "models[2]",
+    ]
 
 
 def test_only_what_may_cost_more_is_flagged():
@@ -117,6 +143,8 @@ def files(draw):
     for key in draw(st.lists(st.sampled_from([*source.rules, "other"]), max_size=6)):
         head, _, rest = key.partition(".")
         content[head] = {rest: draw(VALUES)} if rest else draw(VALUES)
+    if source is PROFILES:
+        content = {"models": [{"id": draw(VALUES), "compaction": draw(VALUES), "tools": draw(VALUES)}]}
     return source, content.get("", content)
 
 

@@ -1,9 +1,21 @@
 """Turns an extension's values into pitap's. Each function raises `Leave` for one that it will not take."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 type Convert = Callable[[object], object]
+# One extension's values by dotted key, in lower case.
+type Values = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Rule:
+    # pitap's setting; empty for a key that has no counterpart.
+    target: str
+    convert: Convert
+    # Given its other values: why the extension itself took no notice of this key, if it did not.
+    moot: Callable[[Values], str | None] = lambda values: None
 
 
 class Leave(Exception):
@@ -57,8 +69,8 @@ def word(**renamed: object) -> Convert:
     return convert
 
 
-def never(reason: str) -> Convert:
-    return lambda value: _or_leave(Leave(reason))
+def left(reason: str) -> Rule:
+    return Rule("", lambda value: _or_leave(Leave(reason)))
 
 
 def _or_leave(value: object) -> object:

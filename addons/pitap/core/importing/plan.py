@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
 
-from pitap.core.importing.convert import Leave
-from pitap.core.importing.rules import COSTS, Rule, Source
+from pitap.core.importing.convert import Leave, Rule
+from pitap.core.importing.profiles import profile_setting
+from pitap.core.importing.rules import COSTS, Source
 from pitap.core.settings import Settings
 from pitap.core.settings.layers import Entry, entries
 from pitap.core.text import plain
@@ -45,13 +47,21 @@ class Item:
 def plan(found: Sequence[Found], own: Settings, project: Mapping[str, object]) -> list[Item]:
     """`own` is the user's settings in pitap, and `project` the values that pitap's project file sets."""
     known = {entry.name: entry for entry in entries(own)}
-    items = [item for each in found for item in _items(each)]
-    values = {name: entry.value for name, entry in known.items()}
-    chosen = {name for name, entry in known.items() if entry.is_set}
+    items = _items(found, known)
+    values = {name: _plain_value(entry) for name, entry in known.items()}
+    in_profiles = {
+        profile_setting(model.lower(), name): value
+        for model, profile in own.native.profiles.items()
+        for name, value in profile.model_dump(exclude_none=True).items()
+    }
+    values |= in_profiles
+    chosen = {name for name, entry in known.items() if entry.is_set} | set(in_profiles)
     _settle([item for item in items if not item.in_project], values, chosen)
     for item in _taken(items, in_project=False):
         assert item.setting
-        if not _is_harmless(known[item.setting], item.value, values[item.setting]):
+        if item.setting not in known:
+            item.cost = COSTS.get(item.setting.rpartition(".")[2]) if item.value else None
+        elif not _is_harmless(known[item.setting], item.value, values[item.setting]):
             item.cost = COSTS.get(item.setting)
         values[item.setting] = item.value
 
@@ -84,9 +94,9 @@ def _settle(items: list[Item], present: Mapping[str, object], chosen: Collection
             rivals.setdefault(item.setting, []).append(item)
     for name, group in rivals.items():
         # A feature that was on in either extension was on. Otherwise a value beats a mere default.
-        winner = min(group, key=lambda item: (item.value is not True, item.value == present[name]))
+        winner = min(group, key=lambda item: (item.value is not True, item.value == present.get(name)))
         for item in group:
-            if item.value == present[name] and (name in chosen or winner.value == item.value):
+            if item.value == present.get(name) and (name in chosen or winner.value == item.value):
                 item.verdict = "same"
             elif name in chosen:
                 item.leave(f"you have set {name} in pitap")
@@ -94,41 +104,55 @@ def _settle(items: list[Item], present: Mapping[str, object], chosen: Collection
                 item.leave(f"{winner.extension}'s {winner.key} decides {name}")
 
 
-def _items(found: Found) -> Iterator[Item]:
-    source = found.source
-    rules = {key.lower(): rule for key, rule in source.rules.items()}
-    leaves = list(_leaves(found.content, rules))
-    values = {key.lower(): value for key, value in leaves}
-    for key, value in leaves:
+def _items(found: Sequence[Found], known: Collection[str]) -> list[Item]:
+    keyed: list[tuple[Found, str, object, Rule | None]] = []
+    context: dict[tuple[str, bool], dict[str, object]] = {}
+    for each in found:
+        source = each.source
+        content, spelled = source.unfold(each.content) if source.unfold else (each.content, source.rules)
+        rules = {key.lower(): rule for key, rule in spelled.items()}
+        tables = {key[:at] for key in rules for at, letter in enumerate(key) if letter == "."}
+        for key, value in _leaves(content, tables if "" in rules else tables | {""}):
+            keyed.append((each, key, value, rules.get(key.lower())))
+            context.setdefault((source.extension, each.in_project), {})[key.lower()] = value
+
+    items = []
+    for each, key, value, rule in keyed:
+        source = each.source
         item = Item(
             source.extension,
-            found.path,
-            found.in_project,
+            each.path,
+            each.in_project,
             plain(".".join(filter(None, (source.namespace, key)))),
         )
         try:
-            rule = rules.get(key.lower())
             if rule is None:
                 raise Leave("pitap has no such setting" if key else "it should be a JSON object")
-            if reason := rule.moot(values):
+            if reason := rule.moot(context[source.extension, each.in_project]):
                 raise Leave(reason)
-            item.setting, item.value = rule.target, _validated(rule.target, rule.convert(value))
+            value = rule.convert(value)
+            item.setting, item.value = (
+                rule.target,
+                _validated(rule.target, value) if rule.target in known else value,
+            )
         except Leave as reason:
             item.leave(str(reason))
-        yield item
+        items.append(item)
+    return items
 
 
-def _leaves(content: object, rules: Mapping[str, Rule], key: str = "") -> Iterator[tuple[str, object]]:
-    """Only tables that the rules look into are opened, so the depth is theirs and not the file's."""
-    opens = key.lower() not in rules and (
-        not key or any(name.startswith(f"{key.lower()}.") for name in rules)
-    )
-    if not (opens and isinstance(content, dict)):
+def _leaves(content: object, tables: Collection[str], key: str = "") -> Iterator[tuple[str, object]]:
+    """Only the `tables` that rules look into are opened, so the depth is theirs and not the file's."""
+    if key.lower() not in tables or not isinstance(content, dict):
         yield key, content
         return
     for name, member in content.items():
-        if name and name != "$schema" and member is not None:
-            yield from _leaves(member, rules, f"{key}.{name}" if key else name)
+        if name not in ("", "$schema") and member is not None:
+            yield from _leaves(member, tables, f"{key}.{name}" if key else name)
+
+
+def _plain_value(entry: Entry) -> object:
+    return to_jsonable_python(entry.value, exclude_none=True)
 
 
 def _validated(name: str, value: object) -> object:
@@ -140,4 +164,4 @@ def _validated(name: str, value: object) -> object:
         settings = Settings.model_validate(nested)
     except ValidationError as error:
         raise Leave(f"{name}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
-    return next(entry.value for entry in entries(settings) if entry.name == name)
+    return next(_plain_value(entry) for entry in entries(settings) if entry.name == name)

@@ -3,29 +3,19 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from pitap.core.importing import profiles
 from pitap.core.importing.convert import (
-    Convert,
     Leave,
+    Rule,
+    Values,
     either,
+    left,
     milliseconds,
-    never,
     number,
     switch,
     text,
     word,
 )
-
-# A file's values by dotted key, in lower case.
-type Values = Mapping[str, object]
-
-
-@dataclass(frozen=True)
-class Rule:
-    # pitap's setting; empty for a key that has no counterpart.
-    target: str
-    convert: Convert
-    # Given the rest of the file: why the extension itself took no notice of this key, if it did not.
-    moot: Callable[[Values], str | None] = lambda values: None
 
 
 @dataclass(frozen=True)
@@ -38,10 +28,8 @@ class Source:
     namespace: str | None = None
     # Whether a project may have the file too, below `.pi`.
     per_project: bool = False
-
-
-def _left(reason: str) -> Rule:
-    return Rule("", never(reason))
+    # For a file whose keys are not fixed: gives its content as tables, and the rules for those.
+    unfold: Callable[[object], tuple[object, Mapping[str, Rule]]] | None = None
 
 
 def _stored_tier(*outranked_by: str) -> Callable[[Values], str | None]:
@@ -82,7 +70,7 @@ _BETTER_OPENAI = {
     "active": Rule("tier", _FAST, _stored_tier("serviceTier", "desiredActive")),
     "persistState": Rule("pi.persist_tier", switch),
     "notifyOnModelSwitch": Rule("pi.notify_on_model_switch", switch),
-    "supportedModels": _left(
+    "supportedModels": left(
         "the model catalog decides where Fast applies; the setting `models` overrides it"
     ),
     "decisions.enabled": Rule("decide.enabled", switch),
@@ -92,7 +80,7 @@ _BETTER_OPENAI = {
     "usage.refreshIntervalMs": Rule("usage.poll_seconds", milliseconds(15_000, 600_000)),
     "usage.showOnlyOnSubscriptionModels": Rule("usage.with_any_model", either(False, True)),
     "usage.showResetTimes": Rule("usage.reset_times", switch),
-    "usage.showBankedResets": _left("`pitap resets` and /openai-resets list them"),
+    "usage.showBankedResets": left("`pitap resets` and /openai-resets list them"),
     "usage.autoRedeemBankedResets": Rule("resets.auto_redeem", either("useful", "off")),
     "footer.mode": Rule("footer.mode", word(replace="full")),
     "image.enabled": Rule("image.enabled", switch),
@@ -136,14 +124,17 @@ _CODEX_API = {
 }
 
 _MINIMAL_TOOLS = {
-    "fastMode": Rule("tier", _FAST, lambda v: "the extension is off" if v.get("enabled") is False else None),
-    "imageGeneration": Rule("image.enabled", switch),
-    "imageModel": Rule("image.model", _image_model),
-    "imageOutputDir": _left("to keep that folder, set image.save to `custom` and image.save_dir to it"),
-    "directImageApiFallback": _left("pitap never moves a request to another login"),
-    "viewImageWorkspaceOnly": _left("view_image always stays in the workspace"),
-    **dict.fromkeys(["enabled", "autoEnable"], _left("each feature has its own switch in pitap")),
-    **dict.fromkeys(["glyphStyle", "deferApplyPatchRendering"], _left("pitap has one way of drawing")),
+    "fastMode": Rule("tier", _FAST, profiles.extension_off),
+    "codexRequestExtensions": Rule("native.enabled", switch, profiles.extension_off),
+    "endpoint_config": Rule("native.endpoints", profiles.endpoints),
+    "webSocketEnabled": left("pitap uses a WebSocket only where native.websocket or a profile asks for one"),
+    "imageGeneration": Rule("image.enabled", switch, profiles.extension_off),
+    "imageModel": Rule("image.model", _image_model, profiles.extension_off),
+    "imageOutputDir": left("to keep that folder, set image.save to `custom` and image.save_dir to it"),
+    "directImageApiFallback": left("pitap never moves a request to another login"),
+    "viewImageWorkspaceOnly": left("view_image always stays in the workspace"),
+    **dict.fromkeys(["enabled", "autoEnable"], left("each feature has its own switch in pitap")),
+    **dict.fromkeys(["glyphStyle", "deferApplyPatchRendering"], left("pitap has one way of drawing")),
 }
 
 _TPS = {
@@ -162,19 +153,26 @@ SOURCES = (
         "pi-voice", "voice.json", {"muteKey": Rule("voice.key", text), "voice": Rule("voice.voice", word())}
     ),
     Source("pi-codex-minimal-tools", "extensions/pi-codex-minimal-tools/config.json", _MINIMAL_TOOLS),
-    Source("pi-codex-minimal-tools", "extensions/pi-codex-minimal-tools/models.json", {}),
+    Source(
+        "pi-codex-minimal-tools",
+        "extensions/pi-codex-minimal-tools/models.json",
+        {},
+        unfold=profiles.by_model,
+    ),
     Source("pi-widgets", "settings.json", {"enabled": Rule("tier", _FAST)}, "pi-gpt-fast-mode"),
     Source("pi-widgets", "settings.json", _TPS, "pi-tps-status"),
     Source("pi-widgets", "keybindings.json", {"": Rule("pi.fast_keys", _keys)}, "pi-gpt-fast-mode"),
 )
 
-# What to say when a setting moves to a value that may cost more.
+# What to say when a setting moves to a value that may cost more. A profile's settings go by their last part.
 COSTS = {
     "tier": "Fast costs 2 to 2.5 times Standard, on every model and login that has it, in Codex CLI too.",
     "verbosity": "Longer answers use more output tokens.",
     "tools.other_providers": "Models of other providers can then spend your ChatGPT allowance.",
     "ask.enabled": "Models can then send questions of their own, which use your ChatGPT allowance.",
     "decide.enabled": "Models can then ask for decisions, which are billed to an API key.",
+    "hosted_search": "With an API key, OpenAI bills each hosted search.",
+    "compaction": "Each compaction then makes a second request.",
     "image.model": "Another image model may use more of your allowance.",
     "image.quality": "Higher quality may use more of your allowance.",
     **dict.fromkeys(
