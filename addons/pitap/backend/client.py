@@ -1,6 +1,7 @@
 """The one HTTP client of pitap's own calls. It never retries, follows no redirect and keeps no cookie."""
 
 import asyncio
+import contextvars
 import io
 import json
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
@@ -208,7 +209,8 @@ class Client:
 
 def prepared(credentials: Credentials, observer: Observer | None = None) -> Client:
     """A client whose first call imports nothing more. For a thread that has no event loop."""
-    anyio.run(anyio.sleep, 0)
+    # This loads anyio's backend. In the caller's context anyio would believe that it is running already.
+    contextvars.Context().run(anyio.run, anyio.sleep, 0)
     return Client(credentials, Network(), observer)
 
 

@@ -71,17 +71,17 @@ async def _refresh(call: Call, account: str) -> PitapError | None:
 
 
 def _checked(report: UsageReport, wanted: float) -> Reply:
-    shortfall = _shortfall(report.reading, wanted, report.now)
-    if shortfall and report.problem:
-        shortfall += f". {report.problem}".removesuffix(".")
+    shortfall = _shortfall(report.reading, wanted)
+    if report.problem:
+        shortfall = f"the quota is unknown. {report.problem}".removesuffix(".")
     data = {**report.data(), "check": {"percent": wanted, "passed": not shortfall, "reason": shortfall}}
     verdict = f"Codex: {shortfall}." if shortfall else f"Codex: at least {wanted:g}% is left."
     return Reply(data, lambda: verdict, int(bool(shortfall)))
 
 
-def _shortfall(reading: Reading | None, wanted: float, now: float) -> str | None:
-    if not reading or not reading.main or not reading.is_fresh(now, FRESH_SECONDS):
-        return "the quota is unknown"
+def _shortfall(reading: Reading | None, wanted: float) -> str | None:
+    if not reading or not reading.main:
+        return "no usage windows are reported"
     if reading.reached:
         return "the limit is reached"
     for window in reading.windows:
