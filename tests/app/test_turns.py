@@ -66,6 +66,6 @@ def test_the_ring_is_bounded_by_count_and_by_size(tmp_path):
 
         assert kept_after(1, 2, 3, 4) == [2, 3, 4]
         assert kept_after(600_000, 700_000) == [700_000]
-        assert kept_after(2_000_000) == [None]
+        assert kept_after(2_000_000) == [700_000, None]
 
     in_hub(tmp_path, work)

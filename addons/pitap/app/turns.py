@@ -1,7 +1,6 @@
 """The life of a turn: edit the request, follow the answer, price it and record it."""
 
 import time
-from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
@@ -12,6 +11,7 @@ from pitap.core import prices
 from pitap.core.draft import Draft
 from pitap.core.errors import Refused
 from pitap.core.payload import Payload
+from pitap.core.ring import Ring
 from pitap.core.session import Session
 from pitap.core.tracker import Tracker, name, parse_object
 from pitap.core.turn import Change, Exchange, Origin, Turn
@@ -25,8 +25,7 @@ class Turns:
         self._hub = hub
         self._tiering = hub.service(Tiering)
         self._session_of_launch: dict[str, str] = {}
-        # The latest turns with their texts, oldest first. Bounded by count and by size.
-        self.recent: deque[Exchange] = deque()
+        self.recent = Ring()
         self.in_flight: set[LiveTurn] = set()
 
     def draft(self, origin: Origin, payload: Payload) -> Draft:
@@ -107,8 +106,7 @@ class Turns:
             exchange.changes, exchange.notes = draft.changes, draft.notes
         live = LiveTurn(self._hub, self, exchange, self._enter_session(exchange))
         self.in_flight.add(live)
-        self.recent.append(exchange)
-        self.trim()
+        self.recent.put(exchange, (draft.settings if draft else self._hub.settings.get()).history)
         return live
 
     def _enter_session(self, exchange: Exchange) -> Session | None:
@@ -127,17 +125,6 @@ class Turns:
         session.account = origin.account or session.account
         session.in_flight = exchange
         return session
-
-    def trim(self) -> None:
-        limits = self._hub.settings.get().history
-        size = sum(map(_size, self.recent))
-        while len(self.recent) > limits.payloads or size > limits.payload_megabytes * 2**20:
-            oldest = self.recent[0]
-            if len(self.recent) == 1 and limits.payloads:
-                # Too large by itself: what was changed is still worth showing.
-                self.recent[0] = replace(oldest, payload=None, events=[], event_bytes=0)
-                return
-            size -= _size(self.recent.popleft())
 
 
 class LiveTurn:
@@ -194,8 +181,9 @@ class LiveTurn:
         if self._session and self._session.in_flight is self.exchange:
             self._session.in_flight = None
         try:
-            turn.cost_usd = prices.cost(turn, hub.settings.get())
-            self._owner.trim()
+            settings = hub.settings.get()
+            turn.cost_usd = prices.cost(turn, settings)
+            self._owner.recent.put(self.exchange, settings.history)
         except Exception as error:
             hub.faults.report("observer", error)
         hub.ledger.write(lambda db: turns.insert(db, turn))
@@ -210,9 +198,3 @@ def _describe(turn: Turn, sent: Payload) -> None:
     turn.request_bytes = len(sent.body)
     if bytes(sent.members.get("generate", b"")) == b"false":
         turn.kind = "prewarm"
-
-
-def _size(exchange: Exchange) -> int:
-    # Each kept event also costs its object and its place in the list.
-    body = len(exchange.payload.body) if exchange.payload else 0
-    return body + exchange.event_bytes + 48 * len(exchange.events)

@@ -43,11 +43,16 @@ class Payload:
     def edited(self, updates: Mapping[str, Raw | None]) -> "Payload":
         """A copy with these members set, or removed where the value is None."""
         result = object.__new__(Payload)
-        result.members = {key: raw for key, raw in {**self.members, **updates}.items() if raw is not None}
         pieces: list[bytes | Raw] = []
-        for key, raw in result.members.items():
-            pieces += (b",", encode_basestring_ascii(key).encode(), b":", raw)
-        result.body = b"".join([b"{", *pieces[1:], b"}"])
+        spans, end = {}, 0
+        for key, raw in {**self.members, **updates}.items():
+            if raw is not None:
+                label = b"%s%s:" % (b"," if pieces else b"{", encode_basestring_ascii(key).encode())
+                pieces += (label, raw)
+                spans[key] = slice(end + len(label), end := end + len(label) + len(raw))
+        result.body = b"".join([*pieces, b"}"]) if pieces else b"{}"
+        # Views of the new body, so that the old one can be freed.
+        result.members = {key: Raw(memoryview(result.body)[span]) for key, span in spans.items()}
         return result
 
 

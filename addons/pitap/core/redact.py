@@ -1,5 +1,6 @@
 """Keeps credentials out of everything that pitap shows."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -30,7 +31,12 @@ _TOKENS = [
 
 
 def headers(fields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    return [(name, value if _HARMLESS.fullmatch(name) else MASK) for name, value in fields]
+    return [(name, value if _is_harmless(name) else MASK) for name, value in fields]
+
+
+@functools.lru_cache(512)
+def _is_harmless(name: str) -> bool:
+    return _HARMLESS.fullmatch(name) is not None
 
 
 def url(address: str) -> str:

@@ -5,12 +5,18 @@
    long non-ASCII messages when they are edited, reports a dead socket as a clean close, and keeps
    every message for good.
 3. Streamed events take an express lane from the server's socket to the client's, past the layers.
+4. A hook that does not wait is finished on the spot, not some turns of the event loop later.
+5. The daemon does not import the stock addons that it does not use.
 """
 
 import asyncio
+import functools
+import importlib.util
 import logging
+import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
@@ -34,8 +40,19 @@ _StockWebsocketLayer = websocket.WebsocketLayer
 _StockHandler = mode_servers.ProxyConnectionHandler
 
 
+def skip_stock_addons() -> None:
+    """Importing one stock addon would import them all, with Flask and an LDAP client."""
+    if spec := importlib.util.find_spec("mitmproxy.addons"):
+        sys.modules.setdefault(spec.name, importlib.util.module_from_spec(spec))
+
+
+def call_directly(addons: list[object]) -> None:
+    """With a fixed set of addons, hooks need not search the addon manager's tree for their methods."""
+    Handler.methods = functools.cache(lambda name: [getattr(a, name) for a in addons if hasattr(a, name)])
+
+
 def install(dialer: Dialer) -> None:
-    Handler.dialer = dialer
+    Handler.dialer, Handler.methods = dialer, None
     vars(mode_servers)["ProxyConnectionHandler"] = Handler
     vars(websocket)["WebsocketLayer"] = SocketLayer
 
@@ -101,10 +118,19 @@ class _Wait(commands.StartHook):
         self.result: Any = None
 
 
+@dataclass
+class _Resume(commands.StartHook):
+    """A hook that had to wait."""
+
+    task: asyncio.Future[None]
+    hook: commands.StartHook
+
+
 class Handler(_StockHandler):
     """One client connection and its upstream connections."""
 
     dialer: ClassVar[Dialer]
+    methods: ClassVar[Callable[[str], list[Callable[..., Any]]] | None]
     by_client: ClassVar[dict[str, "Handler"]] = {}
 
     def __init__(self, *args: Any) -> None:
@@ -117,6 +143,7 @@ class Handler(_StockHandler):
 
     async def handle_client(self) -> None:
         self.by_client[self.client.id] = self
+        self.layer.handle_event = functools.partial(self._run_layers, self.layer.handle_event)  # type: ignore[method-assign]
         try:
             await super().handle_client()
         finally:
@@ -124,11 +151,39 @@ class Handler(_StockHandler):
             # Break the cycles, so that large bodies are freed now and not by a later collection.
             self._lane = self.relay = None
 
+    def _run_layers(
+        self, handle: Callable[[events.Event], Iterator[commands.Command]], event: events.Event
+    ) -> layer.CommandGenerator[None]:
+        pending = deque([event])
+        while pending:
+            for command in handle(pending.popleft()):
+                if not (isinstance(command, commands.StartHook) and command.blocking):
+                    yield command
+                elif (task := asyncio.ensure_future(self.handle_hook(command))).done():
+                    task.result()
+                    pending.append(events.HookCompleted(command))
+                else:
+                    yield _Resume(task, command)
+
+    async def hook_task(self, hook: commands.StartHook) -> None:
+        if isinstance(hook, _Resume):
+            await hook.task
+            await self.server_event(events.HookCompleted(hook.hook))
+        else:
+            await super().hook_task(hook)
+
     async def handle_hook(self, hook: commands.StartHook) -> None:
         if isinstance(hook, _Wait):
             hook.result = await hook.work
-        else:
+        elif Handler.methods is None:
             await super().handle_hook(hook)
+        else:
+            for method in Handler.methods(hook.name):
+                try:
+                    if waiting := method(*hook.args()):
+                        await waiting
+                except Exception:
+                    logger.exception("A hook failed.")
 
     def log(self, message: str, level: int = logging.INFO, exc_info: Any = None) -> None:
         # mitmproxy's notes quote the bytes that it could not parse.

@@ -41,9 +41,9 @@ async def serve(hub: Hub, port: int, password: str, certificate: ssl.SSLContext)
     """Run the proxy on loopback. No configuration file is read, and mitmproxy makes no CA of its own."""
     proxy = master.Master(options.Options(listen_host="127.0.0.1", listen_port=port))
     server = proxyserver.Proxyserver()
-    proxy.addons.add(
-        server, disable_h2c.DisableH2C(), *addons(hub, password, certificate), next_layer.NextLayer()
-    )
+    chain = [server, disable_h2c.DisableH2C(), *addons(hub, password, certificate), next_layer.NextLayer()]
+    proxy.addons.add(*chain)
+    patches.call_directly(chain)
     proxy.options.update(**fixed_options(hub))
     hub.signals.settings_changed.connect(lambda: proxy.options.update(**fixed_options(hub)))
     asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)

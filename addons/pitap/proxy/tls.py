@@ -5,11 +5,14 @@ verifies servers with the same context as pitap's own calls.
 """
 
 import ssl
+from contextlib import suppress
 from pathlib import Path
 
 from OpenSSL import SSL
 
 _RECORD = 16384
+# A large body is encrypted and sent a slice at a time, so that the peer can start on it at once.
+_SLICE = 16 * _RECORD
 
 
 def server_context(leaf: Path) -> ssl.SSLContext:
@@ -27,6 +30,7 @@ class Tls:
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._ssl = context.wrap_bio(self._incoming, self._outgoing, host is None, host)
         self._held = b""
+        self._unsent = memoryview(b"")
         self._already_read = 0
         self.closed = False
 
@@ -73,6 +77,11 @@ class Tls:
         self._incoming.write(data[skipped:])
 
     def bio_read(self, _size: int) -> bytes:
+        if self._unsent:
+            piece, self._unsent = self._unsent[:_SLICE], self._unsent[_SLICE:] or memoryview(b"")
+            # The peer has gone; mitmproxy hears of that from the socket.
+            with suppress(ssl.SSLError):
+                self._ssl.write(piece)
         if data := self._outgoing.read():
             return data
         raise SSL.WantReadError
@@ -92,10 +101,8 @@ class Tls:
         raise SSL.ZeroReturnError if self.closed else SSL.WantReadError
 
     def sendall(self, data: bytes) -> None:
-        try:
-            self._ssl.write(data)
-        except ssl.SSLError:
-            raise SSL.ZeroReturnError from None
+        """mitmproxy then calls `bio_read` until nothing is left."""
+        self._unsent = memoryview(data)
 
     def get_shutdown(self) -> int:
         return SSL.RECEIVED_SHUTDOWN if self.closed else 0

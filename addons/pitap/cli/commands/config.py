@@ -1,5 +1,6 @@
 import click
 
+from pitap.cli import config_import
 from pitap.cli.actions import json_option, show, yes_option
 from pitap.store.paths import Paths
 
@@ -55,3 +56,6 @@ def unset(name: str, project: bool, as_json: bool) -> None:
 def path() -> None:
     """Print where your settings file is."""
     click.echo(Paths.from_environment().settings)
+
+
+command.add_command(config_import.command)
