@@ -13,7 +13,7 @@ from pitap.core.turn import Exchange, Outcome, Turn
 # How much of an answer is kept for the viewer. The final event is always kept.
 MAX_KEPT = 2 * 2**20
 _SHORTEST_TIMED = 0.05
-_ENDINGS: dict[str, Outcome] = {
+ENDINGS: dict[str, Outcome] = {
     "response.completed": "completed",
     "response.done": "completed",
     "response.incomplete": "incomplete",
@@ -60,7 +60,7 @@ class Tracker:
         turn.events += 1
         self._silence = max(self._silence, now - self._last)
         self._last, self._last_type = now, head.type
-        ending = _ENDINGS.get(head.type)
+        ending = ENDINGS.get(head.type)
         if exchange.event_bytes < MAX_KEPT or ending:
             exchange.events.append(data)
             exchange.event_bytes += len(data)
@@ -92,7 +92,7 @@ class Tracker:
     ) -> None:
         """The stream stopped before its final event."""
         turn = self.turn
-        turn.closed_by, turn.close_code, turn.error = by, code, error
+        turn.closed_by, turn.close_code, turn.error = by, code or turn.close_code, error
         self._end("cancelled" if by == "client" else "failed" if error else "cut", now)
 
     def unread(self, now: float) -> None:
