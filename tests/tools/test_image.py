@@ -9,7 +9,7 @@ from PIL import Image
 
 from pitap.app.quota import Quota
 from pitap.backend.errors import BadAnswer, LimitReached, LoginMissing
-from pitap.core.errors import UsageError
+from pitap.core.errors import PitapError, UsageError
 from pitap.core.quota import IMAGES, MAIN
 from pitap.tools.image import SKILL
 from pitap.tools.kit import pictures
@@ -214,6 +214,13 @@ async def test_bytes_that_are_no_picture_are_kept_too(kit, standin):
     with pytest.raises(BadAnswer, match="kept at") as failure:
         await draw(kit)
     assert Path(str(failure.value).rpartition("kept at ")[2][:-1]).read_bytes() == b"a format of the future"
+
+
+async def test_a_picture_that_cannot_be_converted_is_kept_as_it_came(kit, standin):
+    too_wide = standin.state(Images).file = picture((16_400, 2))
+    with pytest.raises(PitapError, match="cannot be converted to webp"):
+        await draw(kit, output_format="webp")
+    assert [path.read_bytes() for path in kit.world.pitap_home.glob("rescued-images/*")] == [too_wide]
 
 
 async def test_refusals_are_explained_and_never_retried(kit, standin):

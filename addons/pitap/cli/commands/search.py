@@ -148,7 +148,10 @@ def finance(tickers: tuple[str, ...], kind: str, market: str | None) -> Items:
 @click.option("--games", "num_games", type=int, metavar="N")
 @click.option("--locale")
 def sports(league: str, **item: Any) -> Items:
-    """Show standings or a schedule: nba, wnba, nfl, nhl, mlb, epl, ncaamb, ncaawb or ipl."""
+    """Show standings or a schedule.
+
+    LEAGUE is nba, wnba, nfl, nhl, mlb, epl, ncaamb, ncaawb or ipl.
+    """
     return [{"league": league.lower(), **item}]
 
 

@@ -168,8 +168,8 @@ def card(output: Output, expanded: bool) -> "RenderableType":
     from pitap.core.render import facts
 
     rows = _facts(output)
-    # A path that is broken across lines cannot be copied.
-    headline = Text(_headline(output), "bold", no_wrap=True, overflow="ignore")
+    # Left for the terminal to wrap, a path can still be copied in one piece.
+    headline = Text(_headline(output), "bold", no_wrap=expanded, overflow="ignore" if expanded else "fold")
     return Group(
         headline, facts(rows if expanded else rows[:1]), *(Text(n, "yellow") for n in output["notes"])
     )

@@ -10,7 +10,7 @@ from typing import Any
 
 from pitap.backend import images
 from pitap.backend.errors import BadAnswer
-from pitap.core.errors import UsageError
+from pitap.core.errors import PitapError, UsageError
 from pitap.store.files import private_folder, write_atomically
 from pitap.tools.image.destination import SUFFIXES, Destination
 from pitap.tools.kit import pictures
@@ -48,7 +48,15 @@ def deliver(body: bytes, target: Destination) -> Delivered:
     except UsageError as error:
         raise BadAnswer(f"{error} It is {_kept_at(_rescue(first, '.png', target))}.") from None
     # A PNG is saved byte for byte, which keeps its provenance data.
-    data = first if (image.format or "").lower() == target.format else pictures.encode(image, target.format)
+    try:
+        data = (
+            first if (image.format or "").lower() == target.format else pictures.encode(image, target.format)
+        )
+    except (OSError, ValueError, MemoryError):
+        kept = _kept_at(_rescue(first, ".png", target))
+        raise PitapError(
+            f"The image cannot be converted to {target.format}. The original is {kept}."
+        ) from None
     path = target.path
     if path:
         try:

@@ -3,10 +3,11 @@
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
-from rich.console import Group, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, JustifyMethod, RenderableType
 from rich.padding import Padding
+from rich.segment import Segment
 from rich.style import Style
 from rich.table import Table
 from rich.text import Text
@@ -28,6 +29,7 @@ def results(blocks: Sequence[Block], notes: Sequence[str], expanded: bool) -> Re
     room = {"source": _SOURCES_COLLAPSED, "image": _SOURCES_COLLAPSED, "page": _PAGES_COLLAPSED}
     hidden = dict.fromkeys((*room, "line"), 0)
     parts: list[RenderableType] = []
+    previous = None
     for block in _merged(blocks):
         kind = block["kind"]
         if kind in room and not expanded:
@@ -39,8 +41,10 @@ def results(blocks: Sequence[Block], notes: Sequence[str], expanded: bool) -> Re
             lines = [line for line in block["text"].split("\n") if not re.fullmatch(r"(L\d+:)?\s*", line)]
             hidden["line"] += max(0, len(lines) - _LINES_COLLAPSED)
             block = {**block, "text": "\n".join(_shortened(line, 200) for line in lines[:_LINES_COLLAPSED])}
-        if parts and (expanded or kind not in ("source", "image", "time")):
+        is_one_line = kind == "time" or (kind in ("source", "image") and not expanded)
+        if parts and not (is_one_line and kind == previous):
             parts.append("")
+        previous = kind
         parts.extend(_CARDS[kind](block, expanded))
     if counts := [f"{count} more {noun}{'s' * (count > 1)}" for noun, count in hidden.items() if count]:
         parts.append(Text(f"… {', '.join(counts)}", "dim"))
@@ -105,10 +109,7 @@ class _PageLines:
     def __init__(self, text: str) -> None:
         self._text = text
 
-    def __rich_console__(self, console: Any, options: Any) -> Iterator[Any]:
-        from rich.cells import cell_len
-        from rich.segment import Segment
-
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
         dim, width = Style(dim=True), max(10, options.max_width - 7)
         for line in self._text.split("\n"):
             numbered = _NUMBERED.fullmatch(line)
@@ -125,7 +126,7 @@ class _PageLines:
                 number = ""
 
 
-def _grid(*justify: Any) -> Table:
+def _grid(*justify: JustifyMethod) -> Table:
     grid = Table.grid(padding=(0, 2))
     for side in justify:
         grid.add_column(justify=side, overflow="fold")
