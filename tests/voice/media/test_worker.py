@@ -1,0 +1,44 @@
+import asyncio
+
+import numpy as np
+import pytest
+
+from pitap.voice import messages
+from pitap.voice.errors import VoiceError
+from pitap.voice.media import devices
+from pitap.voice.media.peer import Peer
+from pitap.voice.media.worker import Worker
+from tests.support import eventually
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_a_recording_stops_by_itself_at_five_minutes(monkeypatch):
+    class SixMinutesAtOnce:
+        dead = lost = closed = False
+
+        def __init__(self, on_block, microphone):
+            for block in np.ones((360 * 50, 960), np.int16):
+                on_block(block)
+
+        def close(self):
+            SixMinutesAtOnce.closed = True
+
+    monkeypatch.setattr(devices, "Stream", SixMinutesAtOnce)
+    monkeypatch.setattr(devices, "find", lambda *_: 0)
+    reports, orders = [], asyncio.Queue()
+    orders.put_nowait(messages.Record(None))
+    running = asyncio.create_task(Worker(reports.append).run(orders))
+    await eventually(lambda: reports and isinstance(reports[-1], messages.Recorded))
+    assert reports[-1].seconds == 300 and SixMinutesAtOnce.closed
+    orders.put_nowait(None)
+    await running
+
+
+async def test_an_answer_that_is_no_sdp_is_not_quoted():
+    peer = Peer(None, None, lambda report: None, "127.0.0.1")
+    await peer.offer()
+    with pytest.raises(VoiceError, match="not a usable WebRTC description") as failure:
+        await peer.accept("v=0\r\nm=hidden\r\n")
+    await peer.close()
+    assert "hidden" not in str(failure.value)
