@@ -16,7 +16,7 @@ from pitap.voice.media.duplex import Duplex
 from pitap.voice.media.echo import EchoCanceller
 from pitap.voice.media.peer import Peer
 from tests.standin import room
-from tests.standin.far_end import BLOCK, RATE, FarEnd, loudness, tone
+from tests.standin.far_end import BLOCK, RATE, FarEnd, tone
 from tests.standin.soundcard import sound_card
 from tests.support import eventually, wait_until
 from tests.support.voice import answered, equip, media_processes
@@ -67,8 +67,12 @@ async def _one_way_ms(bursts, *, far_end_buffers):
     period[5 * BLOCK : 8 * BLOCK] = tone(800, 0.06)
     start, _ = await line.run(np.tile(period, bursts))
     await line.close()
-    loud = [(at, loudness(samples) > 0.02) for at, samples in line.far.heard]
-    onsets = [at for (_, before), (at, now) in itertools.pairwise(loud) if now and not before]
+    # The canceller and the codec shift the sound within its block, and that counts too.
+    onsets = [
+        at + np.argmax(np.abs(samples) > 1500) / RATE
+        for (_, before), (at, samples) in itertools.pairwise(line.far.heard)
+        if np.abs(before).max() <= 1500 < np.abs(samples).max()
+    ]
     assert len(onsets) == bursts
     sent = (start + (number * BURST_BLOCKS + 5) * BLOCK / RATE for number in range(bursts))
     return statistics.median(heard - said for heard, said in zip(onsets, sent, strict=True)) * 1000
@@ -127,6 +131,7 @@ def _cpu(bench):
         yield Figure(
             "CPU of a call, media process and daemon", in_media + in_daemon, "% of a core", at_most=15
         )
+        yield Figure("Of that, in the daemon", in_daemon, "% of a core")
         yield Figure("Memory of the media process", megabytes(media), "MB")
 
 

@@ -33,10 +33,8 @@ def start_pi(world):
 
 
 def type_command(pi, line):
-    pi.type(line)
-    pi.wait_for(re.compile(rf"(?m)^ ?{re.escape(line)}\s*$"))
-    # With the space, Enter sends the line and does not complete it.
-    pi.submit(" ")
+    # Pasted, since typing opens a list of completions that would take the Enter.
+    pi.submit(f"\x1b[200~{line}\x1b[201~")
 
 
 def hears_microphone(far):

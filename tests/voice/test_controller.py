@@ -86,7 +86,7 @@ async def test_devices_are_chosen_by_a_part_of_their_name(user, settings, words)
 
 
 async def test_a_machine_without_devices(user, tmp_path):
-    (tmp_path / "none.conf").touch()
+    (tmp_path / "none.conf").write_text(f'pcm.absent {{ type pulse; server "unix:{tmp_path}/absent" }}')
     os.environ["ALSA_CONFIG_PATH"] = str(tmp_path / "none.conf")
     with pytest.raises(VoiceError, match="No microphone was found"):
         await check_audio(user.settings())

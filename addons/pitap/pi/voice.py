@@ -104,7 +104,8 @@ class PiFace:
             case Said(utterance):
                 _note(pi, view.utterance(utterance))
             case Dictated(text):
-                pi.paste(text)
+                # The space keeps the next recording from running into this one.
+                pi.paste(f"{text} ")
             case Told(text, level):
                 pi.notify(text, level)
             case Ended(reason, failed):

@@ -112,10 +112,10 @@ class Voice:
         if holder := self.current:
             if holder.state.phase in ("recording", "transcribing", "unsent"):
                 raise VoiceError(
-                    f"A dictation in {_place(holder)} is not transcribed yet. "
+                    f"A dictation in {holder.state.place} is not transcribed yet. "
                     "Finish it, or discard it with `/voice off` or `pitap voice off`."
                 )
-            holder.stop(f"Voice moved to {_place(sitting)}.")
+            holder.stop(f"Voice moved to {sitting.state.place}.")
         self._latest = sitting
         sitting.begin(self._microphone)
         return sitting
@@ -135,7 +135,3 @@ class Voice:
             raise VoiceError("There is no call to mute. Start one with `/live` or `pitap voice`.")
         sitting.press()
         return sitting.state.muted
-
-
-def _place(sitting: Sitting) -> str:
-    return sitting.state.agent or "a terminal"

@@ -41,6 +41,10 @@ class State(msgspec.Struct):
     # The turns that are still being spoken.
     captions: list[Utterance] = []
 
+    @property
+    def place(self) -> str:
+        return self.agent or "a terminal"
+
     def add_levels(self, microphone: float, speaker: float) -> None:
         self.microphone = [*self.microphone, round(microphone, 4)][-METER_HISTORY:]
         self.speaker = [*self.speaker, round(speaker, 4)][-METER_HISTORY:]

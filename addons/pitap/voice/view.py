@@ -69,8 +69,7 @@ def strip(state: State, width: int) -> Text:
 def summary(state: State | None) -> str:
     if state is None:
         return "Voice is off."
-    what = f"Call with the voice {state.voice}" if state.mode == "call" else "Dictation"
-    return f"{what}: {state.phase}, " + (f"in {state.agent}." if state.agent else "with no pi session.")
+    return f"{state.mode.capitalize()} in {state.place}: {state.phase}."
 
 
 def _meter(levels: list[float], cells: int) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pitap.cli import actions, control
-from pitap.core.errors import UsageError
+from pitap.core.errors import PitapError, UsageError
 from pitap.core.text import plain
 from pitap.store.paths import Paths
 
@@ -42,7 +42,7 @@ def command(context: click.Context, /, session: str | None, alone: bool, **optio
 @command.command()
 @actions.json_option
 def status(as_json: bool) -> None:
-    """Show whether voice is on, and the pi sessions that it can work in."""
+    """Show the state, and the pi sessions to choose from."""
     answer = _status()
     if as_json:
         return actions.print_json(answer)
@@ -67,7 +67,9 @@ def off() -> None:
 @command.command()
 def mute() -> None:
     """Mute or unmute the call, wherever it was started."""
-    muted = control.post(Paths.from_environment(), "/voice/mute", {})["muted"]
+    muted = _ask("mute", {"muted": None})["muted"]
+    if muted is None:
+        raise PitapError("There is no call to mute. Start one with `pitap voice`.")
     click.echo("The microphone is muted." if muted else "The microphone is on.")
 
 

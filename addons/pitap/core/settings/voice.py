@@ -43,7 +43,8 @@ class VoiceSettings(Section):
             return VoiceSettings.model_validate(self.model_dump() | changes)
         except ValidationError as error:
             first = error.errors()[0]
-            raise UsageError(f"{first['input']!r} is no {first['loc'][0]}. {first['msg']}.") from None
+            cause = first["msg"].removeprefix("Value error, ").replace("Input", repr(first["input"]))
+            raise UsageError(f"Wrong {first['loc'][0]}: {cause}.") from None
 
     @field_validator("key")
     @classmethod

@@ -95,9 +95,14 @@ class Face(Guarded, tornado.websocket.WebSocketHandler):
         raise UsageError("That pi session has ended. `pitap voice status` lists the others.")
 
     def _tell(self, news: "News") -> None:
-        if self.ws_connection and not self.ws_connection.is_closing():
+        from pitap.voice.state import Show
+
+        # A suspended panel reads nothing, and frames must not pile up for it.
+        behind = isinstance(news, Show) and self._sending and not self._sending.done()
+        if self.ws_connection and not self.ws_connection.is_closing() and not behind:
+            self._sending = self.write_message(msgspec.json.encode(news))
             # The panel may go at any moment, and `on_close` deals with that.
-            self.write_message(msgspec.json.encode(news)).add_done_callback(lambda sent: sent.exception())
+            self._sending.add_done_callback(lambda sent: sent.cancelled() or sent.exception())
 
 
 ROUTES: list[tuple[str, Any]] = [(r"/voice/(status|off|mute)", Control), (r"/voice/face", Face)]

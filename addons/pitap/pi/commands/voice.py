@@ -57,16 +57,22 @@ async def voice(pi: Attached, text: str) -> None:
         case [] | ["status"] | ["key"] | ["voice"]:
             _status(pi, controller)
         case ["key", key]:
-            await pi.hub.change_settings({"voice.key": key})
+            await _save(pi, "key", key)
             pi.notify(f"The voice key is {pi.settings.voice.key}.")
         case ["voice", name]:
-            await pi.hub.change_settings({"voice.voice": name})
+            await _save(pi, "voice", name)
             if (in_force := pi.settings.voice.voice) == name:
                 pi.notify(f"The next call uses the voice {name}.")
             else:
                 pi.notify(f"Saved {name}, but this project's settings choose {in_force}.", "warning")
         case _:
             raise UsageError("Use /voice on, off, mute, status, dictate, key KEY or voice NAME.")
+
+
+async def _save(pi: Attached, name: str, value: str) -> None:
+    # Checked first, so that the error speaks of what was typed and not of the settings file.
+    pi.settings.voice.overridden({name: value})
+    await pi.hub.change_settings({f"voice.{name}": value})
 
 
 async def _controller(pi: Attached) -> "Voice":
@@ -101,4 +107,4 @@ def _status(pi: Attached, voice: "Voice") -> None:
 
     settings = pi.settings.voice
     now = summary(voice.current.state if voice.current else None)
-    pi.notify(f"{now} Voice: {settings.voice}. Key: {settings.key}.")
+    pi.notify(f"{now} Settings: voice {settings.voice}, key {settings.key}.")
