@@ -1,5 +1,6 @@
 """Voice for the CLI: `/voice/face` is the terminal panel's WebSocket; the others act on whatever is on."""
 
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -59,9 +60,13 @@ class Control(Endpoint):
 
 
 class Face(Guarded, tornado.websocket.WebSocketHandler):
-    """Voice ends when this socket does, so a killed panel leaves no microphone open."""
+    """Voice ends when this socket does, so a killed or suspended panel leaves no microphone open."""
 
     _sitting: "Sitting | None" = None
+
+    @property
+    def ping_interval(self) -> float:
+        return 20
 
     async def on_message(self, message: str | bytes) -> None:
         voice = await _controller(self.hub)
@@ -95,14 +100,10 @@ class Face(Guarded, tornado.websocket.WebSocketHandler):
         raise UsageError("That pi session has ended. `pitap voice status` lists the others.")
 
     def _tell(self, news: "News") -> None:
-        from pitap.voice.state import Show
-
-        # A suspended panel reads nothing, and frames must not pile up for it.
-        behind = isinstance(news, Show) and self._sending and not self._sending.done()
-        if self.ws_connection and not self.ws_connection.is_closing() and not behind:
-            self._sending = self.write_message(msgspec.json.encode(news))
-            # The panel may go at any moment, and `on_close` deals with that.
-            self._sending.add_done_callback(lambda sent: sent.cancelled() or sent.exception())
+        # The panel may go at any moment, and `on_close` deals with that.
+        with contextlib.suppress(tornado.websocket.WebSocketClosedError):
+            sending = self.write_message(msgspec.json.encode(news))
+            sending.add_done_callback(lambda sent: sent.cancelled() or sent.exception())
 
 
 ROUTES: list[tuple[str, Any]] = [(r"/voice/(status|off|mute)", Control), (r"/voice/face", Face)]
