@@ -23,12 +23,13 @@ class Service:
         self.settings = settings
         self._backend = hub.service(Backend)
         self._session_id = session_id
-        self._account = hub.sessions.touch(session_id).account if session_id else None
+        self._session = hub.sessions.get(session_id)
         self._told = hub.paths.state / "dictation-notice-shown"
 
     async def login(self) -> Credential:
+        account = self._session.account if self._session else None
         try:
-            return await self._backend.credentials.get("codex", self._account or None)
+            return await self._backend.credentials.get("codex", account or None)
         except LoginMissing as error:
             if available_logins() - {"codex"}:
                 raise LoginMissing(

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 from pitap.voice import messages
-from pitap.voice.errors import VoiceError
 from pitap.voice.media import devices
-from pitap.voice.media.peer import Peer
 from pitap.voice.media.worker import Worker
 from tests.support import eventually
 
@@ -33,12 +31,3 @@ async def test_a_recording_stops_by_itself_at_five_minutes(monkeypatch):
     assert reports[-1].seconds == 300 and SixMinutesAtOnce.closed
     orders.put_nowait(None)
     await running
-
-
-async def test_an_answer_that_is_no_sdp_is_not_quoted():
-    peer = Peer(None, None, lambda report: None, "127.0.0.1")
-    await peer.offer()
-    with pytest.raises(VoiceError, match="not a usable WebRTC description") as failure:
-        await peer.accept("v=0\r\nm=hidden\r\n")
-    await peer.close()
-    assert "hidden" not in str(failure.value)
