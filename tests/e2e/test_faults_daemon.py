@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import json
+import os
 import sqlite3
 import threading
 import time
@@ -46,6 +47,24 @@ def start_with(world, code):
     folder.mkdir()
     (folder / "sitecustomize.py").write_text(code)
     world.pitap("start", env={"PYTHONPATH": folder})
+
+
+def start_with_movable(world, *clocks):
+    """Start a daemon, and return a function that sets these clocks of its `time` module ahead."""
+    offset = world.root / "offset"
+    offset.touch()
+    code = f"""
+import os, time
+for name in {clocks!r}:
+    setattr(time, name, lambda real=getattr(time, name): real() + os.path.getmtime({str(offset)!r}) - 1e6)
+"""
+
+    def move(seconds):
+        os.utime(offset, (0, 1e6 + seconds))
+
+    move(0)
+    start_with(world, code)
+    return move
 
 
 def test_kill_9_during_writes(world, standin, paths):
@@ -183,19 +202,14 @@ def test_several_starts_at_once_share_one_daemon(world):
 
 @pytest.mark.parametrize("jump", [-3600, 3600])
 def test_the_clock_jumps_mid_turn(world, standin, jump):
-    jumped = world.root / "jumped"
-    start_with(
-        world,
-        "import os, time\nreal = time.time\n"
-        f"time.time = lambda: real() + {jump} * os.path.exists({str(jumped)!r})",
-    )
+    move_clocks = start_with_movable(world, "time")
     session = world.pi_session()
     standin.reply(Reply("So far", gate := Gate()))
     started = time.monotonic()
     with ThreadPoolExecutor() as pool:
         first = pool.submit(session.prompt, "One")
         gate.wait()
-        jumped.touch()
+        move_clocks(jump)
         gate.release()
         assert first.result().errors == []
     assert session.prompt("Two").errors == []
@@ -208,6 +222,27 @@ def test_the_clock_jumps_mid_turn(world, standin, jump):
     turns = world.turns(2)
     assert [turn["outcome"] for turn in turns] == ["completed"] * 2
     assert all(0 <= turn["ttft_ms"] <= turn["duration_ms"] <= elapsed_ms for turn in turns)
+
+
+@pytest.mark.parametrize(("minutes", "outcome"), [(20, ("completed", None)), (180, ("cut", "proxy"))])
+def test_a_long_silence_is_cut_only_past_the_idle_limit(world, standin, minutes, outcome):
+    """A Flex request can wait a quarter of an hour for its first byte."""
+    move_clocks = start_with_movable(world, "time", "monotonic")
+    gates = [Gate() for _ in range(3)]
+    replies = [Reply("Late", before=gates[0]), Reply("So", gates[1], " late"), Reply("Late", before=gates[2])]
+    with ThreadPoolExecutor() as pool:
+        answers = []
+        for transport, reply, gate in zip(("sse", "sse", "websocket"), replies, gates, strict=True):
+            standin.reply(reply)
+            answers.append(pool.submit(world.client(API_KEY).turn, transport, service_tier="flex"))
+            gate.wait()
+        world.json("status")
+        move_clocks(minutes * 60)
+        world.json("status")  # Wakes the daemon, whose timers are now overdue.
+        for gate in gates:
+            gate.release()
+        assert [answer.result().completed for answer in answers] == [outcome[0] == "completed"] * 3
+    assert [(turn["outcome"], turn["closed_by"]) for turn in world.turns(3)] == [outcome] * 3
 
 
 def test_a_daemon_older_than_the_command(world):

@@ -119,6 +119,19 @@ def test_a_websocket_cut_at_any_byte(world, standin):
     assert [turn["events"] for turn in turns] == [len(turn.events) for turn in standin.turns]
 
 
+def test_a_stream_in_awkward_pieces_arrives_whole(world, standin):
+    """Pieces that end inside TLS records, chunks, frames and characters, on connections that are reused."""
+    client = world.client()
+    socket = client.websocket(compression=None)
+    for segment, word in [(37, "語🎉"), (1400, "語" * 3000), (16_411, "語" * 30_000), (None, "語" * 30_000)]:
+        standin.segment = segment
+        standin.reply(*[Reply(f"{word} and {word}", pace=0.001)] * 2)
+        assert client.sse().content == standin.turns[-1].sent
+        assert socket.turn().events == standin.turns[-1].events
+    rows = columns(world.turns(8), "outcome", "events")
+    assert rows == [("completed", len(turn.events)) for turn in standin.turns]
+
+
 def test_a_cut_after_the_final_event_spoils_nothing(world, standin):
     client = world.client()
     assert client.sse().completed

@@ -136,12 +136,19 @@ class Connection:
                 if not data:
                     self.closed_by = self.closed_by or sender
                     return
-                writer.write(data)
-                await writer.drain()
+                await self._deliver(data, writer, self._standin.segment if sender == "server" else None)
         except OSError:
             return
         finally:
             sending.cancel()
+
+    async def _deliver(self, data, writer, segment):
+        size = segment or len(data)
+        for start in range(0, len(data), size):
+            writer.write(data[start : start + size])
+            await writer.drain()
+            if segment:
+                await asyncio.sleep(0.0001)  # Or the receiver would find the pieces joined again.
 
     async def _send(self, reader, in_flight, sender):
         standin = self._standin

@@ -29,6 +29,7 @@ class StandIn:
         self.password = password
         self.rtt = rtt  # Seconds per round trip; TCP and TLS set-up pay it too.
         self.uplink = uplink  # Bytes a second from the client, or None.
+        self.segment = None  # Deliver what the server sends in pieces of this many bytes.
         self.recording = recording
         self.hosts = {host for route in routing.all_routes() for host in route.hosts}
         self.catalog = Catalog()
