@@ -257,6 +257,9 @@ async def _ask_pi(provider: str) -> str | None:
 
 def _run_auth_check(provider: str) -> str | None:
     command, environ = find_pi()
+    # Node reads a company's root from another variable than pitap does.
+    if roots := environ.get("SSL_CERT_FILE"):
+        environ.setdefault("NODE_EXTRA_CA_CERTS", str(Path(roots).absolute()))
     arguments = ["auth", "check", "--provider", provider, "--json", "--credentials"]
     try:
         result = subprocess.run(

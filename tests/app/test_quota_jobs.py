@@ -1,0 +1,304 @@
+"""Auto-redeem, polling and the catalog, one step at a time and with a clock that can jump."""
+
+import asyncio
+import time
+
+import pytest
+
+from pitap.app import action
+from pitap.app.auto_redeem import AutoRedeemer
+from pitap.app.catalogs import Catalogs
+from pitap.app.hub import Hub
+from pitap.app.quota import Quota
+from pitap.app.quota_footer import footer_parts
+from pitap.app.quota_polling import Poller
+from pitap.app.tiering import Tiering
+from pitap.backend.credentials import stored_account
+from pitap.core.errors import NeedsConfirmation, PitapError
+from tests.standin import CODEX, Gate, Reset, Status
+from tests.standin.endpoints.wham import Wham
+from tests.support import eventually
+
+pytestmark = pytest.mark.anyio
+LIST = "/rate-limit-reset-credits"
+
+
+@pytest.fixture
+async def hub(inside):
+    async with Hub() as hub:
+        yield hub
+
+
+@pytest.fixture
+def wham(standin):
+    return standin.state(Wham)
+
+
+@pytest.fixture
+def sleep(monkeypatch):
+    """Moves the wall clock alone, as a machine's sleep does."""
+    real, slept = time.time, []
+    monkeypatch.setattr(time, "time", lambda: real() + sum(slept))
+    return slept.append
+
+
+@pytest.fixture
+def step(hub):
+    return AutoRedeemer(hub).step
+
+
+@pytest.fixture
+def notices(hub):
+    told = []
+    hub.signals.notice.connect(lambda notice: told.append(notice.text))
+    return told
+
+
+def run(hub, name, confirmed=True, **parameters):
+    return action.run(name, action.Call(hub, confirmed=confirmed), parameters)
+
+
+def attach(hub, login="codex"):
+    session = hub.sessions.touch(login or "other")
+    session.attached, session.login = True, login
+    return session
+
+
+async def test_a_credit_is_redeemed_on_waking_inside_its_last_ten_minutes(
+    step, standin, wham, sleep, notices
+):
+    standin.limits.secondary.used_percent = 90
+    credit = wham.grant(3600)
+    await step()
+    sleep(2990)
+    await step()
+    assert not standin.seen("/consume")
+    sleep(20)
+    standin.fail(LIST, Reset())
+    await step()
+    assert not wham.spent
+    sleep(21)
+    await step()
+    assert wham.spent == [credit]
+    assert "The limits were reset" in notices[-1]
+
+
+async def test_a_credit_that_expired_during_sleep_is_left(step, standin, wham, sleep, world):
+    world.settings(resets={"auto_redeem": "always"})
+    wham.grant(3600)
+    await step()
+    sleep(3601)
+    await step()
+    assert not standin.seen("/consume")
+
+
+async def test_useful_skips_then_redeems_once_the_limit_is_hit(step, standin, wham, sleep, notices):
+    credit = wham.grant(500)
+    for _ in range(2):
+        await step()
+        sleep(61)
+    assert not standin.seen("/consume")
+    assert len(notices) == 1
+    assert "weekly window is 12% used and 34% elapsed" in notices[0]
+    standin.limits.primary.used_percent = 100
+    await step()
+    assert wham.spent == [credit]
+
+
+async def test_useful_does_not_guess_when_the_quota_cannot_be_read(hub, step, standin, wham):
+    standin.limits.primary.used_percent = 100
+    wham.grant(500)
+    standin.fail("/usage", Status(500))
+    await step()
+    assert not standin.seen("/consume")
+    assert "500" in hub.faults.by_kind["auto-redeem"].message
+
+
+async def test_off_makes_no_call_and_a_project_cannot_change_that(step, standin, wham, world, hub):
+    world.settings(resets={"auto_redeem": "off"})
+    (world.project / ".pi").mkdir()
+    (world.project / ".pi/pitap.toml").write_text('[resets]\nauto_redeem = "always"\n')
+    wham.grant(500)
+    await step()
+    assert not standin.connections
+    assert hub.settings.get(world.project).resets.auto_redeem == "off"
+
+
+@pytest.mark.parametrize("fault", [None, Reset(), Status(500), Status(200, {"code": "nothing_to_reset"})])
+async def test_one_request_whatever_comes_of_it_and_no_move_to_another_credit(
+    step, standin, wham, sleep, world, fault
+):
+    world.settings(resets={"auto_redeem": "always"})
+    first = wham.grant(590)
+    wham.grant(591)
+    wham.grant(86400)
+    if fault:
+        standin.fail("/consume", fault)
+    for _ in range(12):
+        await step()
+        sleep(60)
+    assert [request.body["credit_id"] for request in standin.seen("/consume")] == [first]
+
+
+@pytest.mark.parametrize(
+    ("credit", "listing"),
+    [
+        ({"reset_type": "other"}, {}),
+        ({"status": "redeeming"}, {"available_count": 1}),
+        ({}, {"available_count": 0}),
+        ({}, {"available_count": None}),
+        ({}, {"applicable_available_count": 0}),
+    ],
+)
+async def test_only_a_plainly_usable_credit_is_redeemed_automatically(
+    step, standin, wham, world, credit, listing
+):
+    world.settings(resets={"auto_redeem": "always"})
+    wham.grant(500, **credit)
+    wham.listing = listing
+    await step()
+    assert standin.seen(LIST)
+    assert not standin.seen("/consume")
+
+
+async def test_the_list_is_fetched_every_five_minutes(step, standin, sleep):
+    for _ in range(12):
+        await step()
+        sleep(55)
+    assert len(standin.requests) == 2
+
+
+async def test_an_armed_credit_ignores_the_image_limit_and_is_spent_once(hub, step, standin, wham, sleep):
+    wham.grant(86400)
+    armed = wham.grant()
+    await run(hub, "resets.arm", credit=armed)
+    error, quota = {"type": "usage_limit_reached"}, hub.service(Quota)
+    quota.observe("codex", stored_account(), {"x-codex-active-limit": "imagegen_premium"}, error)
+    await step()
+    assert not wham.spent
+    for _ in range(2):
+        standin.limits.primary.used_percent = 100
+        quota.observe("codex", stored_account(), {}, error)
+        await step()
+        sleep(700)
+    assert wham.spent == [armed]
+
+
+async def test_disarming_during_the_last_check_stops_the_request(hub, step, standin, wham):
+    await run(hub, "resets.arm", credit=wham.grant())
+    hub.service(Quota).observe("codex", stored_account(), {}, {"type": "usage_limit_reached"})
+    standin.fail(LIST, gate := Gate())
+    stepping = asyncio.create_task(step())
+    await eventually(lambda: gate.reached)
+    await run(hub, "resets.disarm")
+    gate.release()
+    await stepping
+    assert not standin.seen("/consume")
+
+
+async def test_arming_at_the_limit_asks_first(hub, standin, wham):
+    standin.limits.primary.used_percent = 100
+    with pytest.raises(NeedsConfirmation, match="spent at once"):
+        await run(hub, "resets.arm", confirmed=False, credit=wham.grant())
+
+
+async def test_an_attempt_is_finished_and_stored_when_its_caller_hangs_up(hub, standin, wham):
+    standin.fail("/consume", gate := Gate(), after=True)
+    call = asyncio.create_task(run(hub, "resets.redeem", credit=wham.grant()))
+    await eventually(lambda: gate.reached)
+    call.cancel()
+    gate.release()
+    path = hub.paths.state / "resets" / f"{stored_account()}.json"
+    await eventually(lambda: '"outcome": "reset"' in path.read_text())
+
+
+async def test_a_late_retry_asks_first(hub, standin, wham, sleep):
+    standin.fail("/consume", Reset())
+    await run(hub, "resets.redeem", credit=wham.grant())
+    sleep(601)
+    with pytest.raises(NeedsConfirmation, match="spent now"):
+        await run(hub, "resets.retry", confirmed=False)
+    with pytest.raises(NeedsConfirmation, match="may have spent another credit"):
+        await run(hub, "resets.redeem", confirmed=False, credit=wham.grant())
+
+
+async def test_nothing_is_sent_when_the_key_cannot_be_stored(hub, standin, wham):
+    (hub.paths.state / "resets" / f"{stored_account()}.lock").mkdir(parents=True)
+    with pytest.raises(PitapError, match="Cannot write"):
+        await run(hub, "resets.redeem", credit=wham.grant())
+    assert not standin.seen("/consume")
+
+
+async def test_polling_needs_an_active_pi_and_a_stale_reading(hub, standin, sleep):
+    poller, account = Poller(hub), stored_account()
+
+    def due():
+        return poller.due(time.time(), 60)
+
+    attach(hub, "api_key")
+    assert not due()
+    session = attach(hub)
+    assert due() == {account}
+    hub.service(Quota).observe("codex", account, standin.limits.codex_headers(), {})
+    sleep(59)
+    assert not due()
+    sleep(2)
+    assert due() == {account}
+    session.attached = False
+    sleep(300)
+    assert not due()
+
+
+async def test_polling_backs_off_after_a_cloudflare_challenge(hub, standin, sleep):
+    poller, quota = Poller(hub), hub.service(Quota)
+    attach(hub)
+    standin.fail("/usage", Status(403, "<html>"))
+    poller.step(time.time())
+    await eventually(lambda: quota.problems)
+    sleep(800)
+    assert not poller.due(time.time(), 60)
+    sleep(101)
+    poller.step(time.time())
+    await eventually(lambda: not quota.problems)
+
+
+async def test_the_footer_labels_ages_and_explains(hub, standin, sleep, world):
+    quota, account = hub.service(Quota), stored_account()
+    world.settings(usage={"reset_times": False})
+
+    def footer(login):
+        return " · ".join(text for text, _ in footer_parts(hub, attach(hub, login)))
+
+    async def fail(status):
+        standin.fail("/usage", Status(status))
+        with pytest.raises(PitapError):
+            await quota.refresh(account)
+
+    assert footer("codex") == ""
+    await fail(500)
+    assert footer("codex") == "Codex usage unavailable"
+    await quota.refresh(account)
+    assert footer("codex") == "5h 65% · weekly 88%"
+    assert footer("chatgpt") == "Codex 5h 65% · weekly 88%"
+    assert footer("api_key") == footer(None) == ""
+    sleep(3600)
+    await fail(500)
+    assert footer("codex") == "5h 65% · weekly 88% · 1h 0m ago"
+    await fail(401)
+    assert footer("codex") == "Codex login expired"
+    world.logout(CODEX)
+    assert footer("chatgpt") == ""
+
+
+async def test_the_catalog_is_cached_and_an_empty_one_is_not_trusted(hub, standin, world):
+    account = stored_account()
+    standin.catalog.add("gpt-9", tiers=("ultrafast",), priority=0)
+    standin.catalog.add("gpt-hidden", priority=-1, visibility="hide")
+    assert (await hub.service(Catalogs).get(account)).default_model == "gpt-9"
+    async with Hub() as later:
+        assert (await later.service(Catalogs).get(account)).default_model == "gpt-9"
+        assert len(standin.requests) == 1
+        world.settings(usage={"catalog_version": "0.60.0"})
+        later.service(Catalogs).keep_fresh(account)
+        await eventually(lambda: "model catalog" in later.faults.by_kind)
+        assert later.service(Tiering).catalogs[account]["gpt-9"].tiers == {"ultrafast"}
