@@ -192,7 +192,7 @@ class Dashboard(App[None]):
 
     def _target(self) -> tuple[str | None, str]:
         """Tier keys act on the chosen session while that list has the focus, and otherwise everywhere."""
-        session = self._sessions.chosen if self._sessions.has_focus else None
+        session = self._sessions.chosen if self.focused is self._sessions else None
         return session, f"for session {labels.one_line(labels.session(session))}" if session else "everywhere"
 
     def _announce(self, state: Data | None, scope: str) -> None:
@@ -228,7 +228,7 @@ class Dashboard(App[None]):
     @work
     async def action_explain(self) -> None:
         chosen = self._turns.chosen
-        if self._sessions.has_focus:
+        if self.focused is self._sessions:
             turns = (entry["turn"] for entry in self._history["turns"])
             chosen = next((turn["id"] for turn in turns if turn["session"] == self._sessions.chosen), None)
         if chosen is None:
