@@ -38,9 +38,17 @@ class Budget:
         self._told: dict[Hashable, float] = {}
 
     def start(self) -> None:
+        if self._edit in self._hub.edits:
+            return
         self._hub.edits.append(self._edit)
         self._hub.service(Tiering).holds.append(self._hold)
         self._hub.signals.turn_ended.connect(self._count)
+
+    async def admit(self, origin: Origin) -> None:
+        """Apply the limits to one of pitap's own calls, which may run with no daemon. Raises Refused."""
+        self.start()
+        await self.restore()
+        self._enforce(origin)
 
     async def restore(self) -> None:
         """Take in what happened before this process started, once."""
@@ -108,24 +116,27 @@ class Budget:
         origin = draft.origin
         if not draft.editable:
             return
-        breaches = limits.in_force(
-            draft.settings.budget, self._gauges(origin.login, origin.account), time.time()
-        )
-        if not breaches:
-            return
-        if breaches[0].level == "stop":
-            raise Refused(breaches[0].message(time.time()))
-        self._tell(origin, breaches[0])
+        breach = self._enforce(origin)
         # The hold keeps pitap from adding a paid tier. This removes one that the client set itself.
         if (
-            breaches[0].level == "standard"
+            breach
+            and breach.level == "standard"
             and tiers.tier_of(draft.payload.text("service_tier")) in tiers.PAID
         ):
             value = tiers.wire_value("standard", origin.login)
             draft.set("service_tier", value)
-            draft.notes.append(breaches[0].reason)
+            draft.notes.append(breach.reason)
             if origin.login == "codex" and (model := name(draft.model)):
                 draft.headers[ROUTING_HINT] = tiers.routing_hint(model, value)
+
+    def _enforce(self, origin: Origin) -> Breach | None:
+        """The gravest limit reached, unless that is a stop, which raises Refused."""
+        breach = next(iter(self._breaches(origin.login, origin.account, origin.project)), None)
+        if breach and breach.level == "stop":
+            raise Refused(breach.message(time.time()))
+        if breach:
+            self._tell(origin, breach)
+        return breach
 
     def _count(self, exchange: Exchange) -> None:
         turn, origin = exchange.turn, exchange.origin
