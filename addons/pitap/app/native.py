@@ -1,0 +1,114 @@
+"""The model profiles at work: the edits they make, and what each session's service has turned down."""
+
+from dataclasses import dataclass, field
+
+from pitap.app.hub import Hub
+from pitap.app.signals import Notice
+from pitap.core.draft import Draft
+from pitap.core.native import checkpoint, lite, profiles, search
+from pitap.core.native.checkpoint import Checkpoint
+from pitap.core.native.profiles import Target, Verdict
+from pitap.core.native.rejections import Failure
+from pitap.core.settings import Settings
+from pitap.core.turn import Exchange, Origin
+
+_REMEMBERED = 1000
+
+
+@dataclass
+class _Memory:
+    # By base URL, then by feature: why it is off.
+    rejected: dict[str, dict[str, str]] = field(default_factory=dict)
+    told: set[str] = field(default_factory=set)
+
+
+class Native:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._sessions: dict[str, _Memory] = {}
+        # By session, while a pi is attached: its latest summary and the checkpoint that stands for it.
+        self.checkpoints: dict[str, tuple[str, Checkpoint]] = {}
+
+    def verdicts(self, settings: Settings, target: Target, session: str | None) -> dict[str, Verdict]:
+        memory = self._sessions.get(session or "")
+        rejected = memory.rejected.get(target.base_url, {}) if memory else {}
+        return profiles.wire(settings.native, target, rejected)
+
+    def for_turn(self, settings: Settings, origin: Origin, model: str | None) -> dict[str, Verdict]:
+        """Empty where no feature can apply. Codex CLI does all this by itself."""
+        if not (profiles.in_use(settings.native) and origin.client == "pi" and origin.session and model):
+            return {}
+        return self.verdicts(settings, Target.at(origin.host, origin.login, model), origin.session)
+
+    def is_on(self, feature: str, origin: Origin, model: str | None) -> bool:
+        verdicts = self.for_turn(self._hub.settings.get(origin.project), origin, model)
+        return bool(verdicts) and verdicts[feature].on
+
+    def edit(self, draft: Draft) -> None:
+        verdicts = self.for_turn(draft.settings, draft.origin, draft.model)
+        # A request with no cache key is one of pi's summaries, not a turn of the conversation.
+        if not (verdicts and draft.editable and "prompt_cache_key" in draft.payload.members):
+            return
+        if verdicts["compaction"].on:
+            self._replay(draft)
+        if verdicts["hosted_search"].on:
+            search.declare(draft)
+        conflict = verdicts["lite"].why if verdicts["lite"].why == profiles.LITE_CONFLICT else None
+        if verdicts["lite"].on and not (conflict := lite.obstacle(draft)):
+            lite.rewrite(draft)
+        if conflict:
+            draft.notes.append(f"not sent as Lite: {conflict}")
+            self.warn(draft.origin.session, f"Requests are not sent as Responses Lite: {conflict}.")
+
+    def _replay(self, draft: Draft) -> None:
+        held = self.checkpoints.get(draft.origin.session or "")
+        # A continuation has the checkpoint in its history already.
+        if not held or "previous_response_id" in draft.payload.members:
+            return
+        if held[1].suits(draft.origin, draft.model):
+            checkpoint.replay(draft, *held)
+        else:
+            draft.notes.append("the checkpoint is for another model or login, so pi's summary was sent")
+
+    def failed(self, exchange: Exchange, event: bytes) -> None:
+        """Switch off what an error names as unsupported. The request is not sent again."""
+        origin, turn = exchange.origin, exchange.turn
+        verdicts = self.for_turn(self._hub.settings.get(origin.project), origin, turn.model)
+        failure = Failure.read(event, turn.status)
+        for feature in ("hosted_search", "compaction", "lite"):
+            if verdicts and verdicts[feature].on and failure.rejects(feature):
+                self.reject(origin, feature, f"{origin.host} answered that it is unsupported")
+        if checkpoint.was_replayed(exchange) and failure.is_about_checkpoint:
+            self.reject(origin, "compaction", f"{origin.host} did not accept the checkpoint")
+
+    def reject(self, origin: Origin, feature: str, reason: str) -> None:
+        base_url = Target.at(origin.host, origin.login, "").base_url
+        rejected = self._memory(origin.session).rejected.setdefault(base_url, {})
+        if feature not in rejected:
+            rejected[feature] = f"{reason} (this session only)"
+            self.warn(origin.session, f"{feature} is off for this session: {reason}. /reload tries it again.")
+
+    def warn(self, session: str | None, text: str) -> None:
+        """Once in a session. It shows in `status` too, since not every pi has a screen."""
+        told = self._memory(session).told
+        if text not in told:
+            told.add(text)
+            self._hub.faults.report("native", text)
+            self._hub.signals.notice.send(Notice(text, session))
+
+    def forget(self, session: str) -> None:
+        self._sessions.pop(session, None)
+
+    def _memory(self, session: str | None) -> _Memory:
+        memory = self._sessions.setdefault(session or "", _Memory())
+        if len(self._sessions) > _REMEMBERED:
+            del self._sessions[next(iter(self._sessions))]
+        return memory
+
+
+def tool_verdict(settings: Settings, target: Target, name: str) -> Verdict | None:
+    """What the profiles say of a tool, if anything."""
+    key = next((key for key, tool in profiles.TOOLS.items() if tool == name), None)
+    if key is None or (key == "apply_patch" and settings.tools.apply_patch == "off"):
+        return None
+    return profiles.tool(settings.native, target, key)

@@ -1,0 +1,90 @@
+"""Turns an HTTP request into a WebSocket frame, which leaves out what the socket has carried already."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Raw
+
+from pitap.core.native import lite
+from pitap.core.native.items import parts, word
+from pitap.core.payload import Payload, encode
+
+# pi lowers the output limit as the input grows, and the service applies a new limit to a continuation.
+_FREE_TO_CHANGE = ("input", "max_output_tokens")
+# A prewarm is sent before pi's other members are known.
+_FIXED_BY_PREWARM = ("model", "service_tier", "client_metadata")
+# What a client cannot leave out of a replayed item without changing what the model reads.
+_MEANING = {"type", "role", "phase", "content", "text", "annotations", "summary", "encrypted_content"}
+_MEANING |= {"name", "namespace", "arguments", "input"}
+# pi refreshes the prompt cache by repeating a request with the least output that the API allows.
+_LEAST_OUTPUT = 16
+
+
+def can_carry(request: Payload) -> bool:
+    """Whether it is a plain turn of a conversation, and not an aside that would break the chain."""
+    members = request.members
+    limit = word(members.get("max_output_tokens"))
+    return (
+        word(members.get("stream")) is True
+        and "prompt_cache_key" in members
+        and request.text("input") is None
+        and members.keys().isdisjoint(("previous_response_id", "conversation", "background", "type"))
+        and not (isinstance(limit, int) and limit <= _LEAST_OUTPUT)
+    )
+
+
+def as_frame(request: Payload, is_lite: bool) -> dict[str, Raw]:
+    members = {"type": encode("response.create"), **request.members}
+    if is_lite:
+        members["client_metadata"] = lite.marked(members.get("client_metadata"))
+    return members
+
+
+@dataclass
+class Chain:
+    """A socket's last request with its whole input, and the answer. The service keeps just that much."""
+
+    members: dict[str, Raw]
+    input: list[Raw]
+    output: list[Raw] = field(default_factory=list)
+    # Set once the answer is complete.
+    response_id: str | None = None
+
+    def take_item(self, event: bytes) -> None:
+        self.output.append(parts(event).get("item", Raw(b"null")))
+
+    def complete(self, event: bytes) -> None:
+        response = parts(parts(event).get("response"))
+        if word(response.get("status")) in (None, "completed"):
+            self.response_id = word(response.get("id"))
+
+    def shortened(self, later: "Chain") -> dict[str, Raw] | None:
+        """The later request with only its new input, if it extends this one and its answer exactly."""
+        sent, known = len(self.input), len(self.input) + len(self.output)
+        fixed = (self.members.keys() | later.members.keys()) if known else _FIXED_BY_PREWARM
+        extends = (
+            self.response_id
+            and len(later.input) > known
+            and all(self.members.get(k) == later.members.get(k) for k in fixed if k not in _FREE_TO_CHANGE)
+            and later.input[:sent] == self.input
+            and all(map(_is_replay, later.input[sent:known], self.output))
+        )
+        if not extends:
+            return None
+        rest = {"input": encode(later.input[known:]), "previous_response_id": encode(self.response_id)}
+        return {**later.members, **rest}
+
+
+def _is_replay(replayed: Raw, generated: Raw) -> bool:
+    return replayed == generated or _same(json.loads(bytes(replayed)), json.loads(bytes(generated)))
+
+
+def _same(replayed: Any, generated: Any) -> bool:
+    """pi spells an answer's items its own way: in another order, and without their bookkeeping."""
+    if isinstance(replayed, dict) and isinstance(generated, dict):
+        keys = (replayed.keys() | (generated.keys() & _MEANING)) - {"status"}
+        return all(_same(replayed.get(key), generated.get(key)) for key in keys)
+    if isinstance(replayed, list) and isinstance(generated, list):
+        return len(replayed) == len(generated) and all(map(_same, replayed, generated))
+    return bool(replayed == generated) or (replayed in (None, []) and generated in (None, []))

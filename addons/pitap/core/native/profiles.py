@@ -1,0 +1,144 @@
+"""Which features and tools apply to a model, and why."""
+
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from pitap.core.models import family
+from pitap.core.settings.native import NativeSettings
+from pitap.core.wire import CODEX_HOST, Login, provider_of
+
+WIRE_FEATURES = ("websocket", "prewarm", "hosted_search", "compaction", "lite")
+# A profile's key for each tool that it can switch.
+TOOLS = {
+    "apply_patch": "apply_patch",
+    "view_image": "view_image",
+    "search": "openai_websearch",
+    "image": "openai_image",
+}
+# The list of an endpoint's rule that governs a feature, and the feature's name in it.
+_LISTED_AS = {
+    "hosted_search": ("web_search", "hosted"),
+    "search": ("web_search", "standalone"),
+    "image": ("image_generation", "standalone"),
+    "compaction": ("compaction", "responses"),
+}
+# The models that Codex's catalog marks as Lite.
+_TAKES_LITE = re.compile(r"gpt-(5\.[6-9]|[6-9]|daybreak)")
+
+
+@dataclass(frozen=True)
+class Target:
+    """A model, and how pi reaches it. The login is None for a provider other than OpenAI."""
+
+    provider: str
+    model: str
+    base_url: str = ""
+    login: Login | None = None
+
+    @classmethod
+    def at(cls, host: str, login: Login, model: str) -> "Target":
+        path = "backend-api" if host == CODEX_HOST else "v1"
+        return cls(provider_of(login), model, f"https://{host}/{path}", login)
+
+    def __str__(self) -> str:
+        return f"{self.provider}/{self.model}"
+
+
+class Verdict(NamedTuple):
+    on: bool
+    why: str
+
+
+def in_use(settings: NativeSettings) -> bool:
+    """False when no model can have a wire feature. This is all that a turn pays for them by default."""
+    if not settings.enabled:
+        return False
+    return any(
+        getattr(one, name) for one in (settings, *settings.profiles.values()) for name in WIRE_FEATURES
+    )
+
+
+def wire(settings: NativeSettings, target: Target, rejected: Mapping[str, str]) -> dict[str, Verdict]:
+    """Every wire feature's verdict. `rejected` has the reasons of those that the service turned down."""
+    verdicts: dict[str, Verdict] = {}
+    for feature in WIRE_FEATURES:
+        verdict = _from_profile(settings, target, feature) or _general(settings, target, feature)
+        if verdict.on:
+            obstacle = _obstacle(settings, target, feature, verdicts) or rejected.get(feature)
+            verdict = Verdict(False, obstacle) if obstacle else verdict
+        verdicts[feature] = verdict
+    return verdicts
+
+
+def tool(settings: NativeSettings, target: Target, key: str) -> Verdict | None:
+    """None leaves it to the tool's own setting."""
+    if denial := _denial(settings, target, key):
+        return Verdict(False, denial)
+    verdict = _from_profile(settings, target, key)
+    # These two spend, so a profile does not override a project that has switched them off.
+    return None if verdict and verdict.on and key in ("search", "image") else verdict
+
+
+def _from_profile(settings: NativeSettings, target: Target, feature: str) -> Verdict | None:
+    for name in _matching(tuple(settings.profiles), target.provider, target.model):
+        if (said := getattr(settings.profiles[name], feature)) is not None:
+            return Verdict(said, f"the profile {name}")
+    return None
+
+
+@functools.lru_cache(64)
+def _matching(names: tuple[str, ...], provider: str, model: str) -> list[str]:
+    """The profiles for a model, the most specific first."""
+    ranked = []
+    for name in names:
+        pattern = name.strip().lower()
+        for closeness, candidate in enumerate((model.lower(), family(model.lower()))):
+            subject = f"{provider.lower()}/{candidate}" if "/" in pattern else candidate
+            if fnmatchcase(subject, pattern):
+                model_part = pattern.partition("/")[2] or pattern
+                literal = len(model_part.replace("*", ""))
+                ranked.append(("*" in model_part, closeness, -literal, -len(pattern), name))
+                break
+    return [rank[-1] for rank in sorted(ranked)]
+
+
+def _general(settings: NativeSettings, target: Target, feature: str) -> Verdict:
+    on = getattr(settings, feature)
+    if on and feature == "lite" and not _TAKES_LITE.match(target.model):
+        return Verdict(False, "Lite is for GPT-5.6 and later, unless a profile asks for it")
+    return Verdict(on, f"native.{feature}" if feature in settings.model_fields_set else "the default")
+
+
+def _obstacle(
+    settings: NativeSettings, target: Target, feature: str, earlier: Mapping[str, Verdict]
+) -> str | None:
+    if not settings.enabled:
+        return "native.enabled is false"
+    if target.login is None:
+        return "the model is not one of OpenAI's"
+    if feature in ("websocket", "prewarm") and target.login == "codex":
+        return "pi has its own WebSocket for openai-codex"
+    if feature == "prewarm" and not earlier["websocket"].on:
+        return "it needs websocket"
+    if feature == "lite" and earlier["hosted_search"].on:
+        return LITE_CONFLICT
+    return _denial(settings, target, feature)
+
+
+LITE_CONFLICT = "Lite allows no hosted tools, and hosted_search is on"
+
+
+def _denial(settings: NativeSettings, target: Target, feature: str) -> str | None:
+    if feature not in _LISTED_AS:
+        return None
+    key, value = _LISTED_AS[feature]
+    endpoint = (target.provider.lower(), target.base_url.rstrip("/"))
+    rule = next((one for one in settings.endpoints if (one.provider.lower(), one.base_url) == endpoint), None)
+    allowed = getattr(rule, key, None)
+    if allowed is None or value in allowed:
+        return None
+    return f"native.endpoints leaves {value} out of {key} for {endpoint[1]}"

@@ -1,0 +1,121 @@
+"""Native compaction: asks for a checkpoint while pi writes its summary, and keeps both in pi's session."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from pitap.app.native import Native
+from pitap.core.errors import PitapError
+from pitap.core.loose import member, text
+from pitap.core.native import checkpoint
+from pitap.core.native.checkpoint import Checkpoint
+from pitap.core.turn import Exchange, Origin
+from pitap.pi.attached import Attached, Bridges
+from pitap.pi.facts import Compaction, Event
+from pitap.pi.link import Gone
+from pitap.pi.traffic import Traffic
+
+_KEY = "pitapCheckpoint"
+
+
+class Compactor:
+    def __init__(self, pi: Attached) -> None:
+        self._pi = pi
+        self._native = pi.hub.service(Native)
+        # The summary that is in the model's context now.
+        self._summary: str | None = None
+        pi.events.connect(self._take)
+        pi.ended.connect(self._ended)
+        pi.spawn(self._recall())
+
+    async def compact(self, request: Compaction) -> dict[str, Any] | None:
+        pi, session = self._pi, self._pi.session
+        if not (session.host and session.login):
+            return None
+        origin = Origin(session.host, session.login, "pi", "sse", session.account, pi.id, pi.folder)
+        if not self._native.is_on("compaction", origin, pi.facts.model) or await self._is_unfit(request):
+            return None
+        asking = pi.hub.spawn(self._ask(), "compaction")
+        try:
+            result = await pi.summarize()
+            await asyncio.wait([asking])
+        finally:
+            asking.cancel()
+        # Whatever became of the checkpoint, the summary is paid for and is what pi would have made.
+        if asking.exception():
+            return result
+        made, usage = asking.result()
+        result["usage"] = _sum(result.get("usage"), usage)
+        if made:
+            result["details"] = {**member(result, "details"), _KEY: msgspec.to_builtins(made)}
+            # The next request can be here before pi has said that it stored the compaction.
+            self._native.checkpoints[pi.id] = (result["summary"], made)
+        return result
+
+    async def _is_unfit(self, request: Compaction) -> bool:
+        """A checkpoint takes no instructions, is made of the images too, and only the proxy can read it."""
+        if request.instructions or self._pi.part(Traffic).bypass:
+            return True
+        return bool(member(await self._pi.ask("pi.getSettings"), "images").get("blockImages"))
+
+    async def _ask(self) -> tuple[Checkpoint | None, object]:
+        pi = self._pi
+        seen: list[Exchange] = []
+
+        def started(exchange: Exchange) -> None:
+            ours = exchange.origin.session == pi.id and exchange.payload
+            if ours and checkpoint.is_trigger(ours.items("input")):
+                exchange.turn.kind = "compaction"
+                seen.append(exchange)
+
+        disconnect = pi.hub.signals.turn_started.connect(started)
+        try:
+            answer = await pi.link.ask("resend", [checkpoint.TRIGGER], checkpoint.TRIGGER_HEADERS)
+        except PitapError as error:
+            answer = {"error": str(error)}
+        finally:
+            disconnect()
+        window = pi.facts.context.context_window if pi.facts.context else 0
+        # In a small window, the messages must not undo the compaction.
+        budget = min(checkpoint.RETAINED_TOKENS, int(window / 4) or checkpoint.RETAINED_TOKENS)
+        made = None
+        if seen:
+            made = await asyncio.to_thread(checkpoint.from_answer, seen[-1], self._summary, budget)
+        if not made:
+            turn = seen[-1].turn if seen else None
+            cause = (
+                turn.error or (turn.outcome if turn.outcome != "completed" else None) if turn else "unsent"
+            )
+            self._native.warn(
+                pi.id, f"No checkpoint came ({cause or 'empty'}), so pi's summary stands alone."
+            )
+        return made, answer.get("usage")
+
+    def _take(self, event: Event) -> None:
+        if event.type in ("session_compact", "session_compact_failed", "session_tree"):
+            self._pi.spawn(self._recall())
+
+    async def _recall(self) -> None:
+        """Only a branch's latest compaction is in the model's context."""
+        with suppress(Gone):
+            entry: dict[str, Any] = next(reversed(await self._pi.entries("compaction")), {})
+            self._summary = text(entry.get("summary"))
+            self._native.checkpoints.pop(self._pi.id, None)
+            with suppress(msgspec.ValidationError):
+                stored = msgspec.convert(member(entry, "details").get(_KEY), Checkpoint)
+                if self._summary:
+                    self._native.checkpoints[self._pi.id] = (self._summary, stored)
+
+    def _ended(self) -> None:
+        if not self._pi.hub.service(Bridges).get(self._pi.id):
+            self._native.checkpoints.pop(self._pi.id, None)
+
+
+def _sum(first: Any, second: Any) -> Any:
+    """Two of pi's usage records as one."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return {key: _sum(first.get(key), second.get(key)) for key in first | second}
+    numbers = isinstance(first, int | float) and isinstance(second, int | float)
+    return first + second if numbers else second if first is None else first

@@ -1,0 +1,67 @@
+"""Shows what the hosted web search did and cited, all of which pi drops."""
+
+from pitap.app.native import Native
+from pitap.core import citations
+from pitap.core.loose import member
+from pitap.core.native.search import Findings
+from pitap.core.tracker import parse_object
+from pitap.core.turn import Exchange
+from pitap.pi.attached import Attached
+from pitap.pi.facts import Event
+from pitap.pi.line import BOLD, DIM, Pen, cut, one_line
+from pitap.pi.toolbox import Toolbox
+
+_MOST_STEPS, _MOST_CITED, _MOST_CONSULTED = 10, 30, 10
+_LONGEST_TEXT = 160
+
+
+class Sources:
+    def __init__(self, pi: Attached) -> None:
+        self._pi = pi
+        self._findings = Findings()
+        pi.listen(pi.hub.signals.event("response.output_item.done"), self._item)
+        pi.events.connect(self._take)
+
+    def _item(self, exchange: Exchange, event: bytes) -> None:
+        if exchange.origin.session != self._pi.id:
+            return
+        if b'"web_search_call"' not in event and b'"url_citation"' not in event:
+            return
+        if self._pi.hub.service(Native).is_on("hosted_search", exchange.origin, exchange.turn.model):
+            self._findings.add(member(parse_object(event), "item"))
+            references, self._findings.references = self._findings.references, []
+            self._pi.part(Toolbox).cite(citations.links(references))
+
+    def _take(self, event: Event) -> None:
+        # By now pi has stored the answer, so the list comes after it.
+        if event.type in ("turn_start", "agent_end"):
+            findings, self._findings = self._findings, Findings()
+            if lines := drawn(findings, Pen(self._pi.color and self._pi.tui)):
+                self._pi.note("\n".join(lines))
+
+
+def drawn(findings: Findings, pen: Pen) -> list[str]:
+    steps = [pen.paint(_short(step), DIM) for step in findings.steps]
+    others = {url: title for url, title in findings.consulted.items() if url not in findings.cited}
+    return [
+        *_at_most(steps, _MOST_STEPS),
+        *_listed("Sources", findings.cited, _MOST_CITED, pen),
+        *_listed("Also consulted" if findings.cited else "Consulted", others, _MOST_CONSULTED, pen),
+    ]
+
+
+def _listed(heading: str, titles: dict[str, str], most: int, pen: Pen) -> list[str]:
+    lines = [
+        f"  {_short(title) or address[0]}  {pen.paint(address[1], DIM)}"
+        for url, title in titles.items()
+        if (address := citations.web_address(url))
+    ]
+    return [pen.paint(heading, BOLD), *_at_most(lines, most)] if lines else []
+
+
+def _at_most(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"  and {len(lines) - most} more"]
+
+
+def _short(text: str) -> str:
+    return cut(one_line(text[: 4 * _LONGEST_TEXT]), _LONGEST_TEXT)
