@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal
 
 from pitap.app.hub import Hub
 from pitap.app.tiering import ROUTING_HINT, Tiering
@@ -14,7 +13,7 @@ from pitap.core.payload import Payload
 from pitap.core.ring import Ring
 from pitap.core.session import Session
 from pitap.core.tracker import Tracker, name, parse_object
-from pitap.core.turn import Change, Exchange, Origin, Turn
+from pitap.core.turn import Change, Closer, Exchange, Origin, Turn
 from pitap.store.tables import turns
 
 _REMEMBERED_LAUNCHES = 1000
@@ -161,9 +160,7 @@ class LiveTurn:
                 self._hub.signals.event("error").send(self.exchange, data)
             self._record()
 
-    def close(
-        self, by: Literal["client", "server", "proxy"], code: int | None = None, error: str | None = None
-    ) -> None:
+    def close(self, by: Closer, code: int | None = None, error: str | None = None) -> None:
         if not self.ended:
             self._tracker.close(by, time.monotonic(), code, error)
             self._record()

@@ -28,6 +28,11 @@ class Network:
     def _variable(self, name: str) -> str:
         return (self.environ.get(name) or self.environ.get(name.upper()) or "").strip()
 
+    @property
+    def proxy_name(self) -> str | None:
+        """The company proxy without its password."""
+        return "{}:{}".format(*proxy_address(self.proxy)) if self.proxy else None
+
     def proxy_for(self, host: str, port: int = 443) -> SplitResult | None:
         # Many tools write `*.example.com` for what urllib calls `.example.com`.
         exempt = {"no": self._no_proxy.replace("*.", ".")}

@@ -1,13 +1,17 @@
 """Requests to the daemon's control API."""
 
+import functools
 import json
 import socket
+import sys
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from io import BufferedReader
 from typing import Any
 
+import pitap
 from pitap.core.errors import PitapError, UsageError
+from pitap.core.text import plain
 from pitap.store import daemon_file
 from pitap.store.daemon_file import DaemonInfo
 from pitap.store.paths import Paths
@@ -32,7 +36,7 @@ def lines(paths: Paths, path: str, body: object) -> Generator[bytes]:
 def running(paths: Paths) -> DaemonInfo | None:
     try:
         post(paths, "/ping", {}, timeout=10)
-    except NotRunning:
+    except (NotRunning, Ended):
         return None
     return daemon_file.read(paths)
 
@@ -58,17 +62,40 @@ def _exchange(paths: Paths, path: str, body: object, timeout: float | None) -> I
         except ConnectionRefusedError:
             raise NotRunning from None
         except OSError as error:
-            raise NoAnswer(info, str(error)) from None
+            raise _silence(paths, info, str(error)) from None
         if not head:
-            raise NoAnswer(info, "it closed the connection")
+            raise _silence(paths, info, "it closed the connection")
         status = head[9:12]
         if status == b"401" or b"TornadoServer" not in head:
             # The file is stale, and another program has the port now.
             raise NotRunning
+        if info.version != pitap.__version__ and path != "/stop":
+            _warn(f"the daemon is {info.version} and this is {pitap.__version__}; run `pitap restart`.")
         if status != b"200":
             answer = json.load(stream)
             raise (UsageError if answer["exit_code"] == 2 else PitapError)(answer["error"])
         yield stream
+
+
+@functools.cache
+def _warn(message: str) -> None:
+    print(f"pitap: {plain(message)}", file=sys.stderr)
+
+
+def _silence(paths: Paths, info: DaemonInfo, cause: str) -> PitapError:
+    """Tells a daemon that hangs from a stale file whose port now belongs to another program."""
+    from pitap.store.files import Busy, locked
+
+    try:
+        with locked(paths.daemon_lock, timeout=0):
+            paths.daemon.unlink(missing_ok=True)
+    except Busy:
+        return NoAnswer(info, cause)
+    return Ended("The daemon ended before it answered. See whether the command took effect, then try again.")
+
+
+class Ended(PitapError):
+    """Unlike after NotRunning, the request may have been carried out, so it is not made again."""
 
 
 class NoAnswer(PitapError):

@@ -4,17 +4,16 @@ import os
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import NoReturn
 
-import click
-
-import pitap
 from pitap.cli import control
 from pitap.core import wiring
 from pitap.core.errors import PitapError
 from pitap.store.daemon_file import DaemonInfo
 from pitap.store.paths import Paths
 
+PATHS = ("PITAP_HOME", "PI_CODING_AGENT_DIR", "CODEX_HOME", "SSL_CERT_FILE")
 _PATIENCE = 60
 
 
@@ -25,28 +24,28 @@ def ensure(paths: Paths, port: int = 0) -> DaemonInfo:
         if time.monotonic() > deadline:
             raise PitapError(f"The daemon did not start. See {paths.log}, or run `pitap serve`.")
         _spawn(port)
-    if info.version != pitap.__version__:
-        message = f"the daemon is {info.version} and this is {pitap.__version__}; run `pitap restart`."
-        click.echo(f"pitap: {message}", err=True)
     return info
+
+
+def environment() -> dict[str, str]:
+    """The user's own, with absolute paths: the daemon leaves this folder, so as not to keep it in use."""
+    environ = wiring.unwired(os.environ)
+    return environ | {
+        name: str(Path(environ[name]).expanduser().absolute()) for name in PATHS if environ.get(name)
+    }
 
 
 def _spawn(port: int) -> None:
     """Returns when a daemon is ready, or when another one turns out to hold the lock."""
     import subprocess
 
-    # The daemon leaves this folder, so that it never keeps a disk busy or a project's paths in force.
-    environ = wiring.unwired(os.environ)
-    for name in ("PITAP_HOME", "PI_CODING_AGENT_DIR", "CODEX_HOME", "SSL_CERT_FILE"):
-        if environ.get(name):
-            environ[name] = os.path.abspath(os.path.expanduser(environ[name]))  # noqa: PTH100, PTH111
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "pitap.daemon", str(port)],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         cwd=os.sep,
-        env=environ,
+        env=environment(),
         start_new_session=True,
     )
     assert process.stdout
@@ -62,8 +61,13 @@ def stop(paths: Paths) -> bool:
 
     try:
         control.post(paths, "/stop", {}, timeout=10)
-    except control.NotRunning:
+    except (control.NotRunning, control.Ended):
         return False
+    except control.NoAnswer as stuck:
+        import signal
+
+        # It holds the lock, so the pid is still its own.
+        os.kill(stuck.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
     with locked(paths.daemon_lock):
         return True
 

@@ -39,6 +39,8 @@ def format_duration(seconds: float) -> str:
 def format_dollars(amount: float | None) -> str:
     if amount is None:
         return "?"
+    if 0 < amount < 0.00005:
+        return "<$0.0001"
     return f"${amount:,.2f}" if abs(amount) >= 1 else f"${amount:.4f}"
 
 

@@ -3,12 +3,12 @@
 import json
 import math
 import re
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from pitap.core.loose import member
-from pitap.core.turn import Exchange, Outcome, Turn
+from pitap.core.turn import Closer, Exchange, Outcome, Turn
 
 # How much of an answer is kept for the viewer. The final event is always kept.
 MAX_KEPT = 2 * 2**20
@@ -85,7 +85,7 @@ class Tracker:
 
     def close(
         self,
-        by: Literal["client", "server", "proxy"],
+        by: Closer,
         now: float,
         code: int | None = None,
         error: str | None = None,

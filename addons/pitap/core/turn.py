@@ -8,6 +8,7 @@ from pitap.core.payload import Payload
 from pitap.core.wire import Login, Transport
 
 Outcome = Literal["completed", "incomplete", "failed", "cancelled", "cut"]
+Closer = Literal["client", "server", "proxy"]
 
 
 @dataclass(slots=True)
@@ -37,7 +38,7 @@ class Turn:
     status: int | None = None
     # A code, never a message: messages can quote the prompt or a key.
     error: str | None = None
-    closed_by: Literal["client", "server", "proxy"] | None = None
+    closed_by: Closer | None = None
     close_code: int | None = None
     last_event: str | None = None
     # The longest wait for an event, or for the end.

@@ -38,14 +38,17 @@ def is_pitap_proxy(url: str) -> bool:
 def wiring(environ: Mapping[str, str], url: str, trust: Mapping[str, str]) -> dict[str, str]:
     """The variables to set. Both spellings are set, because programs differ on which one wins."""
     own = unwired(environ)
-    exempt = re.split(r"[,\s]+", f"{own.get('no_proxy', '')},{own.get('NO_PROXY', '')}")
     # Never empty: some programs then fall back to the other spelling or to the system's list.
-    no_proxy = ",".join(dict.fromkeys(entry for entry in exempt if entry and not exempts_openai(entry)))
-    no_proxy = no_proxy or "localhost"
+    no_proxy = ",".join(entry for entry in no_proxy_entries(own) if not exempts_openai(entry)) or "localhost"
     changes = {"HTTPS_PROXY": url, "https_proxy": url, "NO_PROXY": no_proxy, "no_proxy": no_proxy, **trust}
     # Variables that an outer wiring set and this one does not must still find their way back.
     saved = _saved(environ) | {name: own.get(name) for name in changes}
     return {**changes, SAVED: json.dumps(saved)}
+
+
+def no_proxy_entries(environ: Mapping[str, str]) -> list[str]:
+    listed = f"{environ.get('no_proxy', '')},{environ.get('NO_PROXY', '')}"
+    return list(dict.fromkeys(re.findall(r"[^,\s]+", listed)))
 
 
 def exempts_openai(no_proxy_entry: str) -> bool:

@@ -19,6 +19,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
+from weakref import WeakValueDictionary
 
 from h11._readers import ChunkedReader
 from mitmproxy import connection, http, tls
@@ -30,6 +31,7 @@ from mitmproxy.proxy.layers.http._http1 import Http1Client
 from mitmproxy.proxy.server import ConnectionIO
 
 from pitap.core.codings import whole_chunks
+from pitap.core.turn import Closer
 from pitap.proxy.dialer import Dialer, Link
 from pitap.proxy.tls import Tls
 
@@ -94,7 +96,7 @@ class Relay(Protocol):
     def for_client(self) -> bytes:
         """Frames of our own that can be sent now."""
 
-    def closed(self, by_client: bool) -> None: ...
+    def closed(self, by: Closer) -> None: ...
 
 
 @dataclass
@@ -131,13 +133,14 @@ class Handler(_StockHandler):
 
     dialer: ClassVar[Dialer]
     methods: ClassVar[Callable[[str], list[Callable[..., Any]]] | None]
-    by_client: ClassVar[dict[str, "Handler"]] = {}
+    by_client: ClassVar[WeakValueDictionary[str, "Handler"]] = WeakValueDictionary()
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)  # type: ignore[no-untyped-call]
         self.links: dict[connection.Connection, Link] = {}
         self.client_tls: Tls | None = None
         self.relay: Relay | None = None
+        self._timed_out = False
         self._lane: _Lane | None = None
         self._contexts: dict[connection.Connection, Context] = {}
 
@@ -147,7 +150,6 @@ class Handler(_StockHandler):
         try:
             await super().handle_client()
         finally:
-            del self.by_client[self.client.id]
             # Break the cycles, so that large bodies are freed now and not by a later collection.
             self._lane = self.relay = None
 
@@ -184,6 +186,14 @@ class Handler(_StockHandler):
                         await waiting
                 except Exception:
                     logger.exception("A hook failed.")
+
+    async def on_timeout(self) -> None:
+        self._timed_out = True
+        await super().on_timeout()
+
+    def closer(self, client_gone: bool) -> Closer:
+        """mitmproxy reports its own idle limit as the client hanging up."""
+        return "proxy" if self._timed_out else "client" if client_gone else "server"
 
     def log(self, message: str, level: int = logging.INFO, exc_info: Any = None) -> None:
         # mitmproxy's notes quote the bytes that it could not parse.
@@ -344,7 +354,7 @@ class SocketLayer(layer.Layer):
     def _close(self, by_client: bool) -> layer.CommandGenerator[None]:
         self._open = self._flow.live = False
         if self._relay:
-            self._relay.closed(by_client)
+            self._relay.closed(self._handler.closer(by_client))
         # No close frame is made up, so a cut looks cut.
         yield commands.CloseConnection(self.context.server)
         yield commands.CloseConnection(self.context.client)

@@ -12,7 +12,7 @@ from pitap.core.draft import Draft
 from pitap.core.errors import Refused
 from pitap.core.frames import Message
 from pitap.core.payload import MAX_BODY
-from pitap.core.turn import Change, Origin
+from pitap.core.turn import Change, Closer, Origin
 from pitap.proxy.requests import Outgoing, error_json, read, squeeze
 
 # Messages up to this size are counted as turns, even when they are too large to edit.
@@ -55,7 +55,7 @@ class SocketTurns:
                 if message.opcode < frames.CLOSE:
                     self._event(self._inflate_down.content(message))
                 elif message.opcode == frames.CLOSE:
-                    self._end_turns(False, message.close_code)
+                    self._end_turns("server", message.close_code)
             if self._down.failure:
                 self._lose_sight(self._down.failure)
         except Exception as error:
@@ -81,12 +81,12 @@ class SocketTurns:
         ours, self._ours = self._ours, b""
         return ours
 
-    def closed(self, by_client: bool) -> None:
-        self._end_turns(by_client, 1006)
+    def closed(self, by: Closer) -> None:
+        self._end_turns(by, 1006)
 
-    def _end_turns(self, by_client: bool, code: int) -> None:
+    def _end_turns(self, by: Closer, code: int) -> None:
         while self._live:
-            self._live.popleft().close("client" if by_client else "server", code)
+            self._live.popleft().close(by, code)
 
     def from_client(self, data: bytes) -> Awaitable[bytes | None] | None:
         if self._up.failure:
@@ -101,7 +101,7 @@ class SocketTurns:
         pieces = []
         for message in messages:
             if message.opcode == frames.CLOSE:
-                self._end_turns(True, message.close_code)
+                self._end_turns("client", message.close_code)
             piece = message.raw if message.opcode >= frames.CLOSE else await self._request(message)
             if piece is None:
                 return None

@@ -181,7 +181,7 @@ class Tap:
         if flow.error.msg.startswith("pitap:"):
             live.close("proxy", error="certificate" if "certificate" in flow.error.msg else "unreachable")
         else:
-            live.close("server" if flow.client_conn.connected else "client")
+            live.close(patches.handler_of(flow.client_conn).closer(not flow.client_conn.connected))
 
 
 def _redacted(request: http.Request) -> tuple[str, list[tuple[str, str]]]:

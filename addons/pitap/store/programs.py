@@ -8,6 +8,8 @@ from pathlib import Path
 from pitap.core.errors import PitapError
 from pitap.core.wiring import unwired
 
+INSTALL_PI = "With Node 22.19 or newer, run: npm install -g @earendil-works/pi-coding-agent@latest"
+
 
 def find_pi() -> tuple[list[str], dict[str, str]]:
     """The command that runs pi, and the user's own environment to run it in."""
@@ -19,7 +21,4 @@ def find_pi() -> tuple[list[str], dict[str, str]]:
     if (private / "pi").exists():
         node = [str(private / "node")] if (private / "node").exists() else []
         return [*node, str(private / "pi")], environ
-    raise PitapError(
-        "pi is not on PATH. With Node 22.19 or newer, run: "
-        "npm install -g @earendil-works/pi-coding-agent@latest"
-    )
+    raise PitapError(f"pi is not on PATH. {INSTALL_PI}")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from rich.text import Text
 
 from pitap.app.action import Call, Section
+from pitap.backend.network import Network
 from pitap.core.text import format_duration
 from pitap.store import certs
 
@@ -21,6 +22,9 @@ async def section(call: Call) -> Section:
     data = {"running": True, "pid": info.pid, "port": info.proxy_port, "version": info.version}
     data |= {"started_at": info.started_at, "control_port": info.control_port, "ca": hub.paths.ca}
     result = Section(data, [("Daemon", Text.assemble(("running", "green"), state))], 0)
+    result.data["company_proxy"] = proxy = Network().proxy_name
+    if proxy:
+        result.rows.append(("Chained to", proxy))
     expires = certs.expiry(hub.paths)
     if not expires or expires - datetime.now(UTC) < certs.RENEW_WITHIN:
         advice = "about to expire or expired; run `pitap restart`, then restart pi"

@@ -53,9 +53,11 @@ def unset(name: str, project: bool, as_json: bool) -> None:
 
 
 @command.command("path")
-def path() -> None:
+@click.option("--state", is_flag=True, help="The folder of the ledger, certificates and log instead.")
+def path(state: bool) -> None:
     """Print where your settings file is."""
-    click.echo(Paths.from_environment().settings)
+    paths = Paths.from_environment()
+    click.echo(paths.state if state else paths.settings)
 
 
 command.add_command(config_import.command)

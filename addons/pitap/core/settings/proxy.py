@@ -22,6 +22,6 @@ class ProxySettings(Section):
 
 
 class HistorySettings(Section):
-    keep_days: int = setting(730, "Days after which ledger rows are deleted; 0 keeps them all.", ge=0)
+    keep_days: int = setting(730, "Days of ledger rows to keep before the newest turn; 0 is all.", ge=0)
     payloads: int = setting(200, "Turns whose texts stay in memory for `last` and `web`.", ge=0, le=10_000)
     payload_megabytes: int = setting(48, "The most memory that those texts may take.", ge=1)

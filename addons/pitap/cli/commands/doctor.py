@@ -1,0 +1,34 @@
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from pitap.cli import actions
+
+if TYPE_CHECKING:
+    from pitap.app.hub import Hub
+
+
+@click.command("doctor")
+@click.option(
+    "--live", is_flag=True, help="Make read-only calls to OpenAI, and print a report that is safe to share."
+)
+@actions.json_option
+def command(live: bool, as_json: bool) -> None:
+    """Check the installation, and say how to fix what is wrong."""
+    from dataclasses import asdict
+
+    from pitap.cli.doctor import findings
+    from pitap.core.render import render
+
+    async def examine(hub: "Hub") -> list[findings.Finding]:
+        checks = await hub.load(f"pitap.cli.doctor.{'live' if live else 'local'}")
+        return await findings.gather(checks.checks(hub))
+
+    found = actions.with_hub(examine)
+    if as_json:
+        actions.print_json([asdict(finding) for finding in found])
+    else:
+        click.echo(render(findings.view(found), width=actions.terminal_width(), color=actions.wants_color()))
+    if any(finding.state == "fail" for finding in found):
+        sys.exit(1)
