@@ -133,6 +133,9 @@ class Peer:
             self._channel.send(data)
 
     async def close(self) -> None:
+        # Our own closing is no lost call, and must not hide the failure that led to it.
+        self._channel.remove_all_listeners()
+        self._connection.remove_all_listeners()
         await self._connection.close()
         if self._listening:
             self._listening.cancel()
