@@ -1,4 +1,5 @@
 import contextlib
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,11 +14,33 @@ settings.register_profile("seeded", derandomize=True, **_patient)
 settings.register_profile("fuzz", derandomize=False, max_examples=20_000, **_patient)
 settings.load_profile("seeded")
 
+_UNFENCED = pytest.StashKey[dict]()
+
 
 def pytest_configure(config):
+    # An xdist worker is born inside the fence, so it is told what was outside.
+    config.stash[_UNFENCED] = getattr(config, "workerinput", {}).get("unfenced") or dict(os.environ)
     stack = contextlib.ExitStack()
     stack.enter_context(fenced())
     config.add_cleanup(stack.close)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["unfenced"] = node.config.stash[_UNFENCED]
+
+
+@pytest.fixture(scope="session")
+def registry(pytestconfig):
+    """The caller's own environment, for package installers alone. pitap and pi never get it."""
+    return _Unprinted(pytestconfig.stash[_UNFENCED])
+
+
+class _Unprinted(dict):
+    """pytest prints a failed test's arguments, and a real environment can hold secrets."""
+
+    def __repr__(self):
+        return "<the caller's environment>"
 
 
 @pytest.fixture
