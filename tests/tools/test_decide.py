@@ -53,7 +53,7 @@ async def test_every_provider_gives_one_shape(kit, classifier, cost):
 
 
 async def test_the_request_to_openai(kit, standin):
-    await decide(kit)
+    await decide(kit, questions=QUESTIONS | {"flaky": FLAKY | {"type": " Bool"}})
     body = standin.requests[0].body
     assert body["input"] == '{"log":"é","x":null}'
     assert body["questions"][0]["instructions"] == "Transient?\n\nTrue means: Yes\nFalse means: No"
@@ -101,6 +101,7 @@ async def test_no_provider_or_login_is_picked_for_the_user(kit, standin):
         ({"state": []}, "state"),
         ({"state": {"x": float("nan")}}, "cannot carry"),
         ({"state": {"log": "é" * 33_000}}, "limit is 65,536"),
+        ({"questions": {"a": {"type": "maybe"}}}, "must be bool, choice or score"),
         ({"questions": {}}, "at least 1"),
         ({"questions": {str(n): FLAKY for n in range(33)}}, "at most 32"),
         ({"questions": {"a": QUESTIONS["risk"] | {"criteria": ["one"]}}}, "at least 2"),

@@ -66,6 +66,10 @@ def call(
         "color": actions.wants_color(),
         "expanded": expanded,
     }
+    try:
+        json.dumps(command["arguments"], ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise UsageError("An argument is not valid UTF-8 text. Check the terminal's encoding.") from None
     status = _Status()
 
     def report(event: Mapping[str, str]) -> None:

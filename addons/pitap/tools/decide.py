@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, TypedDict
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from pitap.backend.decisions import Answer, Classifier
@@ -45,11 +45,23 @@ class ScoreQuestion(Parameters):
     criteria: list[_Words] = Field(description="The levels, lowest first.", min_length=2, max_length=64)
 
 
+def _type_of(question: Any) -> str | None:
+    return str(question.get("type")).strip().lower() if isinstance(question, dict) else None
+
+
+Question = Annotated[
+    Annotated[BoolQuestion, Tag("bool")]
+    | Annotated[ChoiceQuestion, Tag("choice")]
+    | Annotated[ScoreQuestion, Tag("score")],
+    Discriminator(
+        _type_of, custom_error_type="question", custom_error_message="`type` must be bool, choice or score"
+    ),
+]
+
+
 class Request(Parameters):
     state: dict[str, Any] = Field(description="What to judge. Send only what is needed, and no credentials.")
-    questions: dict[
-        str, Annotated[BoolQuestion | ChoiceQuestion | ScoreQuestion, Field(discriminator="type")]
-    ] = Field(description="Questions by name.", min_length=1, max_length=32)
+    questions: dict[str, Question] = Field(description="Questions by name.", min_length=1, max_length=32)
     # Only the user chooses who gets the state and the money.
     model: SkipJsonSchema[str | None] = None
 

@@ -21,8 +21,10 @@ class _WebByDefault(click.Group):
         at = 0
         while at < len(args) and args[at].startswith("-") and args[at] != "--":
             at += 2 if args[at] in with_value else 1
-        if at < len(args):
-            args = [args[at], *args[:at], *args[at + 1 :]] if args[at] in self.commands else ["web", *args]
+        if at < len(args) and args[at] in self.commands:
+            args = [args[at], *args[:at], *args[at + 1 :]]
+        elif args and args[0] not in ctx.help_option_names:
+            args = ["web", *args]
         return super().parse_args(ctx, args)
 
 

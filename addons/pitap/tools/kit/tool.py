@@ -11,6 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 from pitap.core.errors import UsageError
 from pitap.core.session import Session
 from pitap.core.settings import Settings
+from pitap.core.settings.base import choices
 from pitap.core.turn import Turn
 from pitap.tools.kit.context import Context
 from pitap.tools.kit.pictures import Picture
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 
 
 class Parameters(BaseModel):
-    """The base of every parameter model. A misspelt name is an error, and null means "not given".
+    """The base of every parameter model. A misspelt name is an error, null means "not given", and a
+    choice may be in any letter case.
 
     A field in `SkipJsonSchema[...]` is for the user alone: models neither see it nor may set it.
     """
@@ -29,8 +31,15 @@ class Parameters(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _drop_nulls(cls, data: Any) -> Any:
-        return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+    def _tidy(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        given = {key: value for key, value in data.items() if value is not None}
+        for key in given.keys() & cls.model_fields.keys():
+            value = given[key]
+            if isinstance(value, str) and (allowed := choices(cls.model_fields[key].annotation)):
+                given[key] = value.strip().lower() if value.strip().lower() in allowed else value
+        return given
 
 
 @dataclass
