@@ -39,6 +39,17 @@ def test_an_older_model_gets_it_only_on_request_and_as_a_function(world, standin
     assert (world.project / "app.py").read_text().startswith("new = 2\n# padding")
 
 
+def test_a_new_file_gets_the_usual_mode_and_not_the_daemons_private_one(world, standin):
+    (world.project / "mine").mkdir()
+    (world.project / "mine/file").touch()
+    standin.reply(
+        Reply(custom_call("apply_patch", "*** Begin Patch\n*** Add File: new/file\n+\n*** End Patch"))
+    )
+    world.pi("add it")
+    for mine, new in (("mine", "new"), ("mine/file", "new/file")):
+        assert (world.project / new).stat().st_mode == (world.project / mine).stat().st_mode
+
+
 def test_a_pi_limited_to_reading_cannot_patch(world, standin):
     world.pi("--tools", "read,grep", "hello")
     assert set(offered(standin.turns[-1])) == {"read", "grep"}

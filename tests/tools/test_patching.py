@@ -70,6 +70,7 @@ def test_add_move_and_delete(folder):
         ("Update File: run.sh\n*** Move to: latin\n a", "already exists"),
         ("Update File: link\n+z", "symbolic link"),
         ("Delete File: link", "symbolic link"),
+        ("Delete File: missing/../link", "symbolic link"),
         ("Add File: dangling\n+z", "symbolic link"),
         ("Update File: ../outside.txt\n+z", "outside the workspace"),
         ("Delete File: up/outside.txt", "outside the workspace"),

@@ -11,7 +11,7 @@ from pitap.core.errors import UsageError
 from pitap.core.patch.edit import DiffLine, edit
 from pitap.core.patch.parse import PatchError, Section, parse
 from pitap.store.changes import Change, commit, look
-from pitap.tools.kit.workspace import confine
+from pitap.tools.kit.workspace import confine, resolve
 
 MAX_FILE = 64 * 2**20
 MAX_DIFF_LINES = 400
@@ -110,7 +110,7 @@ class _Plan:
 
     def _locate(self, name: str) -> Path:
         path = confine(self.folder, name)
-        if self.folder and (self.folder / name).is_symlink():
+        if (resolve(self.folder, str(Path(name).parent)) / Path(name).name).is_symlink():
             raise PatchError(f"{name} is a symbolic link. Name the file that it points to: {path}")
         if name.endswith("/"):
             raise PatchError(f"{name} names a folder, not a file.")
