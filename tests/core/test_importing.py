@@ -157,3 +157,9 @@ def test_any_files_give_valid_settings_and_no_silent_spending(contents):
     assert all(item.reason for item in items if item.verdict == "leave")
     assert settings.tier != "ultrafast"
     assert (settings.tier == "fast") == any(item.cost for item in items if item.setting == "tier")
+
+
+def test_the_manual_names_every_key_and_its_setting():
+    manual = (Path(__file__).parents[2] / "docs/migrating.md").read_text()
+    names = {name for source in SOURCES for key, rule in source.rules.items() for name in (key, rule.target)}
+    assert [name for name in names if name and f"`{name}`" not in manual] == []

@@ -45,8 +45,7 @@ def number(low: float, high: float, *, times: float = 1) -> Convert:
             or value != value
         ):
             raise Leave("it should be a number")
-        scaled = round(round(min(high, max(low, value))) * times, 3)
-        return int(scaled) if scaled == int(scaled) else scaled
+        return round(round(min(high, max(low, value))) * times, 3)
 
     return convert
 

@@ -152,7 +152,8 @@ def _leaves(content: object, tables: Collection[str], key: str = "") -> Iterator
 
 
 def _plain_value(entry: Entry) -> object:
-    return to_jsonable_python(entry.value, exclude_none=True)
+    value = to_jsonable_python(entry.value, exclude_none=True)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _validated(name: str, value: object) -> object:
