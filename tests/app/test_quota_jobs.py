@@ -15,6 +15,7 @@ from pitap.app.quota_polling import Poller
 from pitap.app.tiering import Tiering
 from pitap.backend.credentials import stored_account
 from pitap.core.errors import NeedsConfirmation, PitapError
+from pitap.store.reset_guard import Guard
 from tests.standin import CODEX, Gate, Reset, Status
 from tests.standin.endpoints.wham import Wham
 from tests.support import eventually
@@ -90,6 +91,28 @@ async def test_a_credit_that_expired_during_sleep_is_left(step, standin, wham, s
     sleep(3601)
     await step()
     assert not standin.seen("/consume")
+
+
+async def test_sleep_after_the_reservation_sends_nothing(hub, step, standin, wham, sleep, world, monkeypatch):
+    world.settings(resets={"auto_redeem": "always"})
+    wham.grant(500)
+    reserve = Guard.reserve
+    monkeypatch.setattr(Guard, "reserve", lambda *args, **options: (reserve(*args, **options), sleep(501)))
+    await step()
+    assert not standin.seen("/consume")
+    assert [attempt.outcome for attempt in (await run(hub, "resets.history")).data] == ["not_sent"]
+
+
+async def test_an_orphaned_lock_stops_auto_redeem_and_is_reported(hub, step, standin, wham, world, notices):
+    world.settings(resets={"auto_redeem": "always"})
+    wham.grant(500)
+    lock = Guard("acct-invented").lock
+    lock.parent.mkdir(parents=True)
+    lock.touch()
+    await step()
+    assert not standin.seen("/consume")
+    assert f"delete {lock}" in notices[0]
+    assert f"delete {lock}" in hub.faults.by_kind["auto-redeem"].message
 
 
 async def test_useful_skips_then_redeems_once_the_limit_is_hit(step, standin, wham, sleep, notices):

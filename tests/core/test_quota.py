@@ -195,8 +195,19 @@ def test_the_services_word_beats_the_percentage():
     assert footer(from_endpoint({"rate_limit": limit(window(100))}, NOW)) == "5h 0% 2h 0m"
     assert (
         footer(from_endpoint({"rate_limit": limit(window(97, left=-5), reached=True)}, NOW))
-        == "5h limit reached"
+        == "limit reached · 5h 3%"
     )
+
+
+def test_a_limit_error_blames_only_the_window_whose_reset_it_names():
+    before = from_endpoint({"rate_limit": limit(window(35), window(60, WEEK, 400_000))}, NOW)
+
+    def after(wait):
+        error = {"type": "usage_limit_reached", "resets_in_seconds": wait}
+        return footer(merged(before, from_error(error, {}, NOW)))
+
+    assert after(7201) == "5h limit reached 2h 0m · weekly 40% 4d 15h"
+    assert after(900) == "limit reached 15m · 5h 65% 2h 0m · weekly 40% 4d 15h"
 
 
 def test_a_window_that_has_reset_since_is_unknown():

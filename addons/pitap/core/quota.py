@@ -7,6 +7,8 @@ MAIN = "codex"
 IMAGES = "images"
 # Stands in an account's place for the rate limits of an API key.
 API_KEY = "api_key"
+# Two reports of one reset time differ by no more seconds than this.
+RESET_JITTER = 60
 
 _LABELS = {18000: "5h", 86400: "daily", 604800: "weekly", 2592000: "monthly", 31536000: "annual"}
 
@@ -67,8 +69,14 @@ class Bucket:
 
     def exhausted(self, window: Window) -> bool:
         """Whether this is a window that stops requests."""
-        fullest = max(other.used_percent for other in self.windows)
-        return self.reached and window.used_percent >= min(fullest, 100)
+        until = self.reached_until
+        named = until is not None and abs((window.reset_at or 0) - until) <= RESET_JITTER
+        return self.reached and (window.used_percent >= 100 or named)
+
+    @property
+    def reached_elsewhere(self) -> bool:
+        """Whether the limit is reached though no known window accounts for it."""
+        return self.reached and not any(map(self.exhausted, self.windows))
 
     def lapsed(self, window: Window, now: float) -> bool:
         """Whether the window has reset since it was read, so that its percentage says nothing."""

@@ -34,6 +34,10 @@ def compact(
 ) -> list[Part]:
     """One part per window, as in `weekly 65% 5d 3h`. The percentage is what is left."""
     parts: list[Part] = []
+    if bucket.reached_elsewhere:
+        wait = (bucket.reached_until or 0) - now
+        until = f" {format_duration(wait)}" if countdown and wait > 0 else ""
+        parts.append((f"limit reached{until}", "critical"))
     for window in bucket.windows:
         if bucket.lapsed(window, now):
             parts.append((f"{window.label} ?", "unknown"))
@@ -45,12 +49,4 @@ def compact(
         if not exhausted and (said := remark(window)):
             words.append(f"({said})")
         parts.append((" ".join(words), "critical" if exhausted else level(window.left_percent)))
-    if bucket.reached and not parts:
-        wait = (bucket.reached_until or 0) - now
-        parts.append(
-            (
-                f"limit reached {format_duration(wait)}" if countdown and wait > 0 else "limit reached",
-                "critical",
-            )
-        )
     return parts

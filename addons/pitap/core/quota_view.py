@@ -47,11 +47,11 @@ def buckets(reading: Reading, now: float, remarks: Remarks) -> RenderableType:
         grid = _grid()
         for window in bucket.windows:
             grid.add_row(*_window_row(bucket, window, now, remarks.get((bucket.id, window.seconds))))
+        if bucket.reached_elsewhere:
+            blocks.append(Text.assemble(("limit reached", "red"), "  ", _reset(bucket.reached_until, now)))
         if bucket.windows:
             blocks.append(grid)
-        elif bucket.reached:
-            blocks.append(Text.assemble(("limit reached", "red"), "  ", _reset(bucket.reached_until, now)))
-        else:
+        elif not bucket.reached:
             blocks.append("within its limit")
         if bucket.id == MAIN and bucket.reached and reading.reached_type not in (None, "rate_limit_reached"):
             blocks.append(Text(f"Cause: {reading.reached_type}".replace("_", " "), "red"))

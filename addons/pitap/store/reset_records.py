@@ -41,7 +41,7 @@ class RecordFile:
             attempts = {stored.key: stored for stored in records.attempts}
             earlier = attempts.get(attempt.key)
             # Of two retries at once, the one that failed must not erase what the other learned.
-            if not earlier or earlier.outcome == "unknown" or attempt.outcome != "unknown":
+            if not earlier or _certainty(attempt) >= _certainty(earlier):
                 attempts[attempt.key] = attempt
             records.attempts = list(attempts.values())
             if records.armed == attempt.credit_id:
@@ -56,3 +56,7 @@ class RecordFile:
                 write_atomically(self.path, msgspec.json.format(msgspec.json.encode(records)))
         except OSError as error:
             raise PitapError(f"Cannot write {self.path}: {error.strerror}.") from None
+
+
+def _certainty(attempt: Attempt) -> tuple[bool, bool]:
+    return attempt.spent, attempt.outcome != "unknown"

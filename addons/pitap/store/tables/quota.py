@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from pitap.core.quota import Reading
+from pitap.core.quota import RESET_JITTER, Reading
 
 MIGRATIONS = {
     "create_quota": """
@@ -22,7 +22,6 @@ PRUNE = ["DELETE FROM quota WHERE at < :before", "DELETE FROM quota_latest WHERE
 
 # An unchanged window is stored this often, which tells a quiet time from one with no readings.
 REPEAT_SECONDS = 600
-_RESET_JITTER = 60
 
 
 class Row(NamedTuple):
@@ -53,7 +52,7 @@ class Thinner:
 
 def _differs(old: Row, new: Row) -> bool:
     # The reset time of an unused window moves with the clock.
-    moved = new.used_percent > 0 and abs((old.reset_at or 0) - (new.reset_at or 0)) > _RESET_JITTER
+    moved = new.used_percent > 0 and abs((old.reset_at or 0) - (new.reset_at or 0)) > RESET_JITTER
     return moved or old.used_percent != new.used_percent
 
 
