@@ -124,11 +124,12 @@ def test_the_documented_removal_leaves_nothing(world):
 
 def test_every_module_imports_without_what_windows_lacks(world):
     script = """
-import importlib, pkgutil, sys
-import asyncio, click, httpx, mitmproxy.tools.web.master, portalocker, pitap, subprocess, textual.app, mcp.server.stdio
+import importlib, os, pkgutil, signal, sys
+import asyncio, click, httpx, mcp.server.stdio, mitmproxy.tools.web.master, portalocker, textual.app
+import pitap
 sys.modules.update(dict.fromkeys(["fcntl", "termios", "tty", "pty", "pwd", "grp", "resource"]))
-import os, signal
-del os.fork, os.killpg, os.getuid, os.O_NOFOLLOW, os.O_NONBLOCK, signal.SIGKILL, signal.SIGHUP, signal.SIGWINCH
+del os.fork, os.killpg, os.getuid, os.O_NOFOLLOW, os.O_NONBLOCK
+del signal.SIGKILL, signal.SIGHUP, signal.SIGWINCH
 for module in pkgutil.walk_packages(pitap.__path__, "pitap."):
     if not module.name.endswith("__main__"):
         importlib.import_module(module.name)

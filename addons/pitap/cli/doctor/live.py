@@ -33,7 +33,7 @@ def checks(hub: Hub) -> dict[str, Awaitable[list[Finding]]]:
     async def api_models(client: Client, credential: Credential) -> Document:
         return await (await client.request("GET", f"https://{API_HOST}/v1/models", credential)).json()
 
-    found = {
+    found: dict[str, Awaitable[list[Finding]]] = {
         "versions": asyncio.to_thread(_versions),
         "wham/usage": _probe(
             hub, "codex", account.usage, lambda d: quota_sources.from_endpoint(d, now).buckets
