@@ -94,7 +94,11 @@ def _outcome(turn: Turn) -> Finding | None:
 
 def _transport(context: Context) -> Finding | None:
     turn, before, after = context.turn, context.before, context.after
-    lasting = " pi stays on SSE for the rest of the session." if turn.client == "pi" else ""
+    lasting = (
+        " pi stays on SSE for the rest of the session."
+        if (turn.client, turn.login) == ("pi", "codex")
+        else ""
+    )
     if before and _falls_back(before, turn):
         if before.kind == "handshake":
             cause = f"the WebSocket was refused ({before.status or before.error}, row {before.id})"
