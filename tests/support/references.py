@@ -27,8 +27,8 @@ def _helps(command, name, parent=None):
 
 def _settings():
     section = None
-    for entry in entries(Settings()):
-        if section != (section := entry.key[:-1]):
+    for entry in sorted(entries(Settings()), key=lambda entry: len(entry.key) > 1):
+        if section != (section := entry.key[:-1][:1]):
             yield f"\n### {f'[{section[0]}]' if section else 'Top level'}\n"
             yield "| Setting | Default | Meaning | A project may set |\n|---|---|---|---|"
         default = "" if entry.value is None else f"`{json.dumps(to_jsonable_python(entry.value))}`"

@@ -12,6 +12,7 @@ from pitap.app.hub import Hub
 from pitap.core.errors import PitapError
 from pitap.core.payload import MAX_BODY
 from pitap.proxy import patches
+from pitap.proxy.carrier import Carrier
 from pitap.proxy.dialer import Dialer
 from pitap.proxy.gate import Gate
 from pitap.proxy.tap import Tap
@@ -33,7 +34,9 @@ def addons(hub: Hub, password: str | None = None, certificate: ssl.SSLContext | 
     hub.closing.callback(patches.uninstall)
     hub.signals.traffic_expected.connect(dialer.expect)
     gate = Gate(hub, password, certificate)
-    return [gate, Tap(hub, gate, show_messages=certificate is None)]
+    tap = Tap(hub, gate, show_messages=certificate is None)
+    tap.reroutes.append(hub.service(Carrier).reroute)
+    return [gate, tap]
 
 
 @asynccontextmanager

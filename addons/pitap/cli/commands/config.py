@@ -1,6 +1,6 @@
 import click
 
-from pitap.cli import config_import
+from pitap.cli import config_import, config_model
 from pitap.cli.actions import json_option, show, yes_option
 from pitap.store.paths import Paths
 
@@ -61,3 +61,4 @@ def path(state: bool) -> None:
 
 
 command.add_command(config_import.command)
+command.add_command(config_model.command)

@@ -23,7 +23,7 @@ ONLY_LOWER = ProjectRule("only lower", lambda wanted, own: bool(wanted <= own))
 
 def no_higher(*order: str) -> ProjectRule:
     """For choices listed from the cheapest to the dearest."""
-    return ProjectRule("only cheaper", lambda wanted, own: order.index(wanted) <= order.index(own))
+    return ProjectRule("only a lesser choice", lambda wanted, own: order.index(wanted) <= order.index(own))
 
 
 def setting(default: Any, description: str, *, project: ProjectRule | None = None, **limits: Any) -> Any:
