@@ -32,7 +32,8 @@ def span(terminal):
 
 
 def awake(world, **settings):
-    install(world.codex_home)
+    # A failure plays only once, so it is slowed down for a busy machine to see it.
+    install(world.codex_home, animations={"failed": {"frames": [40], "fps": 0.25}})
     world.pitap_home.mkdir(exist_ok=True)
     lines = [f"{name} = {value!r}" for name, value in settings.items()]
     (world.pitap_home / "settings.toml").write_text("\n".join(["[pets]", "enabled = true", *lines]))
@@ -61,6 +62,10 @@ def test_commands_and_completions(world):
     wait_for_state(terminal, "idle")
     terminal.submit("/pets tuck")
     terminal.wait_for(BLOCKS, gone=True)
+    terminal.submit("/pets select")
+    terminal.wait_for("Pebble (pebble)")
+    terminal.press("Down", "Enter")
+    terminal.wait_for("Pebble is selected.")
 
 
 def test_it_follows_the_work(world, standin):

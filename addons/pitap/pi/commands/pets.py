@@ -3,7 +3,7 @@
 import asyncio
 
 from pitap.core.errors import UsageError
-from pitap.core.pets import PetError, label
+from pitap.core.pets import Pet, PetError, label
 from pitap.pi.attached import Attached
 from pitap.pi.command import Candidates, command
 from pitap.pi.pets.keeper import home_of
@@ -21,12 +21,18 @@ async def _complete(pi: Attached, typed: str) -> Candidates:
     verb, space, _ = typed.lstrip().lower().partition(" ")
     if not space or verb not in ("wake", "select"):
         return list(_VERBS.items())
+    return [(f"{verb} {label(pet.slug)}", pet.name) for pet in await _ready(pi)]
+
+
+async def _ready(pi: Attached) -> list[Pet]:
     store = await pi.hub.load("pitap.store.pets")
     try:
-        pets = await asyncio.to_thread(store.installed, home_of(pi) / "pets")
+        return [
+            pet for pet in await asyncio.to_thread(store.installed, home_of(pi) / "pets") if not pet.problem
+        ]
     except PetError:
+        # `/pets list` gives the reason.
         return []
-    return [(f"{verb} {label(pet.slug)}", pet.name) for pet in pets if not pet.problem]
 
 
 @command("pets", "List, wake, tuck or select a Codex pet", _complete)
@@ -35,7 +41,11 @@ async def pets(pi: Attached, text: str) -> None:
     verb, name, home = verb.lower(), name.strip(), home_of(pi)
     if verb == "wake" or (verb == "select" and name):
         await pi.show_action(f"pets.{verb}", name=name, home=home)
-    elif verb == "list":
+    elif verb == "select" and pi.tui and (ready := await _ready(pi)):
+        chosen = await pi.select("Which pet?", [f"{pet.name} ({label(pet.slug)})" for pet in ready])
+        if chosen is not None:
+            await pi.show_action("pets.select", name=ready[chosen].slug, home=home)
+    elif verb in ("list", "select"):
         await pi.show_action("pets.show", home=home)
     elif verb == "tuck":
         await pi.show_action("pets.tuck")
