@@ -59,7 +59,7 @@ def test_pis_cost_is_that_of_the_injected_tier(world, standin, login, tier, fact
 def test_the_fast_flag_is_for_that_run_and_edits_none_of_pis_files(world, standin):
     world.pi("first, so that pi has written what it always writes")
     files = {path: path.read_bytes() for path in world.agent_dir.glob("*.json")}
-    world.pi("quickly", "--fast")
+    world.pi("--fast", "quickly")
     world.pi("--continue", "as usual")
     assert [turn.body.get("service_tier") for turn in standin.turns] == [None, "priority", None]
     assert {path: path.read_bytes() for path in world.agent_dir.glob("*.json")} == files
@@ -80,6 +80,8 @@ def test_fallback_models_are_added_and_pis_own_are_kept(world, standin):
     run = world.pi("hi", model="gpt-daybreak-blue-latest")
     assert (run.stop_reason, run.stderr) == ("stop", "")
     assert (standin.turns[0].login, standin.turns[0].body["model"]) == (CODEX, "gpt-daybreak-blue-latest")
+    world.pitap("pi", "--continue", "-p", "again")
+    assert standin.turns[1].body["model"] == "gpt-daybreak-blue-latest"
 
 
 def test_install_wires_plain_pi_and_uninstall_undoes_it(world, standin):
@@ -123,10 +125,11 @@ def test_pis_own_subcommands_need_no_daemon(world):
     assert launcher.starts_session(["-p", "install"])
 
 
-def test_pi_starts_beside_an_extension_with_the_same_names(world):
+def test_another_extension_keeps_its_names_and_its_provider_settings(world, standin):
     old = world.project / "old.ts"
     old.write_text(
         """export default (pi) => {
+          pi.registerProvider("openai-codex", { headers: { "x-from-old": "kept" } });
           pi.registerFlag("fast", { type: "boolean" });
           pi.registerCommand("fast", { handler: async () => {} });
           pi.registerTool({ name: "openai_image", label: "Old", description: "Old",
@@ -134,6 +137,7 @@ def test_pi_starts_beside_an_extension_with_the_same_names(world):
         };"""
     )
     assert world.pi("-e", old, "hi").stop_reason == "stop"
+    assert standin.turns[0].headers["x-from-old"] == "kept"
 
 
 def test_a_session_is_listed_while_its_pi_runs(world):

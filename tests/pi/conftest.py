@@ -81,7 +81,7 @@ async def pi_hub(inside):
 def attach(pi_hub, inside):
     async def attach(name="one", environment=WIRED, facts=CODEX_FACTS, **start):
         bridge = FakeBridge(pi_hub)
-        await bridge.ask("hello", environment)
+        await bridge.ask("hello", environment, [])
         assert "error" not in await bridge.ask(
             "attach", {"id": name, "cwd": str(inside.project)} | start, facts
         )

@@ -85,12 +85,13 @@ class Connection:
 
     # Before there is a session
 
-    async def on_hello(self, environment: dict[str, str]) -> object:
+    async def on_hello(self, environment: dict[str, str], arguments: list[str]) -> object:
         self._environment = environment
         self.link.tell("commands", {name: command.description for name, command in COMMANDS.items()})
+        wants_models = self._hub.settings.get().pi.fallback_models
         return {
             "tools": list(await self._hub.service(Tools).all()),
-            "models": models.FALLBACKS if self._hub.settings.get().pi.fallback_models else [],
+            "models": models.fallbacks(self._hub.paths, arguments) if wants_models else None,
             "citation": citations.PATTERN,
         }
 

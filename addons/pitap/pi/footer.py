@@ -1,12 +1,12 @@
 """Draws one session's footer and working line, whenever something in them changes."""
 
 import asyncio
-import re
 import time
 from pathlib import Path
 from typing import Protocol
 
 from pitap.app.tiering import Tiering
+from pitap.core.escapes import without_escapes
 from pitap.core.session import Session
 from pitap.pi.attached import Attached
 from pitap.pi.facts import Event
@@ -16,7 +16,6 @@ from pitap.pi.speed import Speed
 
 # Countdowns go by the minute, and hand-edited settings are noticed at the same pace.
 _IDLE_SECONDS = 15
-_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\))")
 
 
 class Companion(Protocol):
@@ -143,7 +142,7 @@ def _whole(pi: Attached, pen: Pen, width: int) -> list[str]:
 
 def _other_statuses(pi: Attached, pen: Pen, width: int) -> list[str]:
     """Other extensions' statuses would vanish with pi's footer."""
-    texts = [_ESCAPES.sub("", text) for key, text in sorted(pi.surroundings.statuses) if key != "pitap"]
+    texts = [without_escapes(text) for key, text in sorted(pi.surroundings.statuses) if key != "pitap"]
     return [pen.line([Piece([text]) for text in texts], width)] if texts else []
 
 

@@ -32,6 +32,13 @@ def starts_session(arguments: Sequence[str]) -> bool:
     return not words or words[0] not in _SUBCOMMANDS
 
 
+def with_bridge(arguments: Sequence[str]) -> list[str]:
+    """pi takes the word after an extension's flag as its value: `--fast "a prompt"` would lose it."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    options = ["--fast=true" if word == "--fast" else word for word in arguments[:end]]
+    return ["-e", str(BRIDGE), *options, *arguments[end:]]
+
+
 def adopt_proxy_setting() -> None:
     """pi's `httpProxy` setting stands for HTTPS_PROXY, so the daemon must chain to it as it would to that."""
     if {"HTTPS_PROXY", "https_proxy"}.isdisjoint(os.environ):

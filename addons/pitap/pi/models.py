@@ -1,6 +1,11 @@
-"""The Codex models to add where pi lacks them. Each takes its prices from a model that pi does have."""
+"""The Codex models to add where pi lacks them. Each takes its name and prices from its `openai` namesake."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+
+from pitap.core.session import Session
+from pitap.store.paths import Paths, pi_agent_dir
 
 _CODEX = {
     "api": "openai-codex-responses",
@@ -13,9 +18,29 @@ _CODEX = {
     # The API's extras, such as explicit cache modes, are not the Codex backend's.
     "compat": {"supportsOpenAIGrammarTools": True},
 }
-_MODELS = ("gpt-6.1-sol", "gpt-6-astra", "gpt-daybreak-blue-latest", "gpt-daybreak-red-latest")
+_DAYBREAK = "gpt-daybreak"
+_MODELS = ("gpt-6.1-sol", "gpt-6-astra", f"{_DAYBREAK}-blue-latest", f"{_DAYBREAK}-red-latest")
 
-FALLBACKS: list[dict[str, Any]] = [
-    {"provider": "openai-codex", "like": ["openai", model], "model": {"id": model, **_CODEX}}
-    for model in _MODELS
-]
+
+def fallbacks(paths: Paths, arguments: list[str]) -> dict[str, Any]:
+    """`early` adds them before pi picks its first model.
+
+    That discards what other extensions register for the provider, so it is only for a pi that may start
+    on one of them. Otherwise they are added as the session starts, on top of those registrations.
+    """
+    named = " ".join(arguments)
+    with suppress(OSError):
+        named += (pi_agent_dir() / "settings.json").read_text("utf-8", "replace")
+    early = _DAYBREAK in named or "--list-models" in arguments or _marker(paths).exists()
+    models = [{"id": model, **_CODEX} for model in _MODELS]
+    return {"provider": "openai-codex", "like": "openai", "models": models, "early": early}
+
+
+def note_use(paths: Paths, session: Session) -> None:
+    """From now on, a resumed session may need one of them."""
+    if session.login == "codex" and (session.model or "").startswith(_DAYBREAK):
+        _marker(paths).touch()
+
+
+def _marker(paths: Paths) -> Path:
+    return paths.state / "fallback-models-used"

@@ -6,6 +6,7 @@ from pitap.app.signals import Notice
 from pitap.app.tiering import Tiering
 from pitap.app.turns import Turns
 from pitap.core import wire, wiring
+from pitap.pi import models
 from pitap.pi.attached import Attached, Bridges
 from pitap.pi.facts import Event, Facts
 
@@ -38,6 +39,7 @@ class Presence:
                 )
             pi.hub.signals.session_changed.send(session)
             self.expect_traffic()
+            models.note_use(pi.hub.paths, session)
             if before.model:
                 pi.events.send(Event("model_select"))
                 now = tiering.for_session(session)

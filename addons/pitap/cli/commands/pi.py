@@ -28,4 +28,4 @@ def command(arguments: list[str]) -> None:
     wired = daemon.variables(paths, trust.for_node, str(Path.cwd()))
     control.post(paths, "/bridge", {})
     environ |= {**wired, launcher.DAEMON_FILE: str(paths.daemon)}
-    daemon.become([*pi, "-e", str(launcher.BRIDGE), *arguments], environ)
+    daemon.become([*pi, *launcher.with_bridge(arguments)], environ)

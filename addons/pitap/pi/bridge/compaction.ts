@@ -13,7 +13,7 @@ export function relayCompaction(pi: agent.ExtensionAPI, link: Link): void {
       for (const path of files?.readFiles ?? []) fileOps.read.add(path);
       for (const path of files?.modifiedFiles ?? []) fileOps.edited.add(path);
       const stream = registry.streamSimple.bind(registry);
-      return agent.compact(preparation, model!, undefined, undefined, customInstructions, signal, thinkingLevel, stream);
+      return agent.compact(preparation, model!, undefined, {}, customInstructions, signal, thinkingLevel, stream);
     };
     // Sends the messages that pi is about to drop, as a turn would, with more input items after them.
     link.handlers.resend = async (items: unknown[], headers: Record<string, string>) => {

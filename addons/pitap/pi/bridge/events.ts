@@ -3,10 +3,12 @@ import { calculateCost, type Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Link } from "./link.ts";
 
-const VARIABLES = /^(https?_proxy|no_proxy|NO_COLOR|HOME|CODEX_HOME|PI_CODING_AGENT_DIR|PI_IMAGE_SAVE_DIR|(OPENAI|TYPESAFE|OPENROUTER)_API_KEY)$/i;
+const VARIABLES =
+  /^(https?_proxy|no_proxy|NO_COLOR|HOME|CODEX_HOME|PI_CODING_AGENT_DIR|PI_IMAGE_SAVE_DIR|(OPENAI|TYPESAFE|OPENROUTER)_API_KEY)$/i;
 const BATCH_MS = 100;
 
-export const environment = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => VARIABLES.test(name)));
+export const environment = () =>
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => VARIABLES.test(name)));
 
 export const textOf = (content: string | { type: string; text?: string }[] = "") =>
   typeof content === "string" ? content : content.flatMap((part) => part.text ?? []).join("\n");
@@ -36,7 +38,8 @@ export function relayEvents(pi: ExtensionAPI, link: Link): void {
   let chars = 0;
   let batch: NodeJS.Timeout | undefined;
   let awaitingFirst = false;
-  const tell = (type: string, fields: object = {}) => link.tell("event", { ...fields, type, at: performance.now() / 1000 });
+  const tell = (type: string, fields: object = {}) =>
+    link.tell("event", { ...fields, type, at: performance.now() / 1000 });
   const flush = () => {
     clearTimeout(batch);
     batch = undefined;
@@ -73,7 +76,8 @@ export function relayEvents(pi: ExtensionAPI, link: Link): void {
   pi.on("message_end", async ({ message }, ctx) => {
     const { role, content, customType, details, stopReason, errorMessage, usage } = message as any;
     if (role === "toolResult" || role === "system") return;
-    send("message_end", { role, text: textOf(content), customType, details, stopReason, errorMessage, outputTokens: usage?.output });
+    const ending = { stopReason, errorMessage, outputTokens: usage?.output };
+    send("message_end", { role, text: textOf(content), customType, details, ...ending });
     if (message.role !== "assistant") return;
     const model = ctx.modelRegistry.find(message.provider, message.model) ?? ctx.model;
     const cost = await costAtTier(message.usage, model, message.responseId ?? "");

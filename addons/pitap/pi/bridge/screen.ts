@@ -6,10 +6,9 @@ import type { Link } from "./link.ts";
 const PAUSE_MS = 10_000;
 
 /** pi stops on a line wider than the terminal. A line with a picture cannot be measured. */
-const fit = (lines: string[], width: number) =>
+export const fit = (lines: string[], width: number) =>
   lines.map((line) => (/\x1b_G|\x1b]1337;File=/.test(line) ? line : tui.truncateToWidth(line, width, "…")));
-export const harmless = (text: string) => text.split("\n").map((line) => tui.replaceControlCharacters(line));
-const component = (render: (width: number) => string[]): tui.Component => ({ render, invalidate() {} });
+export const component = (render: (width: number) => string[]): tui.Component => ({ render, invalidate() {} });
 
 export class Screen {
   private host?: tui.TUI;
@@ -120,22 +119,4 @@ export class Screen {
     if (!tui.isKeyRelease(data) && !tui.isKeyRepeat(data)) this.link.tell("key", key);
     return { consume: true };
   }
-}
-
-/** Lines that the daemon draws for the width in use. Until they arrive, or without a daemon, plain text. */
-export function card(link: Link, method: string, subject: unknown[], plain: string, redraw: () => void): tui.Component {
-  let lines: string[] | undefined;
-  let askedAt: number | undefined;
-  let fitted: string[] = [];
-  const refit = (width: number) =>
-    (fitted = fit(lines ?? harmless(plain).slice(0, 10), width));
-  return component((width) => {
-    if (askedAt === width) return fitted;
-    askedAt = width;
-    link.ask<string[]>(method, [...subject, width]).then(
-      (drawn) => askedAt === width && ((lines = drawn), refit(width), redraw()),
-      () => {},
-    );
-    return refit(width);
-  });
 }

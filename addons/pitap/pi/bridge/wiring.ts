@@ -25,13 +25,20 @@ export async function wire([program, ...args]: string[]): Promise<void> {
 export function shieldChildren(): void {
   if (done.shielded || !process.env.PITAP_SAVED_ENV) return;
   done.shielded = true;
-  const own: Record<string, string | null> = { ...JSON.parse(process.env.PITAP_SAVED_ENV), PITAP_SAVED_ENV: null, PITAP_DAEMON_FILE: null };
+  const saved: Record<string, string | null> = JSON.parse(process.env.PITAP_SAVED_ENV);
+  const own = Object.entries({ ...saved, PITAP_SAVED_ENV: null, PITAP_DAEMON_FILE: null });
+  // By name and value, so that a value that the caller chose for its child stays.
   const restored = new Map(
-    Object.entries(own).map(([name, value]) => [`${name}=${process.env[name]}`, value === null ? [] : [`${name}=${value}`]]),
+    own.map(([name, was]) => [`${name}=${process.env[name]}`, was === null ? [] : `${name}=${was}`]),
   );
-  const prototype = ChildProcess.prototype as unknown as { spawn(options: { envPairs?: string[] }): unknown };
+  const prototype = ChildProcess.prototype as any;
   const spawn = prototype.spawn;
-  prototype.spawn = function (options) {
-    return spawn.call(this, { ...options, envPairs: options.envPairs?.flatMap((pair) => restored.get(pair) ?? pair) });
+  prototype.spawn = function (options: { envPairs?: string[]; env?: object }) {
+    // Bun has no pairs here. It reads them only when its own copy, kept under a symbol, is left out.
+    const given = Object.entries(options.env ?? process.env).filter(([, value]) => value !== undefined);
+    const pairs = options.envPairs ?? given.map(([name, value]) => `${name}=${value}`);
+    const changed: any = { ...options, envPairs: pairs.flatMap((pair) => restored.get(pair) ?? pair) };
+    for (const key of Object.getOwnPropertySymbols(changed)) if (key.description === "bunEnv") delete changed[key];
+    return spawn.call(this, changed);
   };
 }
