@@ -102,6 +102,18 @@ def test_decide_is_set_up_and_uses_the_callers_key(world):
     assert world.json("decide", "--model", "openai/gpt-6-luna", input=ASKED)["provider"] == "openai"
 
 
+def test_a_budget_stops_ask_and_decide_without_a_daemon(world, standin):
+    commands = [("ask", "-m", "gpt-6-sol"), ("decide", "-m", "openai/gpt-6-luna")]
+    for command in commands:
+        world.pitap(*command, input=ASKED)
+    with (world.pitap_home / "settings.toml").open("a") as settings:
+        settings.write("budget = {quota.stop = 70, dollars.stop = 0.000001}\n")
+    for command in commands:
+        stopped = world.pitap(*command, input=ASKED, check=False)
+        assert (stopped.returncode, "budget" in stopped.stdout + stopped.stderr) == (1, True)
+    assert len(standin.requests) == 2
+
+
 @pytest.mark.parametrize(
     ("command", "piped", "cause"),
     [

@@ -13,13 +13,14 @@ from urllib.parse import urlsplit
 from pitap.app.backend import Backend
 from pitap.app.catalogs import Catalogs
 from pitap.app.hub import Hub
+from pitap.app.insight.budget import Budget
 from pitap.app.tiering import Tiering
-from pitap.app.turns import Turns
 from pitap.backend import errors
 from pitap.backend.credentials import Credential
 from pitap.core import prices, tiers
 from pitap.core.draft import Draft
 from pitap.core.errors import PitapError
+from pitap.core.insight import limits
 from pitap.core.payload import Payload
 from pitap.core.tracker import Tracker, name
 from pitap.core.turn import Exchange, Origin
@@ -49,6 +50,11 @@ class HubContext(Context):
             raise PitapError("Cannot get the account's list of models. Name a model, or set ask.model.")
         return catalog.default_model
 
+    async def admit(self, url: str, credential: Credential) -> None:
+        # Without a daemon this reads the ledger, which a user who has set no limit need not wait for.
+        if any(limits.thresholds(self.settings.budget, kind) for kind in limits.KINDS):
+            await self.hub.service(Budget).admit(self._origin(url, credential))
+
     async def tune(
         self, url: str, credential: Credential, body: dict[str, Any]
     ) -> tuple[dict[str, str], list[str]]:
@@ -66,8 +72,6 @@ class HubContext(Context):
 
     def sending(self, url: str, credential: Credential, model: str) -> Tracker:
         turn, origin = self.turn, self._origin(url, credential)
-        # Only for the refusal that a spending limit may raise.
-        self.hub.service(Turns).draft(origin, Payload(json.dumps({"model": model}).encode()))
         turn.host, turn.login, turn.account = origin.host, credential.login, credential.account
         turn.model, turn.transport = name(model), "http"
         turn.cost_is_equivalent = credential.login in ("codex", "chatgpt")

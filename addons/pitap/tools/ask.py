@@ -77,6 +77,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
 
     body, notes = _options(request, settings.effort, credential, model)
     url = responses.url_for(credential)
+    await context.admit(url, credential)
     headers, tier_notes = await context.tune(url, credential, body)
     content: list[dict[str, Any]] = [{"type": "input_text", "text": request.prompt}]
     for data_url in data_urls:

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from pitap.cli import actions, tools
+from pitap.core.text import plain
 
 type Items = list[dict[str, Any]]
 
@@ -57,7 +58,7 @@ def _family(family: str, **settings: Any) -> Callable[[Callable[..., Items]], cl
             if not as_text:
                 tools.show("openai_websearch", arguments, as_json=as_json)
             result = tools.call("openai_websearch", arguments)
-            click.echo(result["text"])
+            click.echo(plain(result["text"]))
             sys.exit(int(result["is_error"]))
 
         return command.command(context_settings=settings)(run)

@@ -89,7 +89,11 @@ class Context(ABC):
 
     @abstractmethod
     def sending(self, url: str, credential: Credential, model: str) -> Tracker:
-        """Call just before the request: from then on the call belongs in the ledger. Raises Refused."""
+        """Call just before the request: from then on the call belongs in the ledger."""
+
+    @abstractmethod
+    async def admit(self, url: str, credential: Credential) -> None:
+        """Raises Refused if the user's budget stops this login."""
 
     @abstractmethod
     async def tune(
