@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -8,8 +9,10 @@ from pitap.app.signals import Notice
 from pitap.app.tiering import Tiering
 from pitap.core.errors import SettingsError
 from pitap.daemon.jobs import session_tiers
+from pitap.pi.command import COMMANDS
 from pitap.pi.link import Link
 from tests.support import eventually
+from tests.support.world import REPOSITORY
 
 pytestmark = pytest.mark.anyio
 API = {"provider": "openai", "model": "gpt-6-astra", "baseUrl": "https://api.openai.com/v1"}
@@ -182,3 +185,9 @@ async def test_a_stopped_pi_gets_only_the_latest_frame_and_every_notice():
     writing = asyncio.create_task(link.write_to(written.put))
     assert [json.loads(line)["args"] for line in (await written.get()).splitlines()] == [[999], ["a"], ["b"]]
     writing.cancel()
+
+
+async def test_the_manual_names_every_command():
+    manual = (REPOSITORY / "docs/pi.md").read_text("utf-8")
+    assert "fast" in COMMANDS
+    assert [name for name in COMMANDS if not re.search(f"`/{name}[` ]", manual)] == []

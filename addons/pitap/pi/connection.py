@@ -34,6 +34,7 @@ class Connection:
         self._environment: dict[str, str] = {}
         self._terminal = Terminal()
         self._attached: Attached | None = None
+        self._drawing = asyncio.Lock()
         self._calls: dict[int, asyncio.Task[None]] = {}
 
     @property
@@ -69,8 +70,8 @@ class Connection:
 
     async def _answer(self, number: int, message: Message) -> None:
         try:
-            extra = [lambda it: self.link.send({"id": number, "progress": it}, f"progress {number}")]
-            result = getattr(self, f"on_{message.method}")(*message.args, *extra * (message.method == "tool"))
+            handler = getattr(self, f"on_{message.method}")
+            result = handler(number, *message.args) if message.method == "tool" else handler(*message.args)
             self.link.send({"id": number, "result": await result if inspect.isawaitable(result) else result})
         except Exception as error:
             self.link.send({"id": number, "error": explain(self._hub, error)})
@@ -157,7 +158,10 @@ class Connection:
     async def on_complete(self, name: str, typed: str) -> object:
         return await COMMANDS[name].completions(self._pi, typed) or None
 
-    async def on_tool(self, name: str, arguments: dict[str, Any], show: Any) -> object:
+    async def on_tool(self, number: int, name: str, arguments: dict[str, Any]) -> object:
+        def show(partial: object) -> None:
+            self.link.send({"id": number, "progress": partial}, slot=f"progress {number}")
+
         return await self._pi.part(Toolbox).answer(name, arguments, show)
 
     async def on_heading(self, name: str, arguments: object, width: int) -> list[str]:
@@ -170,9 +174,10 @@ class Connection:
     async def on_card(self, name: str, data: object, expanded: bool, width: int) -> list[str]:
         tools = self._hub.service(Tools)
         try:
-            return (await tools.card(name, data, width=width, color=self._color, expanded=expanded)).split(
-                "\n"
-            )
+            # A long session asks for hundreds at once, and the proxy needs the pool's threads too.
+            async with self._drawing:
+                drawn = await tools.card(name, data, width=width, color=self._color, expanded=expanded)
+            return drawn.split("\n")
         except (KeyError, TypeError):
             # The session file may hold another extension's result under the same name.
             raise PitapError("This result has no card.") from None

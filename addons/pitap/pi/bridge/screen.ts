@@ -6,7 +6,7 @@ import type { Link } from "./link.ts";
 const PAUSE_MS = 10_000;
 
 /** pi stops on a line wider than the terminal. A line with a picture cannot be measured. */
-export const fit = (lines: string[], width: number) =>
+const fit = (lines: string[], width: number) =>
   lines.map((line) => (/\x1b_G|\x1b]1337;File=/.test(line) ? line : tui.truncateToWidth(line, width, "…")));
 export const component = (render: (width: number) => string[]): tui.Component => ({ render, invalidate() {} });
 

@@ -1,28 +1,32 @@
 // Puts the daemon's cards, notes and citation links into pi's transcript.
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { Box, type Component, Image, replaceControlCharacters, Text } from "@earendil-works/pi-tui";
+import { Box, type Component, Image, replaceControlCharacters, Text, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { textOf } from "./events.ts";
 import type { Link } from "./link.ts";
-import { component, fit } from "./screen.ts";
+import { component } from "./screen.ts";
 
 export type Known = { tools: string[]; citation?: string; links: Record<string, string> };
 
+// A full reset would also end the background of pi's box.
+const keepBackground = (line: string) => line.replaceAll("\x1b[0m", "\x1b[22;23;24;29;39m");
 const harmless = (text: string) => text.split("\n").map(replaceControlCharacters);
 
 export function drawTranscript(pi: ExtensionAPI, link: Link, known: Known, redraw: () => void): void {
   /** Lines that the daemon draws for the width in use. Until they arrive, or without a daemon, plain text. */
   function card(method: string, subject: unknown[], plain: string): Component {
-    let lines = harmless(plain).slice(0, 10);
+    let lines = harmless(plain.slice(0, 1000)).slice(0, 10);
     let fitted = lines;
     let askedAt: number | undefined;
-    // A full reset would also end the background of pi's box.
+    let asking: AbortController | undefined;
     const refit = () =>
-      (fitted = fit(lines, askedAt!).map((line) => line.replaceAll("\x1b[0m", "\x1b[22;23;24;29;39m")));
+      (fitted = lines.flatMap((line) => wrapTextWithAnsi(line, askedAt!)).map(keepBackground));
     const arrived = (drawn: string[]) => ((lines = drawn), refit(), redraw());
     return component((width) => {
       if (askedAt === width) return fitted;
       askedAt = width;
-      link.ask<string[]>(method, [...subject, width]).then((drawn) => askedAt === width && arrived(drawn), () => {});
+      asking?.abort();
+      asking = new AbortController();
+      link.ask<string[]>(method, [...subject, width], asking.signal).then(arrived, () => {});
       return refit();
     });
   }
