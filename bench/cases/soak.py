@@ -77,7 +77,8 @@ def _leaks(world, web_address):
     on_disk, shown = scan.files(world), scan.commands(world) | scan.feed(world) | scan.web_pages(web_address)
     # The prompt belongs in these three. Finding it shows that the scan reads what it should.
     expected = {"pitap last -n 50 --payload --json", "/feed", "mitmweb /flows/dump"}
-    assert expected <= set(scan.holding(shown, PLANTED_PROMPT))
+    blind = expected - set(scan.holding(shown, PLANTED_PROMPT))
+    assert not blind, f"the scan did not find the prompt in {blind}"
     # A JWT's signature is its secret part, and would be there even if the rest were cut off.
     secrets = [token[-24:] for token in world.tokens.values()]
     for name, found, places in (

@@ -1,5 +1,6 @@
 """Everything that pitap keeps or shows, as bytes by where it was found."""
 
+import base64
 import json
 import time
 
@@ -53,7 +54,9 @@ def feed(world):
                     break
     except httpx.ReadTimeout:
         pass
-    return {"/feed": bytes(received)}
+    copies = map(json.loads, received.split(b"\n")[:-1])
+    texts = [base64.b64decode(text) for copy in copies for text in (copy["body"] or "", *copy["events"])]
+    return {"/feed": b"\n".join([received, *texts])}
 
 
 def web_pages(address):
