@@ -75,7 +75,7 @@ class Native:
         origin, turn = exchange.origin, exchange.turn
         verdicts = self.for_turn(self._hub.settings.get(origin.project), origin, turn.model)
         failure = Failure.read(event, turn.status)
-        for feature in ("hosted_search", "compaction", "lite"):
+        for feature in profiles.EDITS:
             if verdicts and verdicts[feature].on and failure.rejects(feature):
                 self.reject(origin, feature, f"{origin.host} answered that it is unsupported")
         if checkpoint.was_replayed(exchange) and failure.is_about_checkpoint:

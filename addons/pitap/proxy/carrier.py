@@ -20,6 +20,7 @@ from pitap.app.turns import LiveTurn
 from pitap.core.native import continuation, lite
 from pitap.core.native.continuation import Chain
 from pitap.core.native.items import kind
+from pitap.core.native.profiles import EDITS
 from pitap.core.native.rejections import Failure
 from pitap.core.turn import Exchange, Origin
 from pitap.core.wire import LOCAL_HOST
@@ -168,10 +169,10 @@ class Carrier:
         if failure.rejects("websocket"):
             self._native.reject(origin, "websocket", f"{origin.host} answered that it is unsupported")
             return True
-        if continued and not any(map(failure.rejects, ("hosted_search", "compaction", "lite"))):
-            line.strike()
-            return True
-        return False
+        if any(map(failure.rejects, EDITS)) or not (continued or failure.is_about_a_parameter):
+            return False
+        line.strike()
+        return True
 
     def _hand_over(self, flow: http.HTTPFlow, live: LiveTurn, answer: Carried) -> None:
         daemon, request, ticket = self._hub.daemon, flow.request, secrets.token_hex(16)

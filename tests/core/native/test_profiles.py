@@ -82,6 +82,11 @@ def test_a_base_url_is_checked(url):
         parse(f'[[native.endpoints]]\nprovider = "openai"\nbase_url = "{url}"\n', "file")
 
 
+def test_a_misspelt_list_is_an_error():
+    with pytest.raises(SettingsError, match="compation"):
+        parse('[[native.endpoints]]\nprovider = "x"\nbase_url = "https://a.test"\ncompation = []', "file")
+
+
 def test_a_project_can_only_switch_everything_off():
     wanted = Settings.model_validate({"native": {"enabled": True, "profiles": {"*": ALL_ON}, **ALL_ON}})
     off = Settings.model_validate({"native": {"enabled": False}})

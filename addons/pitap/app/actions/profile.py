@@ -31,7 +31,7 @@ async def show(call: Call, *, model: str = "") -> Reply:
 async def change(call: Call, *, model: str, features: dict[str, bool | None]) -> Reply:
     """Set features in the profile of that name, or unset them where the value is None."""
     name, features = model.strip(), {key.lower().replace("-", "_"): on for key, on in features.items()}
-    if not name or not name.isprintable():
+    if not (all(name.split("/")) and name.isprintable()):
         raise UsageError("Name the model to change, such as openai/gpt-6.1-sol.")
     if unknown := next((key for key in features if key not in _FEATURES), None):
         raise UsageError(f"There is no feature {unknown!r}. The features are {', '.join(_FEATURES)}.")
@@ -52,6 +52,8 @@ def _targets(call: Call, name: str) -> list[tuple[Target, Session | None]]:
         return [live[0]]
     provider, slash, model = name.partition("/")
     provider, model = (provider.lower(), model) if slash else ("*", name)
+    if not (provider and model):
+        raise UsageError(f"{name!r} is not a model. Write it like openai/gpt-6.1-sol or gpt-6.1-sol.")
     logins: tuple[Login, ...] = ("chatgpt" if "chatgpt" in available_logins() else "api_key", "codex")
     targets = [
         Target.at(CODEX_HOST if login == "codex" else API_HOST, login, model)

@@ -11,7 +11,10 @@ from pitap.core.models import family
 from pitap.core.settings.native import NativeSettings
 from pitap.core.wire import CODEX_HOST, Login, provider_of
 
-WIRE_FEATURES = ("websocket", "prewarm", "hosted_search", "compaction", "lite")
+# The features that change what a request says, whichever way it travels.
+EDITS = ("hosted_search", "compaction", "lite")
+WIRE_FEATURES = ("websocket", "prewarm", *EDITS)
+LITE_CONFLICT = "Lite allows no hosted tools, and hosted_search is on"
 # A profile's key for each tool that it can switch.
 TOOLS = {
     "apply_patch": "apply_patch",
@@ -127,9 +130,6 @@ def _obstacle(
     if feature == "lite" and earlier["hosted_search"].on:
         return LITE_CONFLICT
     return _denial(settings, target, feature)
-
-
-LITE_CONFLICT = "Lite allows no hosted tools, and hosted_search is on"
 
 
 def _denial(settings: NativeSettings, target: Target, feature: str) -> str | None:

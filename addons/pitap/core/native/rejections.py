@@ -57,6 +57,10 @@ class Failure:
         )
 
     @property
+    def is_about_a_parameter(self) -> bool:
+        return bool(re.search(r"(unknown|unsupported)[ _]parameter", f"{self.code} {self.message}".lower()))
+
+    @property
     def is_about_checkpoint(self) -> bool:
         """Whether the service could not read an encrypted item, as after a change of organisation."""
         said = f"{self.code} {self.message}".lower()

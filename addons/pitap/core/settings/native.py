@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, ConfigDict
 
 from pitap.core.settings.base import ONLY_OFF, Section, setting
 
@@ -31,6 +31,9 @@ class Profile(Section):
 
 class EndpointRule(Section):
     """What an endpoint allows. An omitted list allows everything, and no list switches anything on."""
+
+    # A misspelt list would allow what it was meant to deny.
+    model_config = ConfigDict(extra="forbid")
 
     provider: str = setting(..., "pi's name for the provider.")
     base_url: Annotated[str, AfterValidator(_base_url)] = setting(..., "The provider's base URL.")
