@@ -154,9 +154,7 @@ def card(output: Output, expanded: bool) -> "RenderableType":
     if "error" in output:
         parts = [Text(output["error"], "red")]
     if usage := output.get("usage"):
-        cost = usage["cost_usd"]
-        price = "under $0.0001" if cost and cost < 0.0001 else format_dollars(cost)
-        spent = f"{format_count(usage['input_tokens'])} tokens · cost {price}"
+        spent = f"{format_count(usage['input_tokens'])} tokens · cost {format_dollars(usage['cost_usd'])}"
         parts.append(Text(f"{output['provider']}/{output['model']} · {spent}", "dim"))
     return Group(*parts)
 
