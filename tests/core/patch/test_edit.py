@@ -69,8 +69,8 @@ def test_line_limit():
 LINES = st.lists(st.sampled_from(["a", " a", "a ", "b", "", "–", "-"]), max_size=12)
 
 
-@given(LINES, LINES.map(lambda lines: lines[:2]), st.integers(0, 12), st.booleans())
-def test_seeker_agrees_with_a_plain_scan(lines, wanted, start, at_end):
+@given(LINES, LINES.map(lambda lines: lines[:2]), st.integers(0, 12), st.integers(0, 12), st.booleans())
+def test_seeker_agrees_with_a_plain_scan(lines, wanted, earlier_start, start, at_end):
     last = len(lines) - len(wanted)
     hits = (
         at
@@ -78,7 +78,9 @@ def test_seeker_agrees_with_a_plain_scan(lines, wanted, start, at_end):
         for at in range(max(start, last) if at_end else start, last + 1)
         if list(map(key, lines[at : at + len(wanted)])) == list(map(key, wanted))
     )
-    assert Seeker(lines).find(wanted, start, at_end=at_end) == next(hits, None)
+    seeker = Seeker(lines)
+    seeker.find(wanted, earlier_start)
+    assert seeker.find(wanted, start, at_end=at_end) == next(hits, None)
 
 
 LINE = st.text(st.characters(exclude_characters="\r\n\ufeff"), max_size=5)

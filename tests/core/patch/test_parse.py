@@ -86,6 +86,8 @@ def test_a_patch_cut_anywhere_is_refused():
 def test_size_limit():
     with pytest.raises(PatchError, match="larger than 16 MiB"):
         parse("x" * (MAX_PATCH_SIZE + 1))
+    with pytest.raises(PatchError, match="more than 20,000 chunks"):
+        parse("*** Begin Patch\n*** Update File: f\n" + "@@\n+x\n" * 20_001 + "*** End Patch")
 
 
 @given(

@@ -7,6 +7,7 @@ from typing import Literal
 from pitap.core.errors import PitapError
 
 MAX_PATCH_SIZE = 16 * 2**20
+MAX_CHUNKS = 20_000
 TOO_LARGE = f"The patch is larger than {MAX_PATCH_SIZE >> 20} MiB. Split it."
 
 # What a model is constrained to write. `parse` accepts all of it, and forgives a little more.
@@ -128,6 +129,8 @@ def _updated(path: str, header: int, body: list[str]) -> Section:
         raise _bad(
             header, path, "an update needs a chunk. To only move a file, give one of its lines as context"
         )
+    if len(chunks) > MAX_CHUNKS:
+        raise _bad(header, path, f"more than {MAX_CHUNKS:,} chunks for one file. Split the patch")
     for chunk in chunks:
         if not chunk.rows:
             raise _bad(

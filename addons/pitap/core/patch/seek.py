@@ -9,7 +9,7 @@ _PLAIN = str.maketrans(
     | dict.fromkeys([0xA0, *range(0x2002, 0x200B), 0x202F, 0x205F, 0x3000], " ")
 )
 
-# `Seeker` spells each distinct line as one character, and Unicode has a few more than this.
+# `_Spelling` spells each distinct line as one character, and Unicode has a few more than this.
 MAX_LINES = 1_000_000
 
 
@@ -20,28 +20,44 @@ def _plain(line: str) -> str:
 _PASSES: tuple[Callable[[str], str], ...] = (str, str.rstrip, str.strip, _plain)
 
 
-class Seeker:
-    """Searches one file's lines.
+class _Spelling:
+    """Lines as a string of one character each. Searching is then `str.find`, quick even on repeats."""
 
-    Each pass spells the file as a string with one character per line, so a search is `str.find`, which stays
-    quick on files that repeat themselves. A loose pass is prepared only when a search needs it.
-    """
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+        self._letters = dict(zip(lines, map(chr, range(len(lines))), strict=True))
+        self._text = "".join(map(self._letters.__getitem__, lines))
+        # From where each word is known not to occur, or a repeated chunk would scan the file every time.
+        self._absent: dict[str, int] = {}
+
+    def find(self, wanted: list[str], start: int) -> int | None:
+        word = "".join(self._letters.get(line, "") for line in wanted)
+        if len(word) < len(wanted) or self._absent.get(word, start + 1) <= start:
+            return None
+        if (found := self._text.find(word, start)) < 0:
+            self._absent[word] = start
+            return None
+        return found
+
+
+class Seeker:
+    """Searches one file's lines. A loose pass is prepared only when a search needs it."""
 
     def __init__(self, lines: Sequence[str]) -> None:
         self._lines = lines
-        self._spellings: list[tuple[dict[str, str], str]] = []
+        self._spellings: list[_Spelling] = []
 
     def find(self, wanted: Sequence[str], start: int, *, at_end: bool = False) -> int | None:
         """The index of the first match at or after `start`, in the strictest pass that has one."""
         if at_end:
             start = max(start, len(self._lines) - len(wanted))
+        spellings = self._spellings
         for index, loosen in enumerate(_PASSES):
-            if index == len(self._spellings):
-                keys = list(map(loosen, self._lines))
-                letters = dict(zip(keys, map(chr, range(len(keys))), strict=True))
-                self._spellings.append((letters, "".join(map(letters.__getitem__, keys))))
-            letters, text = self._spellings[index]
-            word = "".join(letters.get(loosen(line), "") for line in wanted)
-            if len(word) == len(wanted) and (found := text.find(word, start)) >= 0:
+            if index == len(spellings):
+                loose = list(map(loosen, self._lines))
+                spellings.append(
+                    spellings[-1] if spellings and spellings[-1].lines == loose else _Spelling(loose)
+                )
+            if (found := spellings[index].find(list(map(loosen, wanted)), start)) is not None:
                 return found
         return None
