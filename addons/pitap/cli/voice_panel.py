@@ -92,7 +92,7 @@ class Panel(App[Ended]):
                         self._add(Text(text))
                     case Ended():
                         return self.exit(news)
-        return self.exit(Ended("Voice ended because the daemon stopped.", failed=True))
+        return self.exit(Ended("Voice ended because the connection to the daemon was lost.", failed=True))
 
     def _add(self, line: Text) -> None:
         self.lines.append(line)
