@@ -100,11 +100,17 @@ def test_install_wires_plain_pi_and_uninstall_undoes_it(world, standin):
     assert "not installed" in world.pitap("uninstall").stdout
 
 
-def test_an_installed_pi_still_starts_when_pitap_is_gone(world, standin):
+def test_an_installed_pi_still_starts_when_pitap_is_broken_or_gone(world, standin):
     world.pitap("install")
     loader = world.agent_dir / "extensions/pitap.ts"
+    world.pitap_home.mkdir(exist_ok=True)
+    (world.pitap_home / "settings.toml").write_text("tier = [")
+    run = world.pi("hi", direct=True)
+    assert run.stop_reason == "stop"
+    assert "does not go through pitap" in run.stderr and "settings.toml" in run.stderr
     loader.write_text(loader.read_text().replace(str(launcher.BRIDGE), str(world.root / "gone.ts")))
-    assert world.pi("hi", direct=True).stop_reason == "stop"
+    run = world.pi("hi", direct=True)
+    assert (run.stop_reason, "pitap has moved" in run.stderr) == ("stop", True)
 
 
 def test_a_file_that_pitap_did_not_write_is_left_alone(world):

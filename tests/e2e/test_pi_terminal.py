@@ -140,6 +140,22 @@ def test_speed_is_live_and_the_whole_footer_fits_any_width(world, standin):
     pi.wait_for("requested fast, sent priority")
 
 
+def test_an_extension_that_owns_the_working_line_gets_a_segment(world, standin):
+    extension = world.project / "zentui.ts"
+    extension.write_text(
+        """export default (pi) => pi.on("session_start", (_, ctx) => {
+          pi.events.on("zentui:working-line-segment-capability", (asked) => { asked.active = true; });
+          pi.events.on("zentui:working-line-segment", ({ text }) => ctx.ui.setWidget("z", [`Got ${text}`]));
+        });"""
+    )
+    gate = Gate()
+    standin.reply(Reply("word " * 40, gate))
+    pi = world.pi_terminal("-e", extension, "hi")
+    assert not re.search(r"Working.*tok/s", pi.wait_for(re.compile(r"Got [\d.]+ tok/s · TTFT")))
+    gate.release()
+    pi.wait_for("Got undefined")
+
+
 def test_speed_shows_for_another_provider(world, standin):
     extension = world.project / "other.ts"
     extension.write_text(

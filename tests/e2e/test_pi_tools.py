@@ -102,6 +102,15 @@ def test_codemode_gets_structured_results(world, standin):
     assert json.loads(output[output.index("{") : output.rindex("}") + 1])["path"] == str(saved)
 
 
+def test_a_tool_can_take_the_conversations_latest_image(world, standin):
+    draw = tool_call("openai_image", {"prompt": "an otter"})
+    edit = tool_call("openai_image", {"prompt": "add a hat", "recent_images": 1})
+    standin.reply(Reply(draw), Reply(edit), "Done.")
+    made = world.pi("Draw").messages("toolResult")[0]["content"][1]["data"]
+    (request,) = standin.seen("/images/edits")
+    assert made in json.dumps(request.body)
+
+
 def test_escape_cancels_a_tools_request(world, standin):
     gate = Gate()
     standin.fail("/images/generations", gate)

@@ -176,6 +176,31 @@ async def test_a_sessions_tier_outlives_the_daemon_but_not_its_pi(attach, pi_hub
         assert tiers(restarted)["one"] == tier
 
 
+@pytest.mark.parametrize(("reason", "tier"), [("reconnect", "flex"), ("reload", "flex"), ("startup", "off")])
+async def test_a_killed_pi_does_not_leave_its_tier_to_the_next(attach, pi_hub, reason, tier):
+    session_tiers.start(pi_hub)
+    pi = await attach(facts=API)
+    await pi.command("/flex")
+    pi.connection.close()
+    await attach(facts=API, reason=reason)
+    assert tiers(pi_hub)["one"] == tier
+
+
+async def test_choosing_a_classifier_offers_its_tool_at_once(attach):
+    pi = await attach()
+
+    def exposure():
+        tools = [message["args"][0] for message in pi.received if message.get("method") == "tool"]
+        return {tool["name"]: tool["exposure"] for tool in tools}.get("openai_decide")
+
+    assert exposure() is None
+    assert "openai/gpt-6-luna" in await pi.command("/openai-decisions models")
+    await pi.command("/openai-decisions use openai/gpt-6-luna")
+    await eventually(lambda: exposure() == "direct")
+    await pi.command("/openai-decisions off")
+    await eventually(lambda: exposure() == "hidden")
+
+
 async def test_a_stopped_pi_gets_only_the_latest_frame_and_every_notice():
     link, written = Link(), asyncio.Queue()
     for number in range(1000):

@@ -18,7 +18,8 @@ _MARK = "// Written by `pitap install`; `pitap uninstall` removes it."
 _LOADER = """{mark}
 export default async function (pi) {{
   // pi must still start after pitap itself has been removed.
-  const bridge = await import({bridge}).catch(() => undefined);
+  const bridge = await import({bridge}).catch(() =>
+    console.error("pitap has moved or is gone. Run `pitap install`, or delete extensions/pitap.ts."));
   await bridge?.default(pi, {installed});
 }}
 """

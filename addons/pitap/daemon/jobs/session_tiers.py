@@ -37,7 +37,8 @@ class Keeper:
         for name, kept in self._kept.items():
             session = hub.sessions.touch(name)
             session.tier, session.tier_until, session.last_seen = kept.tier, kept.until, 0
-        self._restored = set(self._kept)
+        # Sessions whose tier has outlasted the connection of the pi that had it.
+        self._orphaned = set(self._kept)
         hub.signals.session_changed.connect(self._changed)
         hub.service(Bridges).attached.connect(self._attached)
 
@@ -52,16 +53,21 @@ class Keeper:
 
     def _attached(self, pi: Attached) -> None:
         # A pi that has just started is not the one that chose this tier: that one ended unseen.
-        if pi.id in self._restored and pi.start.reason not in ("reconnect", "reload") and not pi.start.fast:
+        if pi.id in self._orphaned and pi.start.reason not in ("reconnect", "reload") and not pi.start.fast:
             pi.session.tier = pi.session.tier_until = None
             self._hub.signals.session_changed.send(pi.session)
-        self._restored.discard(pi.id)
+        self._orphaned.discard(pi.id)
+        pi.ended.connect(lambda: self._ended(pi.session))
+
+    def _ended(self, session: Session) -> None:
+        if session.tier and not session.attached:
+            self._orphaned.add(session.id)
 
     def _changed(self, session: Session) -> None:
         kept = self._kept.get(session.id)
         if (session.tier, session.tier_until) == ((kept.tier, kept.until) if kept else (None, None)):
             return
-        self._restored.discard(session.id)
+        self._orphaned.discard(session.id)
         self._kept.pop(session.id, None)
         if session.tier:
             self._kept[session.id] = _Kept(session.tier, session.tier_until, time.time())

@@ -21,7 +21,8 @@ const patience = () => AbortSignal.timeout(10_000);
 export default async function bridge(pi: agent.ExtensionAPI, installed?: Installed): Promise<void> {
   const daemonFile = installed?.daemonFile ?? process.env.PITAP_DAEMON_FILE;
   if (!daemonFile || (installed && process.env.PITAP_DAEMON_FILE)) return;
-  if (installed) await wire(installed.command).catch(() => {});
+  const warn = (error: any) => console.error(`This pi does not go through pitap. ${error.stderr || error.message}`);
+  if (installed) await wire(installed.command).catch(warn);
   shieldChildren();
 
   let ctx: agent.ExtensionContext | undefined;
