@@ -141,12 +141,12 @@ def _dictation(bench):
             with wave.open(str(world.project / "memo.wav"), "wb") as file:
                 file.setparams((1, 2, RATE, 0, "NONE", ""))
                 file.writeframes(tone(300, 5).tobytes() * (seconds // 5))
-            took = bench.time(lambda: world.pitap("dictate", "memo.wav"), bench.scale(3, 1))
+            took = bench.time(lambda: world.pitap("dictate", "memo.wav"), 1)
             yield Figure(f"`pitap dictate` of {label}", took, "ms")
 
 
 def run(bench):
-    rounds = bench.scale(7, 2)
+    rounds = bench.scale(5, 2)
     yield Figure(
         "Capture to a far end that decodes on arrival",
         asyncio.run(_one_way_ms(rounds, far_end_buffers=False)),
