@@ -6,12 +6,12 @@ import time
 import pytest
 
 from pitap.app import action
-from pitap.app.auto_redeem import AutoRedeemer
 from pitap.app.catalogs import Catalogs
 from pitap.app.hub import Hub
 from pitap.app.quota import Quota
-from pitap.app.quota_footer import footer_parts
-from pitap.app.quota_polling import Poller
+from pitap.app.quota.footer import footer_parts
+from pitap.app.quota.polling import Poller
+from pitap.app.resets.automatic import AutoRedeemer
 from pitap.app.tiering import Tiering
 from pitap.backend.credentials import stored_account
 from pitap.core.errors import NeedsConfirmation, PitapError

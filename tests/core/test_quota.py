@@ -7,13 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pitap.core import catalog, quota_view, reset_text, reset_view
+from pitap.core import catalog
 from pitap.core.quota import IMAGES, MAIN, Reading, Window, window_label
-from pitap.core.quota_sources import from_api_headers, from_endpoint, from_error, from_event, from_headers
-from pitap.core.quota_text import compact, format_percent
+from pitap.core.quota import view as quota_view
+from pitap.core.quota.sources import from_api_headers, from_endpoint, from_error, from_event, from_headers
+from pitap.core.quota.text import compact, format_percent
 from pitap.core.render import render
-from pitap.core.reset_plans import Situation
 from pitap.core.resets import Records, parse_listing
+from pitap.core.resets import text as reset_text
+from pitap.core.resets import view as reset_view
+from pitap.core.resets.plans import Situation
 
 NOW = 1_800_000_000
 WEEK = 604_800

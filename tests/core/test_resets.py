@@ -2,8 +2,8 @@ import pytest
 
 from pitap.core.errors import PitapError
 from pitap.core.quota import MAIN, Bucket, Reading, Window
-from pitap.core.reset_plans import Situation
 from pitap.core.resets import Records, parse_listing, reset_would_lift, why_useless
+from pitap.core.resets.plans import Situation
 from tests.standin.endpoints.wham import iso
 
 NOW = 1_800_000_000

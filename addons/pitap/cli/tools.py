@@ -122,7 +122,7 @@ def _in_daemon(name: str, command: dict[str, Any], report: Callable[[Mapping[str
 
 
 def _here(name: str, command: dict[str, Any], report: Callable[[Mapping[str, str]], None]) -> Any:
-    from pitap.app.tool_envelope import Command, progress_event, run_command
+    from pitap.app.tools.envelope import Command, progress_event, run_command
 
     pieces = actions.with_hub(
         lambda hub: run_command(hub, name, Command(**command), lambda step: report(progress_event(step)))

@@ -9,11 +9,12 @@ from pitap.app.action import Call, Reply, action
 from pitap.app.quota import Quota
 from pitap.app.resets import Bank, Resets, Result
 from pitap.backend.credentials import login_missing
-from pitap.core import reset_text, reset_view
 from pitap.core.errors import PitapError
-from pitap.core.quota_text import format_moment
-from pitap.core.reset_plans import Plan, Situation
+from pitap.core.quota.text import format_moment
 from pitap.core.resets import PERIOD, reset_would_lift
+from pitap.core.resets import text as reset_text
+from pitap.core.resets import view as reset_view
+from pitap.core.resets.plans import Plan, Situation
 from pitap.store.reset_guard import GuardRefused, GuardState
 from pitap.store.reset_records import RecordFile
 

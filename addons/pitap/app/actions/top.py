@@ -6,8 +6,8 @@ from typing import Any
 
 from pitap.app.action import Call, Reply, action
 from pitap.app.actions.tier import describe, recent_sessions, session_state
-from pitap.app.forecasts import Forecasts
 from pitap.app.insight.budget import Budget
+from pitap.app.insight.forecasts import Forecasts
 from pitap.app.insight.observer import Observer
 from pitap.app.quota import Quota
 from pitap.app.tiering import Tiering

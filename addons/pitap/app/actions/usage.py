@@ -9,13 +9,13 @@ from pydantic import Field
 
 from pitap.app.action import Call, Reply, action
 from pitap.app.quota import FRESH_SECONDS, Quota
+from pitap.app.quota.report import UsageReport, gather_report
 from pitap.app.resets import Resets
-from pitap.app.usage_report import UsageReport, gather_report
 from pitap.backend.credentials import login_missing
 from pitap.backend.errors import LoginError
 from pitap.core.errors import PitapError
 from pitap.core.quota import Reading
-from pitap.core.quota_text import format_percent
+from pitap.core.quota.text import format_percent
 
 # Traffic does not tell of the account or its reset credits, which change slowly.
 _DETAILS_SECONDS = 900

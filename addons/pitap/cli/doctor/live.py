@@ -17,8 +17,9 @@ from pitap.backend.credentials import Credential, available_logins
 from pitap.backend.errors import BackendError
 from pitap.cli.doctor.findings import Finding
 from pitap.cli.doctor.local import pi_version
-from pitap.core import catalog, quota_sources, resets
+from pitap.core import catalog, resets
 from pitap.core.loose import objects
+from pitap.core.quota import sources as quota_sources
 from pitap.core.tracker import name
 from pitap.core.wire import API_HOST, LOGIN_NAMES, Login
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.app.quota import Quota
-from pitap.app.quota_polling import Poller
-from pitap.core import quota_sources
+from pitap.app.quota.polling import Poller
 from pitap.core.loose import member
+from pitap.core.quota import sources as quota_sources
 from pitap.core.tracker import parse_object
 from pitap.core.turn import Exchange, Origin
 

@@ -3,9 +3,9 @@
 import asyncio
 from contextlib import suppress
 
-from pitap.app.auto_redeem import AutoRedeemer
 from pitap.app.hub import Hub
 from pitap.app.quota import Quota
+from pitap.app.resets.automatic import AutoRedeemer
 
 # A step with nothing due makes no call. This bounds how late it notices that the machine has woken.
 STEP_SECONDS = 5

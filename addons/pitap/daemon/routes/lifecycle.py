@@ -1,19 +1,10 @@
 """Whether the daemon is there, and stopping it."""
 
-import msgspec
-
 from pitap.daemon.api import Endpoint
-
-
-class _Ping(msgspec.Struct):
-    # The hosts that a program about to start is likely to call.
-    warm: list[str] = []
 
 
 class Ping(Endpoint):
     def post(self) -> None:
-        for host in self.body(_Ping).warm:
-            self.hub.signals.traffic_expected.send(host)
         self.reply({})
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from tornado.iostream import StreamClosedError
 
-from pitap.app import tool_envelope
 from pitap.app.tools import SwitchedOff, Tools, UnknownTool
+from pitap.app.tools import envelope as tool_envelope
 from pitap.core.errors import PitapError, UsageError
 from pitap.daemon.api import Endpoint
 from pitap.tools.kit.context import Caller, Progress

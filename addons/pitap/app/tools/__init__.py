@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from pitap.app.hub import Hub
-from pitap.app.tool_context import HubContext
+from pitap.app.tools.context import HubContext
 from pitap.core.errors import PitapError, UsageError
 from pitap.core.turn import Turn
 from pitap.tools import registry

@@ -2,12 +2,12 @@
 
 import time
 
-from pitap.app.forecasts import Forecasts
 from pitap.app.hub import Hub
+from pitap.app.insight.forecasts import Forecasts
 from pitap.app.quota import Quota
 from pitap.backend.errors import LoginError, LoginMissing
 from pitap.core.quota import MAIN, Window
-from pitap.core.quota_text import Part, compact
+from pitap.core.quota.text import Part, compact
 from pitap.core.session import Session
 from pitap.core.text import format_duration
 

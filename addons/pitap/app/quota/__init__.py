@@ -9,9 +9,9 @@ from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.app.signals import Signal
 from pitap.backend import account as endpoints
-from pitap.core import quota_sources
 from pitap.core.errors import PitapError
 from pitap.core.quota import API_KEY, Reading
+from pitap.core.quota import sources as quota_sources
 from pitap.core.wire import Login
 from pitap.store.tables import quota as table
 

@@ -10,10 +10,10 @@ from pitap.app.quota import FRESH_SECONDS, Quota
 from pitap.app.resets import Bank, Resets
 from pitap.app.signals import Notice
 from pitap.backend.errors import BackendError, EdgeBlocked, LoginError
-from pitap.core import reset_text
 from pitap.core.errors import PitapError
 from pitap.core.quota import Reading
 from pitap.core.resets import Credit, Listing, Trigger, reset_would_lift, why_useless
+from pitap.core.resets import text as reset_text
 from pitap.store.reset_guard import GuardRefused
 from pitap.store.reset_records import RecordFile
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pitap.app.hub import Hub
 from pitap.app.quota import Quota
-from pitap.app.quota_footer import is_shown
+from pitap.app.quota.footer import is_shown
 from pitap.backend.errors import EdgeBlocked
 from pitap.core.errors import PitapError
 from pitap.core.session import Session

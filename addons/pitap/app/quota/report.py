@@ -8,15 +8,15 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from pitap.app.action import Call
-from pitap.app.forecasts import Forecasts
+from pitap.app.insight.forecasts import Forecasts
 from pitap.app.quota import Quota
 from pitap.app.resets import Resets
 from pitap.backend.credentials import available_logins
-from pitap.core import quota_view
 from pitap.core.errors import PitapError
 from pitap.core.insight.forecast import Forecast
 from pitap.core.quota import API_KEY, IMAGES, MAIN, Bucket, RateLimit, Reading
-from pitap.core.quota_text import compact, format_moment
+from pitap.core.quota import view as quota_view
+from pitap.core.quota.text import compact, format_moment
 from pitap.core.render import facts
 from pitap.core.text import format_duration
 from pitap.core.wire import LOGIN_NAMES
