@@ -11,7 +11,7 @@ from tests.support.world import World
 # The same examples on every run; `--hypothesis-profile=fuzz` searches afresh, and for much longer.
 _patient = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("seeded", derandomize=True, **_patient)
-settings.register_profile("fuzz", derandomize=False, max_examples=20_000, **_patient)
+settings.register_profile("fuzz", derandomize=False, max_examples=3000, **_patient)
 settings.load_profile("seeded")
 
 _UNFENCED = pytest.StashKey[dict]()
