@@ -11,10 +11,9 @@ from pitap.core import catalog
 from pitap.core.quota import IMAGES, MAIN, Reading, Window, window_label
 from pitap.core.quota import view as quota_view
 from pitap.core.quota.sources import from_api_headers, from_endpoint, from_error, from_event, from_headers
-from pitap.core.quota.text import compact, format_percent
+from pitap.core.quota.wording import compact, format_percent
 from pitap.core.render import render
-from pitap.core.resets import Records, parse_listing
-from pitap.core.resets import text as reset_text
+from pitap.core.resets import Records, parse_listing, wording
 from pitap.core.resets import view as reset_view
 from pitap.core.resets.plans import Situation
 
@@ -304,7 +303,7 @@ def test_any_field_may_be_null_absent_or_of_another_kind(usage, frame, headers, 
         assert all(0 <= each.left_percent <= 100 for each in reading.windows)
         plans = Situation(listing, reading, Records(), "useful", (), 0, NOW).plans()
         page = render(quota_view.buckets(reading, NOW, {})) + render(reset_view.listing(plans, [], NOW))
-        page += "".join(reset_text.question(credit, reading, Records(), NOW) for credit in listing.credits)
+        page += "".join(wording.question(credit, reading, Records(), NOW) for credit in listing.credits)
         assert "\x1b" not in page
     json.dumps(msgspec.to_builtins(listing), allow_nan=False)
 

@@ -152,6 +152,8 @@ class Handler(_StockHandler):
         finally:
             # Break the cycles, so that large bodies are freed now and not by a later collection.
             self._lane = self.relay = None
+            if self.client_tls:
+                self.client_tls.release()
 
     def _run_layers(
         self, handle: Callable[[events.Event], Iterator[commands.Command]], event: events.Event
@@ -229,6 +231,8 @@ class Handler(_StockHandler):
             await self.handle_connection(server)
         finally:
             link.writer.close()
+            if link.tls:
+                link.tls.release()
             del self.links[server]
             self._contexts.pop(server, None)
             server.timestamp_end = time.time()
@@ -355,6 +359,7 @@ class SocketLayer(layer.Layer):
         self._open = self._flow.live = False
         if self._relay:
             self._relay.closed(self._handler.closer(by_client))
+        self._relay = None
         # No close frame is made up, so a cut looks cut.
         yield commands.CloseConnection(self.context.server)
         yield commands.CloseConnection(self.context.client)

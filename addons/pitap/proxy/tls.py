@@ -64,6 +64,14 @@ class Tls:
         self._ssl.write(data)
         return self._outgoing.read()
 
+    def release(self) -> None:
+        """Free an ended session's buffers: mitmproxy's layers keep this object until a collection."""
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._ssl = self._ssl.context.wrap_bio(
+            self._incoming, self._outgoing, self._ssl.server_side, self._ssl.server_hostname
+        )
+        self.closed = True
+
     def put_back(self, ciphertext: bytes, plaintext: bytes) -> None:
         """Undo `decrypt`: the same ciphertext will come again, through `bio_write`."""
         self._already_read += len(ciphertext)

@@ -10,9 +10,8 @@ from pitap.app.quota import Quota
 from pitap.app.resets import Bank, Resets, Result
 from pitap.backend.credentials import login_missing
 from pitap.core.errors import PitapError
-from pitap.core.quota.text import format_moment
-from pitap.core.resets import PERIOD, reset_would_lift
-from pitap.core.resets import text as reset_text
+from pitap.core.quota.wording import format_moment
+from pitap.core.resets import PERIOD, reset_would_lift, wording
 from pitap.core.resets import view as reset_view
 from pitap.core.resets.plans import Plan, Situation
 from pitap.store.reset_guard import GuardRefused, GuardState
@@ -78,7 +77,7 @@ async def redeem(call: Call, *, credit: str) -> Reply:
     listing, reading = await asyncio.gather(bank.listing(), bank.reading(again=True))
     chosen = listing.find(credit)
     bank.check(chosen)
-    call.confirm(reset_text.question(chosen, reading, bank.records.read(), time.time()))
+    call.confirm(wording.question(chosen, reading, bank.records.read(), time.time()))
     return _report(await bank.redeem(chosen, "manual", reading))
 
 
@@ -110,7 +109,7 @@ async def arm(call: Call, *, credit: str) -> Reply:
     chosen = listing.find(credit)
     bank.check(chosen, later=True)
     if reset_would_lift(reading):
-        asked = reset_text.question(chosen, reading, bank.records.read(), time.time())
+        asked = wording.question(chosen, reading, bank.records.read(), time.time())
         call.confirm(f"The limit is reached already, so an armed credit is spent at once.\n{asked}")
     replaced = await asyncio.to_thread(bank.records.arm, chosen.id)
     lines = [
@@ -118,7 +117,7 @@ async def arm(call: Call, *, credit: str) -> Reply:
     ]
     if replaced not in (None, chosen.id):
         lines.append(f"{replaced} is no longer armed.")
-    lines += [reset_text.CLOCK, reset_text.ONE_ATTEMPT, *([] if call.hub.daemon else [_NO_DAEMON])]
+    lines += [wording.CLOCK, wording.ONE_ATTEMPT, *([] if call.hub.daemon else [_NO_DAEMON])]
     return Reply({"armed": chosen.id}, lambda: "\n".join(lines))
 
 

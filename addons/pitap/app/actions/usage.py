@@ -15,7 +15,7 @@ from pitap.backend.credentials import login_missing
 from pitap.backend.errors import LoginError
 from pitap.core.errors import PitapError
 from pitap.core.quota import Reading
-from pitap.core.quota.text import format_percent
+from pitap.core.quota.wording import format_percent
 
 # Traffic does not tell of the account or its reset credits, which change slowly.
 _DETAILS_SECONDS = 900

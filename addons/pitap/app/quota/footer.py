@@ -7,7 +7,7 @@ from pitap.app.insight.forecasts import Forecasts
 from pitap.app.quota import Quota
 from pitap.backend.errors import LoginError, LoginMissing
 from pitap.core.quota import MAIN, Window
-from pitap.core.quota.text import Part, compact
+from pitap.core.quota.wording import Part, compact
 from pitap.core.session import Session
 from pitap.core.text import format_duration
 

@@ -16,7 +16,7 @@ from pitap.core.errors import PitapError
 from pitap.core.insight.forecast import Forecast
 from pitap.core.quota import API_KEY, IMAGES, MAIN, Bucket, RateLimit, Reading
 from pitap.core.quota import view as quota_view
-from pitap.core.quota.text import compact, format_moment
+from pitap.core.quota.wording import compact, format_moment
 from pitap.core.render import facts
 from pitap.core.text import format_duration
 from pitap.core.wire import LOGIN_NAMES

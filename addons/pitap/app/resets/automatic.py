@@ -12,8 +12,7 @@ from pitap.app.signals import Notice
 from pitap.backend.errors import BackendError, EdgeBlocked, LoginError
 from pitap.core.errors import PitapError
 from pitap.core.quota import Reading
-from pitap.core.resets import Credit, Listing, Trigger, reset_would_lift, why_useless
-from pitap.core.resets import text as reset_text
+from pitap.core.resets import Credit, Listing, Trigger, reset_would_lift, why_useless, wording
 from pitap.store.reset_guard import GuardRefused
 from pitap.store.reset_records import RecordFile
 
@@ -139,7 +138,7 @@ class AutoRedeemer:
 
     async def _redeem(self, bank: Bank, credit: Credit, trigger: Trigger, before: Reading | None) -> None:
         attempt = (await bank.redeem(credit, trigger, before)).attempt
-        summary = reset_text.summary(attempt)
+        summary = wording.summary(attempt)
         self._hub.signals.notice.send(Notice(summary, level="info" if attempt.spent else "warning"))
         if attempt.outcome == "unknown":
             self._hub.faults.report("auto-redeem", summary)

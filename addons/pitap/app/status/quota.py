@@ -4,7 +4,7 @@ import time
 
 from pitap.app.action import Call, Section
 from pitap.app.quota import Quota
-from pitap.core.quota.text import compact
+from pitap.core.quota.wording import compact
 from pitap.core.text import format_duration
 
 

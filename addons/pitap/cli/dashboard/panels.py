@@ -9,8 +9,8 @@ from pitap.core.insight import labels
 from pitap.core.insight.forecast import Forecast
 from pitap.core.insight.periods import soon
 from pitap.core.insight.plot import Canvas, sparkline
-from pitap.core.quota.text import format_percent
 from pitap.core.quota.view import bar
+from pitap.core.quota.wording import format_percent
 from pitap.core.text import format_duration
 
 Data = dict[str, Any]

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pitap.core.quota import IMAGES, MAIN, Bucket, Credits, RateLimit, Reading, SpendLimit, Window
-from pitap.core.quota.text import Level, format_moment, format_percent, level
+from pitap.core.quota.wording import Level, format_moment, format_percent, level
 from pitap.core.text import format_count, format_duration
 
 STYLES: dict[Level, str] = {"ok": "green", "low": "yellow", "critical": "red", "unknown": "dim"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pitap.core.quota import Reading
-from pitap.core.quota.text import format_moment
+from pitap.core.quota.wording import format_moment
 from pitap.core.resets import PERIOD, Credit, Listing, Records, why_useless
 from pitap.core.settings.quota import AutoRedeem
 

@@ -5,11 +5,11 @@ from rich.padding import Padding
 from rich.text import Text
 
 from pitap.core.quota import Window
-from pitap.core.quota.text import format_moment, format_percent
+from pitap.core.quota.wording import format_moment, format_percent
 from pitap.core.render import facts, table
 from pitap.core.resets import Attempt
 from pitap.core.resets.plans import Plan
-from pitap.core.resets.text import OUTCOMES, windows_text
+from pitap.core.resets.wording import OUTCOMES, windows_text
 from pitap.core.text import format_duration
 
 _STYLES = {"redeem": "green", "armed": "green", "skip": "yellow", "expire": "yellow", "blocked": "red"}

@@ -1,7 +1,7 @@
 """What pitap says before and after an attempt at a reset credit."""
 
 from pitap.core.quota import Reading, Window
-from pitap.core.quota.text import format_moment, format_percent
+from pitap.core.quota.wording import format_moment, format_percent
 from pitap.core.resets import Attempt, Credit, Outcome, Records, why_useless
 
 OUTCOMES: dict[Outcome, str] = {
