@@ -11,6 +11,7 @@ from pitap.core.errors import Uneditable
 from tests.support.cuts import cut_anywhere
 
 contents = st.binary(max_size=300) | st.sampled_from([b"a" * size for size in (125, 126, 65535, 65536)])
+large = st.integers(0, 9).map(lambda seed: b" ".join(b"%d" % (n * n % (997 + seed)) for n in range(60_000)))
 EXTENSIONS = [
     "permessage-deflate",
     "permessage-deflate; client_no_context_takeover; client_max_window_bits=9",
@@ -47,7 +48,7 @@ def test_messages_come_out_whole_wherever_the_stream_is_cut(sent, masked, extens
     assert reader.between_messages
 
 
-@given(st.lists(contents, max_size=5), st.sampled_from([None, *EXTENSIONS]))
+@given(st.lists(contents | large, max_size=4), st.sampled_from([None, *EXTENSIONS]))
 def test_another_implementation_reads_what_we_write(sent, extensions):
     receiver, deflater = peer(False, extensions), frames.Deflater(extensions or "")
     for content in sent:

@@ -1,5 +1,6 @@
 """HTTP content codings, decoded piece by piece and never beyond a limit."""
 
+import os
 import sys
 from typing import Any
 
@@ -13,6 +14,9 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+# How many cores compress one large body.
+CORES = min(4, os.cpu_count() or 1)
+_SHARED_ABOVE = 2**20
 _WINDOW_BITS = {"gzip": 31, "x-gzip": 31, "deflate": 15}
 # zlib-ng's type stubs declare its error class as an instance.
 DeflateError: type[Exception] = zlib_ng.error  # type: ignore[assignment]
@@ -74,7 +78,12 @@ def decode(body: bytes, coding: str, limit: int) -> bytes:
 def encode(body: bytes, coding: str) -> bytes:
     """At the levels that clients use, so that an edited request is no larger than it came."""
     if coding == "zstd":
-        return zstd.compress(body, 3)
+        option = zstd.CompressionParameter
+        options: dict[int, int] = {option.compression_level: 3}
+        # The upper bound is 0 where the library was built without threads.
+        if len(body) > _SHARED_ABOVE and option.nb_workers.bounds()[1]:
+            options |= {option.nb_workers: CORES, option.job_size: len(body) // CORES + 1}
+        return zstd.compress(body, options=options)
     if coding == "br":
         return bytes(brotli.compress(body, quality=5))
     return zlib_ng.compress(body, 6, _WINDOW_BITS[coding])

@@ -2,16 +2,19 @@
 
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from websockets.speedups import apply_mask
 from zlib_ng import zlib_ng
 
-from pitap.core.codings import DeflateError
+from pitap.core.codings import CORES, DeflateError
 from pitap.core.errors import Uneditable
 
 TEXT, BINARY, CLOSE = 1, 2, 8
 _FLUSH_TAIL = b"\x00\x00\xff\xff"
+_SMALLEST_SLICE = 2**16
+_WORKERS = ThreadPoolExecutor(CORES, "deflate")
 
 
 class Message(NamedTuple):
@@ -146,9 +149,22 @@ class Deflater:
 
     def __init__(self, extensions: str) -> None:
         bits = re.search(r'client_max_window_bits\s*=\s*"?(\d+)', extensions)
-        self._state = zlib_ng.compressobj(6, wbits=-max(9, min(15, int(bits[1]) if bits else 15)))
-        self.keeps_context = "client_no_context_takeover" not in extensions
+        self._bits = max(9, min(15, int(bits[1]) if bits else 15))
+        self._keeps_context = "client_no_context_takeover" not in extensions
+        self._window = b""
 
     def deflate(self, content: bytes) -> bytes:
-        mode = zlib_ng.Z_SYNC_FLUSH if self.keeps_context else zlib_ng.Z_FULL_FLUSH
-        return (self._state.compress(content) + self._state.flush(mode)).removesuffix(_FLUSH_TAIL) or b"\x00"
+        """A large message is cut into slices, each primed with the text before it, for several cores."""
+        window, text = 2**self._bits, memoryview(content)
+        step = max(_SMALLEST_SLICE, len(content) // CORES + 1)
+
+        def deflate_slice(start: int) -> bytes:
+            before = bytes(text[start - window : start]) if start else self._window
+            state = zlib_ng.compressobj(6, wbits=-self._bits, zdict=before)
+            return state.compress(text[start : start + step]) + state.flush(zlib_ng.Z_SYNC_FLUSH)
+
+        others = [_WORKERS.submit(deflate_slice, start) for start in range(step, len(content), step)]
+        deflated = b"".join([deflate_slice(0), *(other.result() for other in others)])
+        if self._keeps_context:
+            self._window = (self._window + content[-window:])[-window:]
+        return deflated.removesuffix(_FLUSH_TAIL)
