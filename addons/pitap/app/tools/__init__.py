@@ -15,6 +15,9 @@ from pitap.tools.kit.tool import Result, Tool
 
 type AnyTool = Tool[Any, Any]
 
+# For the last result, and the picture in it, to reach pi.
+_HANDOVER_SECONDS = 0.5
+
 
 class UnknownTool(UsageError):
     pass
@@ -31,6 +34,8 @@ class Tools:
         # Each may switch a tool on or off for a caller's model. None leaves it to the next, and in
         # the end to the tool's own `enabled`.
         self.switches: list[Callable[[AnyTool, Caller], bool | None]] = []
+        # The tasks that are running a prepaid tool, or passing its result on.
+        self.prepaid: set[asyncio.Task[Any]] = set()
 
     async def all(self) -> dict[str, AnyTool]:
         if self._all is None:
@@ -79,6 +84,8 @@ class Tools:
         if refusal := self.refusal(tool, caller):
             raise SwitchedOff(refusal)
         parameters = tool.parse(arguments, is_user=caller.is_user)
+        if tool.prepaid:
+            self._hold_daemon()
         turn = Turn(
             time.time(),
             kind=tool.name,
@@ -98,6 +105,20 @@ class Tools:
                 turn.outcome = turn.outcome or "failed"
         result.turn = turn
         return result
+
+    def _hold_daemon(self) -> None:
+        if self._hub.stopping.is_set():
+            raise PitapError("The daemon is stopping, so nothing was sent. Try again when it has.")
+        task = asyncio.current_task()
+        assert task
+        self.prepaid.add(task)
+        task.add_done_callback(self.prepaid.discard)
+
+    async def finish(self) -> None:
+        """Wait for the prepaid calls, each of which ends at its own timeout at the latest."""
+        if self.prepaid:
+            await asyncio.wait(self.prepaid)
+            await asyncio.sleep(_HANDOVER_SECONDS)
 
     async def card(self, name: str, data: Any, *, width: int, color: bool, expanded: bool = True) -> str:
         """A result's data as terminal text. The data may have been stored as JSON in between."""

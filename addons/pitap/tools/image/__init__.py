@@ -194,4 +194,5 @@ TOOL = Tool(
     enabled=lambda settings, session: settings.image.enabled,
     switch="image.enabled",
     uses_subscription=True,
+    prepaid=True,
 )

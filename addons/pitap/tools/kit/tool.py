@@ -77,6 +77,8 @@ class Tool[P: Parameters, D]:
     switch: str | None = None
     # Spends a ChatGPT subscription, so `tools.other_providers` applies.
     uses_subscription: bool = False
+    # Paid for at the start and delivered only at the end, so a daemon that is stopping waits for it.
+    prepaid: bool = False
     # Makes no request.
     local: bool = False
     read_only: bool = False
