@@ -141,6 +141,7 @@ class Handler(_StockHandler):
         self.client_tls: Tls | None = None
         self.relay: Relay | None = None
         self._timed_out = False
+        self._passed: deque[Callable[[], object]] = deque()
         self._lane: _Lane | None = None
         self._contexts: dict[connection.Connection, Context] = {}
 
@@ -160,14 +161,22 @@ class Handler(_StockHandler):
     ) -> layer.CommandGenerator[None]:
         pending = deque([event])
         while pending:
-            for command in handle(pending.popleft()):
+            for command in _joined(handle(pending.popleft())):
                 if not (isinstance(command, commands.StartHook) and command.blocking):
                     yield command
-                elif (task := asyncio.ensure_future(self.handle_hook(command))).done():
+                    continue
+                self._show_passed()
+                if (task := asyncio.ensure_future(self.handle_hook(command))).done():
                     task.result()
                     pending.append(events.HookCompleted(command))
                 else:
                     yield _Resume(task, command)
+        self._show_passed()
+
+    def _show_passed(self) -> None:
+        """Observers see a piece of an answer once it has been sent, and before any hook that follows."""
+        while self._passed:
+            self._passed.popleft()()
 
     async def hook_task(self, hook: commands.StartHook) -> None:
         if isinstance(hook, _Resume):
@@ -313,10 +322,28 @@ class Handler(_StockHandler):
         def through_layers(data: bytes) -> bytes:
             # The lane opens here, when the headers are certain to have gone out, and closes at the end.
             self._lane = lane if data else None
-            observe(data)
+            self._passed.append(functools.partial(observe, data))
             return data
 
         flow.response.stream = through_layers
+
+
+def _joined(stream: Iterator[commands.Command]) -> Iterator[commands.Command]:
+    """Small writes that follow each other, such as a head and its body, become one system call."""
+    held = None
+    for command in stream:
+        if isinstance(command, commands.Log) and command.level < logging.WARNING:
+            continue
+        sends = command if isinstance(command, commands.SendData) and len(command.data) < 2**14 else None
+        if held and sends and held.connection is sends.connection and len(held.data) < 2**14:
+            held.data += sends.data
+            continue
+        if held:
+            yield held
+        if not (held := sends):
+            yield command
+    if held:
+        yield held
 
 
 class SocketLayer(layer.Layer):
