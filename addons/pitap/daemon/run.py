@@ -60,9 +60,9 @@ def run(port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
 
 
 async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
-    from pitap.proxy import patches
+    from pitap.proxy import lean
 
-    patches.skip_stock_addons()
+    lean.prepare()
     from pitap.daemon import api
     from pitap.proxy import server, tls
     from pitap.proxy.dialer import Dialer

@@ -6,14 +6,11 @@
    every message for good.
 3. Streamed events take an express lane from the server's socket to the client's, past the layers.
 4. A hook that does not wait is finished on the spot, not some turns of the event loop later.
-5. The daemon does not import the stock addons that it does not use.
 """
 
 import asyncio
 import functools
-import importlib.util
 import logging
-import sys
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
@@ -40,12 +37,6 @@ logger = logging.getLogger(__name__)
 _READ_SIZE = 2**20
 _StockWebsocketLayer = websocket.WebsocketLayer
 _StockHandler = mode_servers.ProxyConnectionHandler
-
-
-def skip_stock_addons() -> None:
-    """Importing one stock addon would import them all, with Flask and an LDAP client."""
-    if spec := importlib.util.find_spec("mitmproxy.addons"):
-        sys.modules.setdefault(spec.name, importlib.util.module_from_spec(spec))
 
 
 def call_directly(addons: list[object]) -> None:
