@@ -1,9 +1,8 @@
 import json
-import subprocess
-
-import pytest
+import shutil
 
 from pitap.core import citations
+from tests.pi.test_bridge_types import BRIDGE
 from tests.standin.endpoints.search import cite
 from tests.support.world import NODE_TOOLS
 
@@ -18,17 +17,28 @@ CASES = {
     f"```\n{ONE}\n```\n{ONE}\n~~~\n{ONE}": f"```\n{ONE}\n```\n{A}\n~~~\n{ONE}",
     "\ue200navlist\ue202turn0news1\ue201": "\ue200navlist\ue202turn0news1\ue201",
 }
+# A pi that wants nothing from the bridge but its Markdown hook.
+SCRIPT = """
+import { drawTranscript } from "./transcript.ts";
+const [citation, links, texts] = JSON.parse(process.argv[2]);
+let hook;
+const wanted = { registerMarkdownTransformer: (it) => (hook = it) };
+const pi = new Proxy(wanted, { get: (it, name) => it[name] ?? (() => {}) });
+drawTranscript(pi, {}, { tools: [], citation, links }, () => {});
+console.log(JSON.stringify([false, true].map((isStreaming) => texts.map((it) => hook(it, { isStreaming })))));
+"""
 
 
-@pytest.mark.parametrize(("text", "shown"), CASES.items())
-def test_markers_become_links_outside_code(text, shown):
-    assert citations.resolve(text, KNOWN) == shown
-
-
-def test_half_a_marker_is_hidden_only_while_streaming():
-    for end in range(1, len(ONE)):
-        assert citations.resolve(f"Yes {ONE[:end]}", KNOWN, streaming=True) == "Yes "
-        assert citations.resolve(f"Yes {ONE[:end]}", KNOWN) == f"Yes {ONE[:end]}"
+def test_the_bridge_links_markers_outside_code_and_hides_half_of_one_while_streaming(world):
+    shutil.copytree(BRIDGE, world.project, dirs_exist_ok=True)
+    (world.project / "node_modules").symlink_to(NODE_TOOLS.parent)
+    (world.project / "show.mjs").write_text(SCRIPT)
+    halves = [f"Yes {ONE[:end]}" for end in range(1, len(ONE))]
+    given = json.dumps([citations.PATTERN, KNOWN, [*CASES, *halves]])
+    shown = world.run(NODE_TOOLS / "node", "--experimental-transform-types", "show.mjs", given)
+    finished, streaming = json.loads(shown.stdout)
+    assert finished == [*CASES.values(), *halves]
+    assert streaming == [*CASES.values(), *["Yes "] * len(halves)]
 
 
 def test_only_sound_addresses_become_links():
@@ -36,14 +46,3 @@ def test_only_sound_addresses_become_links():
     assert citations.links(("turn0view0", url) for url in urls) == {}
     conflict = [("turn0view0", f"https://{host}.test/") for host in "aba"]
     assert citations.links(conflict) == {"turn0view0": "[turn0view0]"}
-
-
-def test_javascript_reads_the_pattern_alike():
-    script = """const [pattern, known, texts] = JSON.parse(process.argv[1]);
-    const link = (all, code, refs) =>
-      refs ? [...new Set(refs.split("\\ue202").slice(1).map((r) => known[r] ?? `[${r}]`))].join(" ") : all;
-    console.log(JSON.stringify(texts.map((text) => text.replace(new RegExp(pattern, "g"), link))));"""
-    given = json.dumps([citations.PATTERN, KNOWN, list(CASES)])
-    assert json.loads(subprocess.check_output([NODE_TOOLS / "node", "-e", script, given])) == list(
-        CASES.values()
-    )

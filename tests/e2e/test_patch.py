@@ -28,6 +28,23 @@ def test_a_codex_model_patches_in_grammar_form_and_hears_of_a_miss(world, standi
     assert [message["isError"] for message in run.messages("toolResult")] == [False, True]
 
 
+def test_codemode_gets_the_result_and_can_catch_a_miss_but_cannot_view_images(world, standin):
+    (world.project / "app.py").write_text("old = 1\n")
+    world.pi_settings(defaultTools=["+codemode"])
+    world.settings(tools={"view_image": True})
+    script = f"""const patch = () => tools.apply_patch({{ input: {json.dumps(PATCH)} }});
+    const made = await patch();
+    const miss = await patch().catch(String);
+    return JSON.stringify({{ made, miss, views: "view_image" in tools }});"""
+    standin.reply(Reply(tool_call("codemode", {"code": script})), "Done.")
+    (output,) = world.pi("edit it").tool_outputs
+    result = json.loads(output[output.index("{") : output.rindex("}") + 1])
+    assert result["made"]["summary"].endswith("M app.py")
+    assert [(file["path"], file["added"]) for file in result["made"]["files"]] == [("app.py", 1)]
+    assert ("No file was changed" in result["miss"], result["views"]) == (True, False)
+    assert (world.project / "app.py").read_text() == "new = 2\n"
+
+
 def test_an_older_model_gets_it_only_on_request_and_as_a_function(world, standin):
     (world.project / "app.py").write_text("old = 1\n" + "# padding for the worker process\n" * 150_000)
     world.pi("hello", login=API_KEY, model="gpt-4.1")

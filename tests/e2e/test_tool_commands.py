@@ -88,6 +88,39 @@ def test_ask_streams_piped_input_and_keeps_half_an_answer(world, standin):
     assert standin.turns[0].prompt == "Review this\n\n+ 日本語\n"
 
 
+def test_ask_gives_up_on_a_silent_pipe_unless_told_to_wait(world, standin):
+    patient = world.spawn(PITAP, "ask", "Review this", "-")
+    forgotten = world.spawn(PITAP, "ask", "Why?")
+    assert (forgotten.wait(50), "< /dev/null" in forgotten.stderr.read(), standin.requests) == (2, True, [])
+    patient.communicate("late")
+    assert [turn.prompt for turn in standin.turns] == ["Review this\n\nlate"]
+
+
+def test_a_query_that_starts_like_a_command_is_not_sent_as_pages(world, standin):
+    for query in ("open source licences", "find nearest station"):
+        done = world.pitap("search", *query.split(), check=False)
+        assert (done.returncode, "search web" in done.stderr, standin.requests) == (2, True, [])
+
+
+def test_a_dash_sends_the_image_to_standard_output(world, standin):
+    assert world.pitap("image", "otter", "-o", "-", input=b"").stdout == standin.state(Images).file
+    assert not list(world.project.iterdir())
+
+
+def test_stop_waits_for_an_image_that_is_paid_for(world, standin):
+    world.start()
+    standin.fail("/generations", gate := Gate())
+    drawing = world.spawn(PITAP, "image", "otter", "-o", "otter.png")
+    gate.wait()
+    stopping = world.spawn(PITAP, "stop")
+    assert "Waiting for an image" in stopping.stderr.readline()
+    assert "nothing was sent" in world.pitap("image", "another", check=False).stderr
+    assert world.client().sse().completed
+    gate.release()
+    assert (drawing.wait(), stopping.wait(), len(standin.seen("/generations"))) == (0, 0, 1)
+    assert (world.project / "otter.png").read_bytes() == standin.state(Images).file
+
+
 def test_decide_is_set_up_and_uses_the_callers_key(world):
     world.start()
     key = {"TYPESAFE_API_KEY": TYPESAFE_KEY}

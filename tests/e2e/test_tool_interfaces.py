@@ -45,7 +45,6 @@ CASES = [
     Case("codex_ask", "/responses", {"prompt": "Why?"}, ("ask", "Why?"), "Hello from the", 64 * 2**20),
     Case("openai_decide", "/decisions", QUESTIONS, ("decide",), "flaky", 2**20),
 ]
-every_tool = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
 
 class Body(Status):
@@ -269,12 +268,25 @@ def test_pi_as_an_mcp_client(world, standin):
     assert "input_image" in json.dumps(standin.turns[-1].full_input)
 
 
-@every_tool
-def test_pi_through_the_bridge(served, case):
-    standin, asks = served.standin, case.name == "codex_ask"
-    call = [Reply(tool_call(case.name, case.arguments)) for _ in range(2)]
-    standin.reply(call[0], *[Status.error(429, "Slow down")] * asks, call[1], *["Hello from the"] * asks)
-    standin.fail(case.path, Status.error(429, "Slow down"), times=int(not asks))
-    failed, succeeded = served.pi("Use it").messages("toolResult")
-    assert (failed["isError"], "answered 429" in failed["content"][0]["text"]) == (True, True)
-    assert (succeeded["isError"], case.shown in succeeded["content"][0]["text"]) == (False, True)
+def test_success_and_each_failure_reach_pis_model_through_the_bridge(served):
+    standin, pi = served.standin, served.pi_session()
+
+    def check(case, fault, wanted):
+        # A question goes to the same path as pi's own turns, so its answer takes its place among theirs.
+        asks = case.name == "codex_ask"
+        standin.reply(Reply(tool_call(case.name, case.arguments)), *[fault or case.shown] * asks, "Done.")
+        if fault and not asks:
+            standin.fail(case.path, fault)
+        sent = len(standin.seen(case.path))
+        (result,) = pi.prompt("Use it").messages("toolResult")
+        assert (result["isError"], wanted in result["content"][0]["text"]) == (bool(fault), True), result
+        assert wanted in json.dumps(standin.turns[-1].full_input[-3:])
+        assert asks or len(standin.seen(case.path)) == sent + 1
+
+    for case in CASES:
+        for fault, wanted in [(None, case.shown), *faults(case)]:
+            check(case, fault, wanted)
+    configure(served, timeout=1)
+    for case in CASES:
+        check(case, Silence(), "within 1s")
+    pi.close()

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+import pitap.tools.image
 from pitap.app.quota import Quota
 from pitap.backend.errors import BadAnswer, LimitReached, LoginMissing
 from pitap.core.errors import PitapError, UsageError
 from pitap.core.quota import IMAGES, MAIN
-from pitap.tools.image import SKILL
 from pitap.tools.kit import pictures
 from tests.standin import CODEX, Gate, Status
 from tests.standin.endpoints.images import Images, picture
@@ -237,4 +237,5 @@ async def test_refusals_are_explained_and_never_retried(kit, standin):
 
 
 def test_the_skill_is_named_after_its_folder():
-    assert SKILL.read_text().startswith(f"---\nname: {SKILL.parent.name}\ndescription: ")
+    (skill,) = Path(pitap.tools.image.__file__).parent.glob("skills/*/SKILL.md")
+    assert skill.read_text().startswith(f"---\nname: {skill.parent.name}\ndescription: ")

@@ -97,9 +97,14 @@ def show(name: str, arguments: Mapping[str, Any], *, as_json: bool, expanded: bo
     sys.exit(int(result["is_error"]))
 
 
+def has_input() -> bool:
+    """Whether standard input is a file or a pipe."""
+    return sys.stdin is not None and not sys.stdin.isatty()
+
+
 def read_input(limit: int) -> str:
     """Standard input, as text."""
-    data = sys.stdin.buffer.read(limit + 1)
+    data = sys.stdin.buffer.read(limit + 1) if sys.stdin else b""
     if len(data) > limit:
         raise UsageError(f"Standard input is longer than {limit:,} bytes. Send less.")
     try:

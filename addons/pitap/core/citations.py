@@ -1,11 +1,11 @@
 """Turns the citation markers in a model's text into Markdown links.
 
-pi's Markdown hook cannot wait for the daemon. So the bridge is given `PATTERN`, which reads the same
-in JavaScript, and the finished links from `links`; all that it does itself is look them up.
+pi's Markdown hook cannot wait for the daemon. So the bridge is given `PATTERN`, a JavaScript regular
+expression, and the finished links from `links`; all that it does itself is look them up.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from urllib.parse import quote, urlsplit
 
 REFERENCE = r"turn\d+[a-z]+\d+"
@@ -16,7 +16,6 @@ PATTERN = (
     rf"|\ue200cite((?:\ue202{REFERENCE})+)\ue201"
     r"|\ue200[\w\ue202]*$"
 )
-_PATTERN = re.compile(PATTERN, re.ASCII)
 
 
 def web_address(url: str) -> tuple[str, str] | None:
@@ -32,21 +31,15 @@ def web_address(url: str) -> tuple[str, str] | None:
 
 
 def links(sources: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Markdown links by reference, from pairs of reference and URL. A reference with two URLs gets none."""
+    """Markdown links by reference, from pairs of reference and URL."""
     found: dict[str, str] = {}
-    for reference, url in sources:
-        if address := web_address(url):
-            link = "[{}]({})".format(*address)
-            found[reference] = link if found.get(reference, link) == link else f"[{reference}]"
+    learn(
+        found, ((ref, "[{}]({})".format(*address)) for ref, url in sources if (address := web_address(url)))
+    )
     return found
 
 
-def resolve(text: str, known: Mapping[str, str], *, streaming: bool = False) -> str:
-    """For display only. An unknown reference shows as `[turn1view0]`: no URL is made up."""
-
-    def replace(match: re.Match[str]) -> str:
-        if not match[2]:
-            return match[0] if match[1] or not streaming else ""
-        return " ".join(dict.fromkeys(known.get(ref, f"[{ref}]") for ref in match[2].split("\ue202")[1:]))
-
-    return _PATTERN.sub(replace, text)
+def learn(known: dict[str, str], more: Iterable[tuple[str, str]]) -> None:
+    """Add pairs of reference and link. A reference with two links gets none: either could be wrong."""
+    for reference, link in more:
+        known[reference] = link if known.get(reference, link) == link else f"[{reference}]"

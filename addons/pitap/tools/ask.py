@@ -10,7 +10,8 @@ from pitap.backend import responses
 from pitap.backend.credentials import HOW_TO_LOG_IN, Credential, available_logins
 from pitap.backend.errors import BackendError, LoginMissing
 from pitap.core.errors import UsageError
-from pitap.core.loose import member, objects, text
+from pitap.core.loose import member, objects
+from pitap.core.native.rejections import Failure
 from pitap.core.settings.tools import Amount, Effort
 from pitap.core.text import plain
 from pitap.core.tracker import Tracker, name, parse_object
@@ -113,6 +114,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
 def _choose(wanted: str, context: Context) -> tuple[Login, str | None]:
     """The login and the model. No model stands for the default of the Codex catalog."""
     provider, _, model = wanted.strip().rpartition("/")
+    provider = provider.lower()
     if wanted and (not name(model) or (provider and provider not in _SUBSCRIPTIONS)):
         raise UsageError(f"{wanted[:80]!r} is not a model. Write `id`, `openai/id` or `openai-codex/id`.")
     if provider:
@@ -177,7 +179,7 @@ class _Reader:
             elif kind == "response.output_item.done":
                 self._end_item(member(parse_object(data), "item"))
             elif self._tracker.ended:
-                self._end(parse_object(data))
+                self._end(data)
                 return
         self._tracker.close("server", time.monotonic())
         self.error = "The stream ended before the answer was complete. It was not retried."
@@ -195,12 +197,12 @@ class _Reader:
                 self._add(part.get("text") or part.get("refusal"))
         self._item_streamed = False
 
-    def _end(self, event: dict[str, Any]) -> None:
-        turn, response = self._tracker.turn, member(event, "response")
+    def _end(self, event: bytes) -> None:
+        turn, response = self._tracker.turn, member(parse_object(event), "response")
         for item in () if self._pieces else objects(response.get("output")):
             self._end_item(item)
         if turn.outcome != "completed":
-            said = text((member(response, "error") or member(event, "error") or event).get("message"))
+            said = Failure.read(event).message
             cause = f" ({turn.error})" if turn.error else ""
             state = "is incomplete" if turn.outcome == "incomplete" else "failed"
             self.error = f"The answer {state}{cause}" + (f": {plain(said)[:500]}" if said else ".")

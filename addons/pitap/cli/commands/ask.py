@@ -1,5 +1,6 @@
 """`pitap ask`."""
 
+import os
 import sys
 from typing import Any
 
@@ -9,6 +10,7 @@ from pitap.cli import actions, tools
 from pitap.core.errors import PitapError, UsageError
 
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_INPUT_PATIENCE = 10
 
 
 @click.command("ask")
@@ -24,9 +26,17 @@ def command(prompt: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Ask one question on your ChatGPT subscription. An API key is never used.
 
     Piped input is added after PROMPT, as in: git diff | pitap ask "Review this"
+
+    If no input comes within 10 seconds, nothing is sent. End PROMPT with - to wait for a slow command.
     """
-    piped = "" if sys.stdin is None or sys.stdin.isatty() else tools.read_input(4_000_000)
-    arguments = {"prompt": "\n\n".join(filter(str.strip, (" ".join(prompt), piped))), **options}
+    dash = prompt[-1:] == ("-",)
+    question = " ".join(prompt[:-1] if dash else prompt)
+    piped = ""
+    if dash or tools.has_input():
+        if question and not dash:
+            _await_input()
+        piped = tools.read_input(4_000_000)
+    arguments = {"prompt": "\n\n".join(filter(str.strip, (question, piped))), **options}
     if not arguments["prompt"]:
         raise UsageError("Give a question, as an argument or on standard input.")
     if as_json:
@@ -47,3 +57,14 @@ def command(prompt: tuple[str, ...], as_json: bool, **options: Any) -> None:
         click.echo(f"pitap: {note}", err=True)
     if output["error"]:
         raise PitapError(output["error"])
+
+
+def _await_input() -> None:
+    """A pipe that a caller left open looks like a slow command's, so to go on without it would be a guess."""
+    import select
+
+    if os.name == "posix" and not select.select([sys.stdin], [], [], _INPUT_PATIENCE)[0]:
+        raise UsageError(
+            f"Standard input is open but gave nothing in {_INPUT_PATIENCE}s, so nothing was sent. "
+            "Add `< /dev/null` to ask without it, or end the question with ` -` to wait for it."
+        )

@@ -1,7 +1,6 @@
 """`pitap decide`."""
 
 import json
-import sys
 
 import click
 
@@ -20,11 +19,11 @@ def command(context: click.Context, model: str | None, as_json: bool) -> None:
     {"state": {"log": "database timed out"},
      "questions": {"flaky": {"type": "bool", "instructions": "Is it transient?"}}}
 
-    With no input, show the classifier in use.
+    With nothing piped in, on a terminal, show the classifier in use.
     """
     if context.invoked_subcommand:
         context.default_map = {context.invoked_subcommand: {"as_json": as_json}}
-    elif sys.stdin.isatty():
+    elif not tools.has_input():
         actions.show("decide.status", as_json=as_json)
     else:
         try:

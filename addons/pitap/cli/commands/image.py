@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pitap.cli import actions, tools
+from pitap.core.errors import UsageError
 
 
 def _choice(*values: str) -> click.Choice[str]:
@@ -34,9 +35,13 @@ def _choice(*values: str) -> click.Choice[str]:
 def command(prompt: tuple[str, ...], preview: bool, as_json: bool, **options: Any) -> None:
     """Generate an image, or edit the ones given with --ref.
 
-    A PROMPT of - is read from standard input. With --save none and standard output redirected, the
-    image itself is written there.
+    A PROMPT of - is read from standard input. With -o -, or --save none, the image itself is written
+    to standard output if that is redirected.
     """
+    if options["output_path"] == "-":
+        if sys.stdout.isatty():
+            raise UsageError("-o - writes the image to standard output. Redirect that to a file or a pipe.")
+        options |= {"output_path": None, "save": "none"}
     text = tools.read_input(2**20).strip() if prompt == ("-",) else " ".join(prompt)
     result = tools.call("openai_image", {"prompt": text, **options}, card=not as_json)
     picture, saved = result["images"][0], result["data"]["path"] is not None

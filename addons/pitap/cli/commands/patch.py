@@ -1,10 +1,10 @@
 """`pitap patch`. It runs in this process and reads no settings, so it needs no daemon and starts quickly."""
 
-import sys
 from pathlib import Path
 
 import click
 
+from pitap.cli import tools
 from pitap.cli.actions import json_option, print_json, terminal_width, wants_color
 from pitap.core.errors import UsageError
 from pitap.core.text import plain
@@ -23,18 +23,16 @@ from pitap.core.text import plain
 @json_option
 def command(folder: Path, check: bool, diff: bool, as_json: bool) -> None:
     """Apply a patch in Codex's format from standard input: all of it or none."""
-    from pitap.core.patch.parse import MAX_PATCH_SIZE, TOO_LARGE, PatchError
+    from pitap.core.patch.parse import MAX_PATCH_SIZE, PatchError
     from pitap.tools.kit.patching import apply
 
-    if sys.stdin.isatty():
+    if not tools.has_input():
         raise UsageError("The patch comes on standard input, as in `pitap patch < change.patch`.")
-    data = sys.stdin.buffer.read(MAX_PATCH_SIZE + 1)
-    if len(data) > MAX_PATCH_SIZE:
-        raise PatchError(TOO_LARGE)
     try:
-        patched = apply(data.decode(), folder, write=not check)
-    except UnicodeDecodeError as error:
-        raise PatchError(f"The patch is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+        patch = tools.read_input(MAX_PATCH_SIZE)
+    except UsageError as error:
+        raise PatchError(str(error)) from None
+    patched = apply(patch, folder, write=not check)
     if as_json:
         print_json(patched)
         return

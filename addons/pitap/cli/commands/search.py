@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from pitap.cli import actions, tools
+from pitap.core.citations import REFERENCE
 from pitap.core.text import plain
 
 type Items = list[dict[str, Any]]
@@ -66,6 +67,17 @@ def _family(family: str, **settings: Any) -> Callable[[Callable[..., Items]], cl
     return decorate
 
 
+def _page(text: str) -> str:
+    """A reference or an address. Anything else is likely a query, such as `open source licences`."""
+    if re.fullmatch(REFERENCE, text.strip("[]").lower()):
+        return text.strip("[]").lower()
+    if "." not in text and "://" not in text:
+        raise click.UsageError(
+            f"{text!r} is not a URL or a reference such as turn0search1. To search for it, use `search web`."
+        )
+    return text
+
+
 _query = click.argument("query", nargs=-1, required=True)
 _recency = click.option("--recency", type=int, metavar="DAYS", help="Only from the last so many days.")
 _domain = click.option("--domain", "domains", metavar="DOMAIN", multiple=True, help="Only from this domain.")
@@ -94,7 +106,7 @@ def images(query: tuple[str, ...], recency: int | None, domains: tuple[str, ...]
 @click.option("--line", type=int, metavar="N", help="The line to show the page from.")
 def open(refs: tuple[str, ...], line: int | None) -> Items:
     """Read up to three pages, by reference or URL."""
-    return [{"ref_id": ref, "lineno": line} for ref in refs]
+    return [{"ref_id": _page(ref), "lineno": line} for ref in refs]
 
 
 @_family("click")
@@ -102,7 +114,7 @@ def open(refs: tuple[str, ...], line: int | None) -> Items:
 @click.argument("link", type=int)
 def click_command(ref: str, link: int) -> Items:
     """Follow a numbered link of an opened page."""
-    return [{"ref_id": ref, "id": link}]
+    return [{"ref_id": _page(ref), "id": link}]
 
 
 @_family("find")
@@ -110,7 +122,7 @@ def click_command(ref: str, link: int) -> Items:
 @click.argument("pattern", nargs=-1, required=True)
 def find(ref: str, pattern: tuple[str, ...]) -> Items:
     """Find text in a page."""
-    return [{"ref_id": ref, "pattern": " ".join(pattern)}]
+    return [{"ref_id": _page(ref), "pattern": " ".join(pattern)}]
 
 
 @_family("screenshot")
@@ -118,7 +130,7 @@ def find(ref: str, pattern: tuple[str, ...]) -> Items:
 @click.argument("page", type=int, default=0)
 def screenshot(ref: str, page: int) -> Items:
     """Get a reference to one page of an opened PDF, counted from 0. No picture comes back."""
-    return [{"ref_id": ref, "pageno": page}]
+    return [{"ref_id": _page(ref), "pageno": page}]
 
 
 @_family("weather")

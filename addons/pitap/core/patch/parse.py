@@ -8,7 +8,6 @@ from pitap.core.errors import PitapError
 
 MAX_PATCH_SIZE = 16 * 2**20
 MAX_CHUNKS = 20_000
-TOO_LARGE = f"The patch is larger than {MAX_PATCH_SIZE >> 20} MiB. Split it."
 
 # What a model is constrained to write. `parse` accepts all of it, and forgives a little more.
 GRAMMAR = r"""start: "*** Begin Patch" NL section+ "*** End Patch" NL?
@@ -55,7 +54,7 @@ class Section:
 def parse(patch: str) -> list[Section]:
     """The sections of `patch`, in order. Raises `PatchError` with the number of the first bad line."""
     if len(patch) > MAX_PATCH_SIZE:
-        raise PatchError(TOO_LARGE)
+        raise PatchError(f"The patch is larger than {MAX_PATCH_SIZE >> 20} MiB. Split it.")
     lines = patch.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
     first, last = _envelope(lines)
     groups: list[tuple[int, re.Match[str], list[str]]] = []

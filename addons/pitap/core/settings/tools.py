@@ -12,6 +12,7 @@ SearchMode = Literal["cached", "indexed", "live"]
 Amount = Literal["low", "medium", "high"]
 Length = Literal["short", "medium", "long"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+IMAGE_MODEL = r"^gpt-image-[\w.-]{1,60}$"
 
 # `auto` may turn out as any quality, so only `low` is surely no dearer, and only `high` no cheaper.
 _CHEAPER_QUALITY = ProjectRule("only cheaper", lambda wanted, own: wanted in ("low", own) or own == "high")
@@ -34,7 +35,7 @@ class ToolSettings(Section):
 
 class ImageSettings(Section):
     enabled: bool = setting(True, "Offer `openai_image` to models.", project=ONLY_OFF)
-    model: str = setting("gpt-image-2", "The image model.", pattern=r"^gpt-image-[\w.-]{1,60}$")
+    model: str = setting("gpt-image-2", "The image model.", pattern=IMAGE_MODEL)
     quality: Quality = setting("auto", "The quality to ask for.", project=_CHEAPER_QUALITY)
     format: ImageFormat = setting("png", "The format of saved images.", project=ANY)
     save: SaveMode = setting("project", "Where images are saved.", project=_IN_PROJECT)

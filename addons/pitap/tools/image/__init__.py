@@ -2,14 +2,13 @@
 
 import asyncio
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 from pydantic import Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from pitap.backend import images
-from pitap.core.settings.tools import Background, ImageFormat, Quality, SaveMode
+from pitap.core.settings.tools import IMAGE_MODEL, Background, ImageFormat, Quality, SaveMode
 from pitap.core.text import plain
 from pitap.core.tracker import name, read_usage
 from pitap.tools.image import delivery, destination
@@ -19,8 +18,6 @@ from pitap.tools.kit.tool import Parameters, Result, Tool
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
-
-SKILL = Path(__file__).parent / "skills" / "image-prompts" / "SKILL.md"
 
 
 class Request(Parameters):
@@ -101,8 +98,8 @@ class Output(TypedDict):
 
 async def run(request: Request, context: Context) -> Result[Output]:
     settings, notes = context.settings.image, []
-    model = request.model or settings.model
-    if not re.fullmatch(r"gpt-image-[\w.-]{1,60}", model):
+    model = (request.model or "").strip().lower() or settings.model
+    if not re.fullmatch(IMAGE_MODEL, model):
         notes.append(f"{model[:60]!r} is not an image model, so {settings.model} was asked for.")
         model = settings.model
     target = await asyncio.to_thread(destination.choose, request, context)
