@@ -59,8 +59,9 @@ def stop(paths: Paths) -> bool:
     """Whether there was a daemon. Returns once it has let go of its port and its files."""
     from pitap.store.files import locked
 
+    finishing = 0
     try:
-        control.post(paths, "/stop", {}, timeout=10)
+        finishing = control.post(paths, "/stop", {}, timeout=10).get("finishing")
     except (control.NotRunning, control.Ended):
         return False
     except control.NoAnswer as stuck:
@@ -68,7 +69,9 @@ def stop(paths: Paths) -> bool:
 
         # It holds the lock, so the pid is still its own.
         os.kill(stuck.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-    with locked(paths.daemon_lock):
+    if finishing:
+        print("Waiting for an image that is paid for. Cancel its call to stop sooner.", file=sys.stderr)
+    with locked(paths.daemon_lock, timeout=3600 if finishing else 30):
         return True
 
 

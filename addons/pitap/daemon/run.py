@@ -17,6 +17,7 @@ from pathlib import Path
 
 import pitap
 from pitap.app.hub import Hub
+from pitap.app.tools import Tools
 from pitap.app.turns import Turns
 from pitap.backend.network import Network, proxy_address
 from pitap.core import plugins
@@ -96,6 +97,7 @@ async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], No
         hub.spawn(hub.service(Dialer).ssl_context(), "certificate")
         try:
             await hub.stopping.wait()
+            await hub.service(Tools).finish()
         finally:
             hub.paths.daemon.unlink(missing_ok=True)
             control.stop()

@@ -10,6 +10,8 @@ from pathlib import Path
 from pitap.core.errors import PitapError
 
 _LABEL = "local.pitap"
+# Seconds for a stopping daemon to finish an image that is paid for.
+_PATIENCE = 200
 _UNIT = """[Unit]
 Description=pitap, a local proxy between pi and OpenAI
 
@@ -18,6 +20,8 @@ ExecStart={command}
 {environment}
 Restart=on-failure
 RestartSec=5
+KillMode=mixed
+TimeoutStopSec={patience}
 
 [Install]
 WantedBy=default.target
@@ -37,7 +41,12 @@ class Service:
 def describe(command: Sequence[str], environ: Mapping[str, str], platform: str = sys.platform) -> Service:
     if platform == "darwin":
         path = Path.home() / "Library" / "LaunchAgents" / f"{_LABEL}.plist"
-        agent = {"Label": _LABEL, "ProgramArguments": [*command], "EnvironmentVariables": dict(environ)}
+        agent: dict[str, object] = {
+            "Label": _LABEL,
+            "ProgramArguments": [*command],
+            "EnvironmentVariables": dict(environ),
+        }
+        agent |= {"ExitTimeOut": _PATIENCE}
         content = plistlib.dumps(agent | {"RunAtLoad": True, "KeepAlive": {"SuccessfulExit": False}})
         enable = f"launchctl bootstrap gui/$(id -u) {shlex.quote(str(path))}"
         return Service(path, content, enable, f"launchctl bootout gui/$(id -u)/{_LABEL}")
@@ -46,6 +55,7 @@ def describe(command: Sequence[str], environ: Mapping[str, str], platform: str =
     import platformdirs
 
     unit = _UNIT.format(
+        patience=_PATIENCE,
         command=" ".join(_quoted(word).replace("$", "$$") for word in command),
         environment="\n".join(f"Environment={_quoted(f'{name}={value}')}" for name, value in environ.items()),
     )

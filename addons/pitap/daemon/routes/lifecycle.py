@@ -1,5 +1,6 @@
 """Whether the daemon is there, and stopping it."""
 
+from pitap.app.tools import Tools
 from pitap.daemon.api import Endpoint
 
 
@@ -10,7 +11,7 @@ class Ping(Endpoint):
 
 class Stop(Endpoint):
     def post(self) -> None:
-        self.reply({})
+        self.reply({"finishing": len(self.hub.service(Tools).prepaid)})
         self.hub.stopping.set()
 
 
