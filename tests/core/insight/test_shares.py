@@ -12,8 +12,11 @@ WEEK = 7 * 86400
 START = 1_800_000_000
 
 
-def simulate(seed, *, foreign, points_per_turn, late=False):
-    """Bursts of work in three projects, with use elsewhere between some. The meter shows whole points."""
+def simulate(seed, *, foreign, points_per_turn, late):
+    """Bursts of work in three projects, with use elsewhere between some. The meter shows whole points.
+
+    A reading comes at a turn's start, and holds the turns before it; with `late`, all but the last.
+    """
     rng = random.Random(seed)
     truth, points, uses, used, now = Counter(), [], [], 0.0, START
 
@@ -40,20 +43,15 @@ def simulate(seed, *, foreign, points_per_turn, late=False):
 
 @pytest.mark.parametrize("points_per_turn", [0.03, 0.3, 1])
 @pytest.mark.parametrize("foreign", [False, True])
-def test_a_known_split_is_recovered(foreign, points_per_turn):
+@pytest.mark.parametrize("late", [False, True])
+def test_a_known_split_is_recovered(late, foreign, points_per_turn):
     for seed in range(10):
-        truth, found, uses = simulate(seed, foreign=foreign, points_per_turn=points_per_turn)
+        truth, found, uses = simulate(seed, foreign=foreign, points_per_turn=points_per_turn, late=late)
         shares = estimate(found, uses, Period())
         assert sum(shares.by_group.values()) + shares.elsewhere == pytest.approx(found[0].points[-1].used)
-        # Each stretch of use elsewhere can lose up to a point to rounding, and there are about eight.
         assert {**shares.by_group, "elsewhere": shares.elsewhere} == pytest.approx(
-            {"elsewhere": 0, **truth}, abs=6 if foreign else 2
+            {"elsewhere": 0, **truth}, abs=5 if foreign else 2
         )
-
-
-def test_use_that_is_counted_late_is_not_blamed_on_elsewhere():
-    _, found, uses = simulate(1, foreign=False, points_per_turn=1, late=True)
-    assert estimate(found, uses, Period()).elsewhere < 5
 
 
 def test_use_before_the_first_reading_and_across_a_reset():

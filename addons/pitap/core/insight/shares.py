@@ -1,27 +1,33 @@
 """Estimates who used a quota window: which turns, and how much went elsewhere.
 
-OpenAI reports only the total, in whole points. Each rise between two readings is split among the
-turns that ended in between, by their weight. The usual number of points per unit of weight says how
-much those turns can explain; a rise well beyond that came from somewhere else.
+OpenAI reports only the total, in whole points, and a turn shows in it some time after its end. The
+usual number of points per unit of weight says how much the turns can explain; a rise well beyond that
+came from somewhere else. The rest is split among the turns by their weight.
 """
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from itertools import accumulate
 from operator import itemgetter
 
 from pitap.core.insight.meter import Cycle, Point
 from pitap.core.insight.periods import Period
 
 # API prices only approximate what a turn takes from the allowance.
-_TOLERANCE = 1.5
+_TOLERANCE = 1.4
 _ROUNDING = 1.0
-# Rises are shared out together up to this many points. One by one, rounding could favour a session.
-_RUN = 8
 # How long a turn may take to show in the readings.
 _LAG = 120
+# Rises are shared out together until they hold this many points, and the turns that may not have shown
+# yet are no more than this part of them. One by one, rounding and lateness could favour a session.
+_POOL_POINTS = 4
+_POOL_DOUBT = 0.1
+# How much these count against a rate, per point, when a point that no turn explains counts 1.
+# Use elsewhere is common, and so is use that shows late; use that never shows is not.
+_NEVER_SHOWN = 2
+_SHOWN_LATE = 0.4
 
 # When a turn ended, its weight, and its group. The group is OUTSIDE for a turn that is not reported on.
 Use = tuple[float, float, Hashable]
@@ -36,102 +42,127 @@ class Shares:
     elsewhere: float = 0.0
 
 
-@dataclass
+@dataclass(slots=True)
 class _Rise:
     points: float
     # Between the reading that showed it and the one before.
     period: Period
-    weights: dict[Hashable, float]
-    # Whether a turn had ended so shortly before that it can be what tipped the rounding.
+    # The turns that ended since the last rise, and their weight.
+    uses: Sequence[Use]
+    weight: float
+    # The weight of the turns that ended so shortly before the reading that it may not hold them.
+    fresh: float
+    # Whether a turn had ended so shortly before the period that the rise can be its doing.
     follows_turn: bool
-    # The first rise of a cycle can hold days that pitap did not see, so it says nothing of the rate.
-    opens_cycle: bool
 
-    @cached_property
-    def weight(self) -> float:
-        return sum(self.weights.values())
 
-    def can_be(self, expected: float) -> bool:
-        return self.points <= expected * _TOLERANCE + (_ROUNDING if self.follows_turn else 0)
+@dataclass
+class _Pool:
+    points: float = 0.0
+    weight: float = 0.0
+    rises: list[_Rise] = field(default_factory=list)
+
+    @property
+    def full(self) -> bool:
+        return self.points >= _POOL_POINTS and self.rises[-1].fresh <= self.weight * _POOL_DOUBT
 
 
 def estimate(cycles: Sequence[Cycle], uses: Sequence[Use], period: Period) -> Shares:
     """`uses` are in the order in which they ended."""
-    rises = [rise for cycle in cycles for rise in _rises(cycle, uses)]
-    rough = _usual_rate([rise for rise in rises if not rise.opens_cycle]) or _usual_rate(rises)
-    runs, mixed = _sort_out(rises, rough)
-    rate = _usual_rate(runs) or rough
-    shares = Shares()
-
-    def credit(rise: _Rise, points: float) -> None:
-        for group, weight in rise.weights.items():
-            shares.by_group[group] += points * weight / rise.weight if weight else 0
-
-    for run in runs:
-        credit(run, run.points)
-    for rise in mixed:
-        own = min(rise.points, rise.weight * rate)
-        credit(rise, own)
-        shares.elsewhere += (rise.points - own) * _overlap(rise.period, period)
+    totals = list(accumulate(map(itemgetter(1), uses), initial=0.0))
+    by_cycle = [list(_rises(cycle, uses, totals)) for cycle in cycles]
+    # The first rise of a cycle can hold days that pitap did not see, so it says little of the rate.
+    rate = _usual_rate([rises[1:] for rises in by_cycle]) or _usual_rate(by_cycle)
+    shares, pools = Shares(), []
+    for rises in by_cycle:
+        pools.append(pool := _Pool())
+        for rise, own in _explained(rises, rate):
+            if rise.weight and pool.full:
+                pools.append(pool := _Pool())
+            pool.weight += rise.weight
+            pool.rises.append(rise)
+            own = own if pool.weight else 0
+            pool.points += own
+            shares.elsewhere += (rise.points - own) * _overlap(rise.period, period)
+    for pool in pools:
+        each = pool.points / pool.weight if pool.weight else 0
+        for rise in pool.rises:
+            for _, weight, group in rise.uses:
+                shares.by_group[group] += weight * each
     shares.by_group.pop(OUTSIDE, None)
     return shares
 
 
-def _sort_out(rises: list[_Rise], rate: float) -> tuple[list[_Rise], list[_Rise]]:
-    """Runs of rises that the turns explain, and the rises that they do not."""
-    runs: list[list[_Rise]] = []
-    mixed: list[_Rise] = []
-    run: list[_Rise] = []
-    for rise in rises:
-        if rise.opens_cycle or not rise.follows_turn:
-            run = []
-        # What the turns of the rise before should have used, but may have been counted late.
-        overdue = max(0.0, run[-1].weight * rate - run[-1].points) if run else 0
-        if not (run or rise.weight) or not rise.can_be(rise.weight * rate + overdue):
-            mixed.append(rise)
-            run = []
-        elif run and (not rise.weight or sum(earlier.points for earlier in run) < _RUN):
-            run.append(rise)
-        else:
-            runs.append(run := [rise])
-    return list(map(_joined, runs)), mixed
-
-
-def _joined(run: list[_Rise]) -> _Rise:
-    weights: dict[Hashable, float] = defaultdict(float)
-    for rise in run:
-        for group, weight in rise.weights.items():
-            weights[group] += weight
-    return replace(run[0], points=sum(rise.points for rise in run), weights=weights)
-
-
-def _rises(cycle: Cycle, uses: Sequence[Use]) -> Iterator[_Rise]:
+def _rises(cycle: Cycle, uses: Sequence[Use], totals: Sequence[float]) -> Iterator[_Rise]:
     """Each reading that is higher than the one before, and the cycle's last."""
-    before = Point(cycle.began, 0)
-    start = bisect_left(uses, cycle.began, key=itemgetter(0))
-    for index, point in enumerate(cycle.points):
-        if point.used > before.used or index == len(cycle.points) - 1:
-            end = bisect_left(uses, point.at, start, key=itemgetter(0))
-            weights: dict[Hashable, float] = defaultdict(float)
-            for _, weight, group in uses[start:end]:
-                weights[group] += weight
-            follows_turn = end > 0 and uses[end - 1][0] > before.at - _LAG
+
+    def ended_before(moment: float) -> int:
+        return bisect_left(uses, moment, key=itemgetter(0))
+
+    before, start = Point(cycle.began, 0), ended_before(cycle.began)
+    for point in cycle.points:
+        if point.used > before.used or point is cycle.points[-1]:
+            end = ended_before(point.at)
             yield _Rise(
-                point.used - before.used, Period(before.at, point.at), weights, follows_turn, not index
+                point.used - before.used,
+                Period(before.at, point.at),
+                uses[start:end],
+                totals[end] - totals[start],
+                totals[end] - totals[ended_before(point.at - _LAG)],
+                follows_turn=end > 0 and uses[end - 1][0] > before.at - _LAG,
             )
             start = end
         before = point
 
 
-def _usual_rate(rises: list[_Rise]) -> float:
-    """Points per unit of weight. A weighted median, so that rises with foreign use in them do not count."""
-    rates = sorted((rise.points / rise.weight, rise.weight) for rise in rises if rise.points and rise.weight)
-    half = sum(weight for _, weight in rates) / 2
-    for rate, weight in rates:
-        half -= weight
-        if half <= 1e-12:
-            return rate
-    return 0.0
+def _explained(rises: Sequence[_Rise], rate: float) -> Iterator[tuple[_Rise, float]]:
+    """Each rise, with the points of it that the turns account for."""
+    overdue = rounded_off = 0.0
+    for index, rise in enumerate(rises):
+        expected = rise.weight * rate + (overdue if rise.follows_turn else 0)
+        if rise.points > expected * _TOLERANCE + (_ROUNDING if rise.follows_turn else 0):
+            # Use elsewhere ends on a fraction of a point, which shows only in the next rise.
+            own, rounded_off = expected, _ROUNDING if index else 0
+        else:
+            own, rounded_off = min(rise.points, max(expected, rise.points - rounded_off)), 0
+        yield rise, own
+        overdue = min(max(0.0, expected - own), rise.fresh * rate)
+
+
+def _usual_rate(by_cycle: Sequence[Sequence[_Rise]]) -> float:
+    """Points per unit of weight. Use elsewhere pulls a fit up, so it is taken out and the fit repeated."""
+    rate = _best_fit(by_cycle)
+    for _ in range(2):
+        rate = _best_fit(
+            [[replace(rise, points=own) for rise, own in _explained(rises, rate)] for rises in by_cycle]
+        )
+    return rate
+
+
+def _best_fit(by_cycle: Sequence[Sequence[_Rise]]) -> float:
+    points = sum(rise.points for rises in by_cycle for rise in rises)
+    weight = sum(rise.weight for rises in by_cycle for rise in rises)
+    # The rate if nothing went elsewhere, with room for the turns that have not shown yet.
+    low, high = 0.0, 2 * points / weight if weight else 0.0
+    for _ in range(10):
+        middle = (low + high) / 2
+        here, above = (sum(_misfit(rises, rate) for rises in by_cycle) for rate in (middle, middle * 1.01))
+        low, high = (middle, high) if above < here else (low, middle)
+    return high
+
+
+def _misfit(rises: Sequence[_Rise], rate: float) -> float:
+    """Follows the points that the turns should have used by now, less those that have shown."""
+    misfit = overdue = 0.0
+    for rise in rises:
+        overdue += rise.weight * rate - rise.points
+        least, most = -_ROUNDING / 2, rise.fresh * rate + _ROUNDING / 2
+        if overdue < least:
+            misfit, overdue = misfit + least - overdue, least
+        elif overdue > most:
+            misfit, overdue = misfit + (overdue - most) * _NEVER_SHOWN, most
+        misfit += abs(overdue) * _SHOWN_LATE
+    return misfit
 
 
 def _overlap(part: Period, whole: Period) -> float:
