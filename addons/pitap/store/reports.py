@@ -14,6 +14,7 @@ from pitap.core.insight.periods import Period
 from pitap.core.insight.shares import OUTSIDE, Use
 from pitap.core.insight.speedup import size_band
 from pitap.core.insight.tally import Tally
+from pitap.core.tier_names import tier_of
 
 Grouping = Literal["day", "session", "project", "model", "tier"]
 
@@ -57,9 +58,6 @@ def _bounds(period: Period) -> dict[str, object]:
 def _label(by: Grouping) -> Callable[[str | None], str | None]:
     if by != "tier":
         return lambda value: value
-    # This brings in the settings models, which take longer to load than a month takes to add up.
-    from pitap.core.tiers import tier_of
-
     return functools.cache(lambda value: tier_of(value) or value)
 
 

@@ -66,6 +66,10 @@ def test_each_cause_of_a_miss(world, standin, transport):
         assert miss["details"]["item"] == (4 if cause == "history" else None)
     assert miss["details"]["lost_usd"] == pytest.approx(20_000 * (2 - 0.1) / 1e6)
     assert world.json("status")["faults"] == {}
+    told = world.json("why")
+    world.pitap("stop")
+    world.settings(models={told["turn"]["model"]: {"price": {"input": 50, "output": 50}}})
+    assert world.json("why") == told
     assert not [
         path
         for path in world.pitap_home.rglob("*")

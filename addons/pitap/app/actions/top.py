@@ -14,8 +14,8 @@ from pitap.app.tiering import Tiering
 from pitap.core.insight import diagnosis, periods, tally
 from pitap.core.quota import MAIN
 from pitap.core.session import Session
-from pitap.core.settings import Settings
-from pitap.core.tiers import PRICE_NOTES, tier_of
+from pitap.core.tier_names import tier_of
+from pitap.core.tiers import PRICE_NOTES
 from pitap.core.tracker import estimated_tokens
 from pitap.store import reports
 from pitap.store.tables import evidence, turns
@@ -36,7 +36,7 @@ async def snapshot(call: Call, *, seen: str | None = None) -> Reply:
         "budget": await hub.service(Budget).remarks(settings.budget, now),
         "sessions": [_session(call, session, now) for session in recent_sessions(call)],
         "windows": await _windows(call, now),
-        "history": await hub.ledger.read(lambda db: _history(db, settings, seen, now)),
+        "history": await hub.ledger.read(lambda db: _history(db, seen, now)),
     }
     return Reply(data, lambda: "")
 
@@ -90,9 +90,7 @@ async def _windows(call: Call, now: float) -> list[dict[str, Any]]:
     return windows
 
 
-def _history(
-    db: sqlite3.Connection, settings: Settings, seen: str | None, now: float
-) -> dict[str, Any] | None:
+def _history(db: sqlite3.Connection, seen: str | None, now: float) -> dict[str, Any] | None:
     today = periods.day_of(now)
     latest = db.execute("SELECT (SELECT max(id) FROM turns), (SELECT max(turn_id) FROM evidence)").fetchone()
     version = f"{today.since} {latest[0]} {latest[1]}"
@@ -102,9 +100,7 @@ def _history(
         {
             "turn": turn,
             "tier": tier_of(turn.tier_sent) or turn.tier_sent,
-            "problems": [
-                one for one in diagnosis.explain(evidence.context(db, turn), settings) if one.problem
-            ],
+            "problems": [one for one in diagnosis.explain(evidence.context(db, turn)) if one.problem],
         }
         for turn in turns.select(db, "ORDER BY id DESC LIMIT ?", _TURNS)
     ]

@@ -1,21 +1,47 @@
 """What `pitap why` prints. `pitap top` shows the same."""
 
+import sqlite3
 import time
+from dataclasses import dataclass
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from pitap.core.insight import labels
+from pitap.core.errors import PitapError
+from pitap.core.insight import diagnosis, labels
 from pitap.core.insight.diagnosis import Finding
 from pitap.core.insight.labels import seconds
 from pitap.core.insight.periods import soon
 from pitap.core.render import facts
 from pitap.core.text import format_count, format_dollars
-from pitap.core.tiers import tier_of
+from pitap.core.tier_names import tier_of
 from pitap.core.turn import Turn
+from pitap.store.tables import evidence, turns
 
 
-def view(turn: Turn, findings: list[Finding]) -> RenderableType:
+@dataclass(frozen=True)
+class Explanation:
+    turn: Turn | None
+    findings: list[Finding]
+
+
+def read(db: sqlite3.Connection, turn_id: int | None, session: str | None = None) -> Explanation:
+    """Without an id, of the last turn: the session's, if one is given."""
+    if turn_id:
+        if not (found := turns.select(db, "WHERE id = ?", turn_id)):
+            raise PitapError(f"There is no turn {turn_id}. `pitap log` lists the turns with their numbers.")
+    elif session:
+        found = turns.select(db, "WHERE session = ? AND kind = 'turn' ORDER BY id DESC LIMIT 1", session)
+    else:
+        found = turns.select(db, "WHERE kind = 'turn' ORDER BY id DESC LIMIT 1")
+    if not found:
+        return Explanation(None, [])
+    return Explanation(found[0], diagnosis.explain(evidence.context(db, found[0])))
+
+
+def view(explanation: Explanation) -> RenderableType:
+    if (turn := explanation.turn) is None:
+        return "No turn to explain yet. Send a prompt in `pitap pi`, then ask again."
     what = f"Turn {turn.id}" if turn.kind == "turn" else f"Row {turn.id} ({turn.kind})"
     setup = [
         soon(turn.started_at, time.time()),
@@ -27,7 +53,7 @@ def view(turn: Turn, findings: list[Finding]) -> RenderableType:
     if turn.session:
         setup.append(f"session {labels.session(turn.session)} {labels.project_name(turn.project)}".strip())
     rows: list[tuple[str, RenderableType]] = [("Result", _result(turn))]
-    for finding in findings:
+    for finding in explanation.findings:
         label = "Cause" if finding.topic == "outcome" else finding.topic.title()
         rows.append((label, Text(finding.text, "yellow" if finding.problem else "")))
     return Group(Text.assemble((what, "bold"), "  ", " · ".join(filter(None, setup))), facts(rows))

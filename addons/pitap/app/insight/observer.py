@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pitap.app.hub import Hub
 from pitap.app.signals import Notice
+from pitap.core import prices
 from pitap.core.insight.conversations import Conversations
 from pitap.core.insight.diagnosis import swapped_model
 from pitap.core.payload import Payload
+from pitap.core.settings import Settings
 from pitap.core.turn import Exchange, Turn
 from pitap.store.tables import evidence
 
@@ -66,12 +68,16 @@ class Observer:
         if self._timer:
             self._timer.cancel()
         waiting, self._waiting, self._waiting_bytes, self._timer = self._waiting, [], 0, None
+        settings = self._hub.settings.get()
         for ended in waiting:
-            self._worker.submit(self._examine, *ended)
+            self._worker.submit(self._examine, settings, *ended)
 
-    def _examine(self, turn: Turn, payload: Payload, response_id: str | None, answer: list[bytes]) -> None:
+    def _examine(
+        self, settings: Settings, turn: Turn, payload: Payload, response_id: str | None, answer: list[bytes]
+    ) -> None:
         try:
             noted, compared = self._conversations.observe(turn, payload, response_id, answer)
+            noted.savings = _savings(turn, settings)
         except Exception as error:
             self._hub.faults.report("observer", error)
             return
@@ -83,3 +89,11 @@ class Observer:
                 evidence.insert(db, turn.id, noted)
 
         self._hub.ledger.write(store)
+
+
+def _savings(turn: Turn, settings: Settings) -> tuple[float, float] | None:
+    rates, factor = prices.rates(turn, settings), prices.multiplier(turn, settings)
+    if rates is None or factor is None:
+        return None
+    cached, written = (rates.input if rate is None else rate for rate in (rates.cached, rates.cache_write))
+    return round((written - cached) * factor, 6), round((rates.input - cached) * factor, 6)

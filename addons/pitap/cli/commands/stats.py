@@ -65,14 +65,10 @@ def command(
     import time
 
     from pitap.app.insight import stats
+    from pitap.cli import ledger
     from pitap.core.insight.periods import Period
     from pitap.core.insight.spreadsheet import to_csv
-    from pitap.core.render import render
     from pitap.store import reports
-    from pitap.store.ledger import Ledger
-    from pitap.store.paths import Paths
-
-    paths = Paths.from_environment()
 
     def read(db: sqlite3.Connection) -> Any:
         # One snapshot, while the daemon goes on writing.
@@ -81,9 +77,10 @@ def command(
         period = stats.choose_period(db, since, until, series, time.time())
         if compare:
             from pitap.app.insight import compare as comparing
+            from pitap.store.paths import Paths
             from pitap.store.settings import SettingsStore
 
-            rows = comparing.comparisons(db, period, SettingsStore(paths).get())
+            rows = comparing.comparisons(db, period, SettingsStore(Paths.from_environment()).get())
             return (
                 rows
                 if as_json
@@ -97,10 +94,8 @@ def command(
             return stats.data(report, rows) if as_json else to_csv(*stats.sheet(report, rows))
         return stats.view(report, rows, any_turns=reports.first_start(db, Period()) is not None)
 
-    answer = Ledger(paths.ledger, lambda problem: click.echo(f"pitap: {problem}", err=True)).read_now(read)
-    if as_json:
-        actions.print_json(answer)
-    elif as_csv:
+    answer = ledger.read(read)
+    if as_csv:
         sys.stdout.buffer.write(answer.encode())
     else:
-        click.echo(render(answer, width=actions.terminal_width(), color=actions.wants_color()), color=True)
+        ledger.show(answer, lambda: answer, as_json)

@@ -1,6 +1,7 @@
 import click
 
-from pitap.cli import actions
+from pitap.cli import actions, control
+from pitap.store.paths import Paths
 
 
 @click.command("why")
@@ -11,4 +12,11 @@ def command(turn: int | None, as_json: bool) -> None:
 
     TURN is a number from `pitap log`; the default is the last turn.
     """
-    actions.show("why.explain", as_json=as_json, turn=turn)
+    if control.running(Paths.from_environment()):
+        actions.show("why.explain", as_json=as_json, turn=turn)
+        return
+    from pitap.app.insight import explanation
+    from pitap.cli import ledger
+
+    found = ledger.read(lambda db: explanation.read(db, turn))
+    ledger.show(found, lambda: explanation.view(found), as_json)

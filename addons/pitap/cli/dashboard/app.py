@@ -240,11 +240,7 @@ class Dashboard(App[None]):
 
 def _explanation(answer: Data, width: int) -> Text:
     from pitap.app.insight import explanation
-    from pitap.core.insight.diagnosis import Finding
     from pitap.core.render import render
-    from pitap.core.turn import Turn
 
-    view = explanation.view(
-        msgspec.convert(answer["turn"], Turn), msgspec.convert(answer["findings"], list[Finding])
-    )
+    view = explanation.view(msgspec.convert(answer, explanation.Explanation))
     return Text.from_ansi(render(view, width=width, color=True))

@@ -1,15 +1,14 @@
 """Explains one turn: a cache miss, a stall or a failure, a change of transport or of model."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pitap.core import models, prices
+from pitap.core import models
 from pitap.core.insight.evidence import Context, Difference, Evidence
 from pitap.core.insight.labels import seconds
-from pitap.core.settings import Settings
 from pitap.core.text import format_count, format_dollars, format_duration
-from pitap.core.tiers import tier_of
+from pitap.core.tier_names import tier_of
 from pitap.core.turn import Turn
 from pitap.core.wire import LOGIN_NAMES
 
@@ -41,9 +40,9 @@ class Finding:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-def explain(context: Context, settings: Settings) -> list[Finding]:
+def explain(context: Context) -> list[Finding]:
     turn = context.turn
-    findings = _outcome(turn), _transport(context), swapped_model(turn), _cache(context, settings)
+    findings = _outcome(turn), _transport(context), swapped_model(turn), _cache(context)
     return [finding for finding in findings if finding]
 
 
@@ -116,7 +115,7 @@ def _falls_back(earlier: Turn, later: Turn) -> bool:
     return (earlier.transport, later.transport) == ("websocket", "sse") and earlier.host == later.host
 
 
-def _cache(context: Context, settings: Settings) -> Finding | None:
+def _cache(context: Context) -> Finding | None:
     turn, baseline = context.turn, context.baseline
     if turn.input_tokens is None or turn.kind not in ("turn", "prewarm"):
         return None
@@ -138,7 +137,7 @@ def _cache(context: Context, settings: Settings) -> Finding | None:
     if lost < CACHE_MINIMUM:
         return Finding("cache", "hit", f"A hit: {served}", False)
     (cause, reason), *others = _causes(context, baseline)
-    dollars = _cost_of(lost, turn, settings)
+    dollars = _cost_of(lost, turn, context.evidence)
     difference = context.evidence.difference if context.evidence else None
     item = difference.item if difference else None
     # What was cut out of the history, or rewritten, could not have been reused in any case.
@@ -192,9 +191,9 @@ def _edit(difference: Difference) -> str:
     return text
 
 
-def _cost_of(lost: int, turn: Turn, settings: Settings) -> float | None:
+def _cost_of(lost: int, turn: Turn, evidence: Evidence | None) -> float | None:
     """What the turn cost beyond the same turn with a hit."""
-    written = max(0, (turn.cache_write_tokens or 0) - lost)
-    hit = replace(turn, cached_tokens=(turn.cached_tokens or 0) + lost, cache_write_tokens=written)
-    missed, ideal = prices.cost(turn, settings), prices.cost(hit, settings)
-    return None if missed is None or ideal is None else round(missed - ideal, 10)
+    if not evidence or not evidence.savings:
+        return None
+    written = min(lost, turn.cache_write_tokens or 0)
+    return round((written * evidence.savings[0] + (lost - written) * evidence.savings[1]) / 1e6, 10)

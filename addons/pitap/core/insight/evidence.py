@@ -30,6 +30,9 @@ class Evidence:
     new_cache_key: bool = False
     # The effort that the history's items set, which beats the one that the request states.
     effort: str | None = None
+    # The dollars that a million tokens would have cost less if they had been read from the cache, at the
+    # prices of the time: tokens written to the cache, and other input.
+    savings: tuple[float, float] | None = None
 
 
 @dataclass
