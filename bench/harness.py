@@ -23,6 +23,11 @@ class Figure:
     basis: str = ""  # Where a computed limit comes from, such as "half of stock".
     others: dict = field(default_factory=dict)  # The same figure for other routes, by name.
 
+    def __post_init__(self):
+        # numpy's numbers are not JSON.
+        self.value = self.value if isinstance(self.value, int) else float(self.value)
+        self.others = {name: float(value) for name, value in self.others.items()}
+
     @property
     def met(self):
         """None for a figure that has no target."""

@@ -140,6 +140,14 @@ class Session:
             *events, rest = (rest + piece).split(b"\n\n")
             yield from (event.partition(b"data: ")[2] for event in events)
 
+    def warm_up(self, payload):
+        """Make a proxy that connects upstream lazily do so now. A WebSocket's handshake already has."""
+        if not self._kind.websocket:
+            usual = self._headers, self._events
+            self._headers, self._events = self._headers | {"x-bench-stream": "1 1000"}, 1
+            self.turn(payload)
+            self._headers, self._events = usual
+
     def turn(self, payload):
         request = self._request(payload)
         start = time.monotonic_ns()
