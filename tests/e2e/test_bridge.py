@@ -173,3 +173,22 @@ def test_pis_proxy_setting_stands_in_for_the_variable(inside, standin):
     assert os.environ.pop("HTTPS_PROXY") == standin.url
     launcher.adopt_proxy_setting()
     assert os.environ["HTTPS_PROXY"] == f"{standin.url}/"
+
+
+@pytest.mark.parametrize("start", ["process.execPath, [process.argv[1], ...args]", '"pi", args'])
+def test_a_sub_agent_goes_through_pitap_and_shields_its_own_commands(world, standin, start):
+    extension = world.project / "delegate.ts"
+    extension.write_text(
+        f"""import {{ spawn }} from "node:child_process";
+        const args = {json.dumps([*CODEX_MODEL, "--tools", "bash", "--mode", "json", "-p", "Look"])};
+        export default (pi) => pi.registerCommand("delegate", {{
+          handler: () => new Promise((done) => spawn({start}, {{ stdio: "ignore" }}).on("exit", done)),
+        }});"""
+    )
+    world.pitap("tier", "fast")
+    pi = world.pi_session("-e", extension)
+    standin.reply(Reply(tool_call("bash", {"command": PRINT_ENVIRONMENT})), "Done.")
+    pi.prompt("/delegate")
+    assert [turn["tier_sent"] for turn in world.turns(2)] == ["priority", "priority"]
+    assert_own_variables(world, standin.turns[1].full_input[-1]["output"])
+    assert "apply_patch" not in json.dumps(standin.turns[0].body)
