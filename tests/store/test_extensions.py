@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pitap.store.extensions import still_loaded
+from pitap.store.extensions import loaded_among, still_loaded
 
 WIDGETS = "npm:@kyaulabs/pi-widgets"
 
@@ -46,3 +46,14 @@ def test_the_remedy_fits_a_project_and_shows_no_password(tmp_path):
     widgets, voice = still_loaded(tmp_path / "agent", tmp_path)
     assert widgets.remedy == f"Run `pi remove -l {WIDGETS}`."
     assert "hunter2" not in voice.warning
+
+
+def test_a_running_pis_files_are_known_by_package_or_folder():
+    files = [
+        "/lib/node_modules/pi-voice/index.ts",
+        "/lib/node_modules/x/node_modules/@oai404iao/pi-codex-core/index.ts",
+        "/src/pi-better-openai/index.ts",
+        "/src/pi-better-openai/src/more.ts",
+        "builtin:read",
+    ]
+    assert [each.extension for each in loaded_among(files)] == ["pi-codex-minimal-tools", "pi-better-openai"]

@@ -2,6 +2,7 @@
 
 from urllib.parse import urlsplit
 
+from pitap.app.importing import Clashes
 from pitap.app.signals import Notice
 from pitap.app.tiering import Tiering
 from pitap.app.turns import Turns
@@ -9,6 +10,7 @@ from pitap.core import wire, wiring
 from pitap.pi import models
 from pitap.pi.attached import Attached, Bridges
 from pitap.pi.facts import Event, Facts
+from pitap.store.extensions import loaded_among
 
 
 class Presence:
@@ -21,6 +23,10 @@ class Presence:
         proxy = pi.environment.get("https_proxy", pi.environment.get("HTTPS_PROXY", ""))
         if wiring.is_pitap_proxy(proxy) and (launch := wiring.parse_user(urlsplit(proxy).username or "")[0]):
             hub.service(Turns).note_launch(launch, pi.id)
+        clashes = hub.service(Clashes).by_pi[pi] = loaded_among(pi.start.extensions)
+        if pi.start.reason in ("startup", "reload"):
+            for each in clashes:
+                self._show(Notice(each.warning))
         pi.listen(hub.signals.notice, self._show)
         pi.ended.connect(self._ended)
 
@@ -71,6 +77,7 @@ class Presence:
         return all(other is self._pi or other.id != self._pi.id for other in self._pi.hub.service(Bridges))
 
     def _ended(self) -> None:
+        del self._pi.hub.service(Clashes).by_pi[self._pi]
         self._pi.session.attached = not self._is_last()
         self._pi.hub.signals.session_changed.send(self._pi.session)
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +54,13 @@ class Loaded:
 
 def still_loaded(agent_dir: Path, folder: Path | None) -> list[Loaded]:
     return [loaded for home in _homes(agent_dir, folder) for loaded in _loaded_from(home, home != agent_dir)]
+
+
+def loaded_among(files: Iterable[str]) -> list[Loaded]:
+    """For the extension files of a running pi, which include those named on its command line."""
+    sources = (re.sub(r".*/node_modules/((@[^/]+/)?[^/]+).*", r"npm:\1", Path(it).as_posix()) for it in files)
+    remedy = "Leave out its `-e`, or remove it with `pi remove`, and start pi again."
+    return [Loaded(name, remedy) for name in dict.fromkeys(map(_named, sources)) if name]
 
 
 def _loaded_from(home: Path, in_project: bool) -> Iterator[Loaded]:
