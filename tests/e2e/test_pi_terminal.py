@@ -189,3 +189,32 @@ def test_speed_shows_for_another_provider(world, standin):
     assert not standin.turns
     pi.submit("/tps off")
     pi.wait_for(re.compile(r"^[\d.]+ tok/s", re.MULTILINE), gone=True)
+
+
+def test_one_alt_enter_too_many_does_not_switch_fast_on(world, standin):
+    standin.reply(Reply(gate := Gate(), "The first answer."), "The second answer.")
+    pi = world.pi_terminal("one")
+    gate.wait()
+    pi.type("two\x1b\r")
+    pi.wait_for("Follow-up: two")
+    pi.type("\x1b\rstill typing")
+    pi.wait_for("still typing")
+    gate.release()
+    pi.wait_for("The second answer.")
+    assert [turn.body.get("service_tier") for turn in standin.turns] == [None, None]
+
+    pi.wait_for("Working", gone=True)
+    pi.press("C-u")
+    pi.type("\x1b\r")
+    pi.wait_for(FAST)
+
+
+def test_a_replaced_extension_on_the_command_line_is_warned_of(world):
+    old = world.root / "node_modules/@kyaulabs/pi-widgets/extensions/tps.ts"
+    old.parent.mkdir(parents=True)
+    old.write_text('export default (pi) => pi.registerCommand("tps", { handler: async () => {} });')
+    pi = world.pi_terminal("-e", old)
+    pi.wait_for("pi still loads pi-widgets")
+    assert world.json("status")["extensions"]["loaded"] == ["pi-widgets"]
+    pi.submit("/quit")
+    wait_until(lambda: not world.json("status")["extensions"]["loaded"])

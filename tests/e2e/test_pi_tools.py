@@ -121,3 +121,20 @@ def test_escape_cancels_a_tools_request(world, standin):
     assert "Generating" in json.dumps(pi.wait_for("tool_execution_update")["partialResult"])
     pi.command("abort")
     wait_until(lambda: "cancelled" in [turn["outcome"] for turn in world.json("log")])
+
+
+def test_an_image_survives_clearing_the_editor_and_a_new_session(world, standin):
+    standin.fail("/images/generations", gate := Gate())
+    pi = world.pi_terminal()
+    pi.wait_for("weekly")
+    pi.submit("/openai-image a river")
+    pi.wait_for("ctrl+c to cancel")
+    pi.type("a draft")
+    pi.wait_for("a draft")
+    pi.press("C-c")
+    pi.wait_for("a draft", gone=True)
+    pi.submit("/new")
+    pi.wait_for("New session")
+    gate.release()
+    pi.wait_for("From an earlier session")
+    assert len(list(world.project.glob(".pi/generated-images/*.png"))) == 1

@@ -242,3 +242,27 @@ def test_dictating_to_standard_output(world, standin):
     (recording,) = standin.state(Dictations).recordings
     # `pitch` counts in 48 kHz, and the recording is in 16.
     assert pitch(np.frombuffer(recording, np.int16)[-8000:]) == 3 * MICROPHONE_HERTZ
+
+
+def test_live_takes_space_and_escape_only_where_pi_can_spare_them(world, standin):
+    pi = start_pi(world)
+    type_command(pi, "/live")
+    far = answered(standin)
+    pi.wait_for("voice ● listening")
+    pi.press("Space")
+    pi.wait_for("voice ● muted")
+
+    standin.reply(Reply(gate := Gate(), "Never seen."))
+    pi.submit("two words")
+    gate.wait()
+    assert standin.turns[0].prompt == "two words"
+    pi.press("Escape")
+    pi.wait_for("Working", gone=True)
+    type_command(pi, "/openai-settings")
+    pi.wait_for("Diagnostics")
+    pi.press("Escape")
+    assert "voice ● muted" in pi.wait_for("Diagnostics", gone=True)
+
+    pi.press("Escape")
+    pi.wait_for("voice ●", gone=True)
+    assert far.messages[-1] == {"type": "session.close"}

@@ -30,6 +30,13 @@ class Row:
     description: str = ""
 
 
+@dataclass(frozen=True, eq=False)
+class _Capture:
+    keys: Sequence[str]
+    pressed: Callable[[str], object]
+    spare: bool
+
+
 class Attached:
     """It ends with /new, /reload, a fork or exit. After that, telling does nothing and asking raises Gone.
 
@@ -57,7 +64,7 @@ class Attached:
         # Its facts, terminal or surroundings are new.
         self.changed = Signal[[]](hub.faults)
         self.ended = Signal[[]](hub.faults)
-        self._captures: list[tuple[Sequence[str], Callable[[str], object]]] = []
+        self._captures: list[_Capture] = []
         self._parts: dict[object, object] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -75,8 +82,8 @@ class Attached:
         """Connect to a signal until this session ends."""
         self.ended.connect(signal.connect(listener))
 
-    def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        """Run until this session ends. A failure is shown to the user."""
+    def spawn(self, work: Coroutine[Any, Any, object], *, outlive: bool = False) -> asyncio.Task[None]:
+        """Run until this session ends, or with `outlive` to its own end. A failure is shown to the user."""
 
         async def guarded() -> None:
             try:
@@ -85,7 +92,8 @@ class Attached:
                 self.notify(explain(self.hub, error), "error")
 
         task = self.hub.spawn(guarded(), "pi")
-        self._tasks.add(task)
+        if not outlive:
+            self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: work.close())
         return task
@@ -136,21 +144,29 @@ class Attached:
 
     # Input
 
-    def capture(self, keys: Sequence[str], pressed: Callable[[str], object]) -> Callable[[], None]:
-        """Take keys such as `ctrl+x` from pi, in dialogs too, until the returned function is called."""
-        capture = (keys, pressed)
+    def capture(
+        self, keys: Sequence[str], pressed: Callable[[str], object], *, spare: bool = False
+    ) -> Callable[[], None]:
+        """Take keys such as `ctrl+x` from pi, in dialogs too, until the returned function is called.
 
-        def update(captures: list[tuple[Sequence[str], Callable[[str], object]]]) -> None:
+        A `spare` key is taken only where pi can do without it: at an empty editor, outside dialogs.
+        Escape is never taken while it would stop the agent.
+        """
+        capture = _Capture(keys, pressed, spare)
+
+        def update(captures: list[_Capture]) -> None:
             self._captures = captures
-            self.link.tell("keys", [key for keys, _ in captures for key in keys], slot="keys")
+            always = [key for each in captures if not each.spare for key in each.keys]
+            spared = [key for each in captures if each.spare for key in each.keys]
+            self.link.tell("keys", always, spared, slot="keys")
 
         update([capture, *self._captures])
         return lambda: update([other for other in self._captures if other is not capture])
 
     def press(self, key: str) -> None:
         """The latest capture of a key gets it."""
-        if pressed := next((pressed for keys, pressed in self._captures if key in keys), None):
-            pressed(key)
+        if capture := next((each for each in self._captures if key in each.keys), None):
+            capture.pressed(key)
 
     async def select(self, title: str, options: Sequence[str], timeout: float | None = None) -> int | None:
         """The index of the chosen option. The options must differ."""
@@ -159,12 +175,12 @@ class Attached:
         chosen = await self.ask("ctx.ui.select", plain(title), labels, limit)
         return labels.index(chosen) if chosen in labels else None
 
-    async def confirm(self, question: str, timeout: float | None = None) -> bool:
+    async def confirm(self, question: str) -> bool:
         """No comes first, so that a stray Enter agrees to nothing."""
-        return await self.select(question, ["No", "Yes"], timeout) == 1
+        return await self.select(question, ["No", "Yes"]) == 1
 
-    async def input(self, title: str, placeholder: str = "") -> str | None:
-        return cast(str | None, await self.ask("ctx.ui.input", plain(title), plain(placeholder)))
+    async def input(self, title: str) -> str | None:
+        return cast(str | None, await self.ask("ctx.ui.input", plain(title)))
 
     async def pick(self, title: str, rows: Sequence[Row], selected: str | None = None) -> str | None:
         """The id of the row chosen from a long, searchable list."""
@@ -185,14 +201,10 @@ class Attached:
 
     # The conversation
 
-    def steer(self, text: str) -> None:
-        """Speak as the user: starts a run, or joins the current one after its response."""
-        self.tell("pi.sendUserMessage", text, {"deliverAs": "steer"})
-
     def send_message(
         self, kind: str, content: object, details: object = None, *, display: bool = True, run: bool = True
     ) -> None:
-        """A custom message, which the model reads. With `run`, it starts or joins a run like `steer`."""
+        """A custom message, which the model reads. With `run`, it starts a run or steers the current one."""
         message = {"customType": kind, "content": content, "details": details, "display": display}
         self.tell("pi.sendMessage", message, {"triggerTurn": run, "deliverAs": "steer"})
 

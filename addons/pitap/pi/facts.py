@@ -17,7 +17,7 @@ class Start(_Reported, frozen=True):
     reason: str = "startup"
     fast: bool = False
     busy: bool = False
-    # Where the commands and tools that pi has loaded come from.
+    # The files that pi's commands and tools come from.
     extensions: list[str] = []
 
 
@@ -48,7 +48,6 @@ class Facts(_Reported, frozen=True):
     provider: str | None = None
     model: str | None = None
     base_url: str | None = None
-    takes_images: bool = False
     oauth: bool = False
     thinking: str | None = None
     context: Context | None = None
@@ -65,8 +64,8 @@ class Surroundings(_Reported, frozen=True):
 class Event(_Reported, frozen=True):
     """Something that happened in pi.
 
-    Under pi's own names: agent_start, agent_end, agent_settled (aborted, pending), turn_start,
-    tool_execution_start and tool_execution_end (tool_call_id, tool_name, is_error), message_end (role and
+    Under pi's own names: agent_start, agent_end, agent_settled (aborted), turn_start,
+    tool_execution_start and tool_execution_end (tool_call_id, is_error), message_end (role and
     text; not for tool results), after_provider_response (status), ui_prompt_start, ui_prompt_end,
     session_before_compact, session_compact, session_compact_failed, session_before_tree, session_tree,
     model_select.
@@ -78,11 +77,8 @@ class Event(_Reported, frozen=True):
     # Seconds on pi's monotonic clock; 0 for model_select and resize.
     at: float = 0
     tool_call_id: str | None = None
-    tool_name: str | None = None
     is_error: bool = False
     aborted: bool = False
-    # Whether messages are queued for the agent.
-    pending: bool = False
     status: int | None = None
     chars: int = 0
     role: str | None = None

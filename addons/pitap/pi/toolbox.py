@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pitap.app.tools import AnyTool, Tools
+from pitap.core import citations
 from pitap.core.errors import UsageError
 from pitap.core.text import plain
 from pitap.core.turn import Turn
@@ -95,18 +96,14 @@ class Toolbox:
         """Show these references as these Markdown links, on this branch of the session from now on."""
         if links:
             self._pi.store("links", links)
-            self._learn(links)
+            citations.learn(self._links, links.items())
             self._pi.link.tell("links", self._links)
-
-    def _learn(self, links: Mapping[str, str]) -> None:
-        for reference, link in links.items():
-            self._links[reference] = link if self._links.get(reference, link) == link else f"[{reference}]"
 
     async def _recall_links(self) -> None:
         stored, had_links = await self._pi.stored("links"), bool(self._links)
         self._links = {}
         for links in stored:
-            self._learn(links)
+            citations.learn(self._links, links.items())
         if self._links or had_links:
             self._pi.link.tell("links", self._links)
 

@@ -18,9 +18,14 @@ from pitap.voice.state import Dictated, Ended, Face, Mode, News, Said, Show, Sta
 MESSAGE_TYPE = "pitap-voice"
 
 
-def start(pi: Attached, settings: VoiceSettings, mode: Mode, *other_faces: Face) -> Sitting:
-    """The strip shows wherever voice was started: a session that can be spoken to must look it."""
-    face = PiFace(pi)
+def start(
+    pi: Attached, settings: VoiceSettings, mode: Mode, *other_faces: Face, panel_keys: bool = False
+) -> Sitting:
+    """The strip shows wherever voice was started: a session that can be spoken to must look it.
+
+    With `panel_keys`, Space mutes and Escape or Ctrl+C hangs up, whenever pi can spare them.
+    """
+    face = PiFace(pi, panel_keys)
     sitting = pi.hub.service(Voice).start(settings, mode, [face, *other_faces], PiAgent(pi))
     face.follow(sitting)
     return sitting
@@ -70,8 +75,10 @@ def _translate(event: Event) -> AgentEvent | None:
 class PiFace:
     _sitting: Sitting
 
-    def __init__(self, pi: Attached) -> None:
+    def __init__(self, pi: Attached, panel_keys: bool) -> None:
         self._pi = pi
+        self._panel_keys = ["space", "escape", "ctrl+c"] if panel_keys else []
+        self._release_panel_keys: Callable[[], None] = lambda: None
         # A sitting that takes over in the same pi draws before this one has cleared.
         self._widget = f"voice-{id(self)}"
         self._drawn: Text | None = None
@@ -87,6 +94,9 @@ class PiFace:
                 self._draw(sitting.state)
 
         self._sitting = sitting
+        self._release_panel_keys = self._pi.capture(
+            self._panel_keys, lambda key: sitting.press() if key == "space" else sitting.stop(), spare=True
+        )
         self._disconnects = [
             self._pi.events.connect(on_event),
             self._pi.ended.connect(lambda: sitting.stop("Voice ended with its pi session.")),
@@ -97,6 +107,10 @@ class PiFace:
         match news:
             case Show(state):
                 self._draw(state)
+                if state.mode == "dictation" and self._panel_keys:
+                    # There a stray Space would record, and a stray Escape would discard the recording.
+                    self._panel_keys = []
+                    self._release_panel_keys()
                 if state.key != self._key:
                     self._release_key()
                     self._key = state.key
@@ -109,7 +123,7 @@ class PiFace:
             case Told(text, level):
                 pi.notify(text, level)
             case Ended(reason, failed):
-                for undo in (self._release_key, *self._disconnects):
+                for undo in (self._release_key, self._release_panel_keys, *self._disconnects):
                     undo()
                 pi.set_widget(self._widget, None)
                 if reason:

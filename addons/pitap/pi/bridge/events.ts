@@ -26,7 +26,6 @@ export function facts(ctx: ExtensionContext) {
     provider: model?.provider,
     model: model?.id,
     baseUrl: model?.baseUrl,
-    takesImages: model?.input.includes("image"),
     oauth: model && ctx.modelRegistry.isUsingOAuth(model),
     thinking: model?.reasoning ? ctx.thinkingLevel : undefined,
     context: ctx.getContextUsage(),
@@ -52,8 +51,7 @@ export function relayEvents(pi: ExtensionAPI, link: Link): void {
   for (const type of ["agent_start", "agent_end", "agent_settled", "tool_execution_start", "tool_execution_end",
     "after_provider_response", "ui_prompt_start", "ui_prompt_end", "session_before_compact", "session_before_tree",
     "session_compact", "session_compact_failed", "session_tree", "turn_start"]) {
-    on(type, ({ toolCallId, toolName, isError, aborted, status }, ctx) =>
-      send(type, { toolCallId, toolName, isError, aborted, status, pending: ctx.hasPendingMessages() }));
+    on(type, ({ toolCallId, isError, aborted, status }) => send(type, { toolCallId, isError, aborted, status }));
   }
   for (const type of ["model_select", "thinking_level_select", "session_info_changed", "turn_end", "agent_settled"]) {
     on(type, (_, ctx) => link.tell("facts", facts(ctx)));

@@ -39,7 +39,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
       const method = names.pop()!;
       return names.reduce((owner: any, name) => owner[name], { pi, ctx, screen })?.[method](...args);
     },
-    keys: (keys) => screen && (screen.keys = keys),
+    keys: (keys, spareKeys) => void (screen && Object.assign(screen, { keys, spareKeys })),
     links: (links) => ((known.links = links), screen?.repaint()),
     entries: (type: string) =>
       ctx!.sessionManager.getBranch().filter((it) => (it.type === "custom" ? it.customType : it.type) === type),
@@ -90,7 +90,8 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
       const { cwd, mode, sessionManager } = ctx!;
       screen?.status("pitap");
       screen?.measure();
-      const sources = [...pi.getCommands(), ...pi.getAllTools()].map(({ sourceInfo: it }) => `${it.source} ${it.path}`);
+      const commands = pi.getCommands().filter(({ source }) => source === "extension");
+      const sources = [...commands, ...pi.getAllTools()].map(({ sourceInfo }) => sourceInfo.path);
       const start = { id: sessionManager.getSessionId(), cwd, mode, reason, extensions: [...new Set(sources)] };
       const state = { fast: pi.getFlag("fast") === true, busy: !ctx!.isIdle() };
       await link.ask("attach", [{ ...start, ...state }, facts(ctx!)], patience());

@@ -18,6 +18,7 @@ export class Screen {
   private isWorking = false;
   private lastKeyAt = 0;
   keys: tui.KeyId[] = [];
+  spareKeys: tui.KeyId[] = [];
 
   constructor(
     private pi: ExtensionAPI,
@@ -100,7 +101,7 @@ export class Screen {
     for (const key of this.statuses) this.status(key);
     if (this.isWorking) this.working();
     this.reported.clear();
-    this.keys = [];
+    this.keys = this.spareKeys = [];
   }
 
   private report(subject: string, facts: object): void {
@@ -113,10 +114,19 @@ export class Screen {
   private input(data: string): { consume: true } | undefined {
     if (Date.now() - this.lastKeyAt > PAUSE_MS) this.link.tell("typing");
     this.lastKeyAt = Date.now();
-    const key = this.keys.find((key) => tui.matchesKey(data, key));
-    // Many terminals send Ctrl+Alt+M as Alt+Enter, which pi needs whenever there is text to queue.
-    if (!key || (data === "\x1b\r" && this.ctx.ui.getEditorText())) return;
+    const key = [...this.keys, ...this.spareKeys].find((key) => tui.matchesKey(data, key));
+    if (!key) return;
+    // Many terminals send Ctrl+Alt+M as Alt+Enter, and one press too many must not switch Fast on.
+    const isAltEnter = data === "\x1b\r";
+    if ((isAltEnter || key === "escape") && !this.ctx.isIdle()) return;
+    if ((isAltEnter || this.spareKeys.includes(key)) && !this.isAtEmptyEditor()) return;
     if (!tui.isKeyRelease(data) && !tui.isKeyRepeat(data)) this.link.tell("key", key);
     return { consume: true };
+  }
+
+  /** False in a dialog, where the focus is on something that holds no prompt. */
+  private isAtEmptyEditor(): boolean {
+    const focused = (this.host as tui.TuiMainScreen).getFocusedComponent() as Partial<tui.EditorComponent> | null;
+    return focused?.getText?.() === "";
   }
 }

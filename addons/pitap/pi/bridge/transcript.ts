@@ -61,7 +61,7 @@ export function drawTranscript(pi: ExtensionAPI, link: Link, known: Known, redra
     return box;
   });
   pi.registerEntryRenderer<string>("pitap-note", ({ data }) => new Text(data, 1, 0));
-  // pi cannot wait for the daemon here, so this mirrors `resolve` in core/citations.py.
+  // pi cannot wait for the daemon here, so it has sent the pattern and the finished links.
   pi.registerMarkdownTransformer((markdown, { isStreaming }) => {
     if (!known.citation || !markdown.includes("\ue200")) return markdown;
     return markdown.replace(new RegExp(known.citation, "g"), (all, code, refs?: string) => {

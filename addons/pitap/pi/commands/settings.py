@@ -10,6 +10,7 @@ from pitap.core.settings.layers import entries
 from pitap.core.text import plain
 from pitap.pi.attached import Attached, Row
 from pitap.pi.command import command
+from pitap.pi.commands.pets import pets
 from pitap.pi.traffic import Traffic
 
 _DIAGNOSTICS = Row("diagnostics", "Diagnostics", "", "The daemon, logins, this session and its last request.")
@@ -60,7 +61,9 @@ async def _browse(pi: Attached) -> None:
 
 async def _edit(pi: Attached, row: dict[str, Any]) -> None:
     title = f"{row['name']} is {_shown(row['value'])}. {row['description']}"
-    if isinstance(row["value"], bool):
+    if row["name"] == "pets.slug":
+        await pets(pi, "select")
+    elif isinstance(row["value"], bool):
         await _change(pi, row, json.dumps(not row["value"]))
     elif row["choices"] and not isinstance(row["value"], list):
         options = [*map(str, row["choices"]), _RESET]

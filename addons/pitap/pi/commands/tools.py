@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pitap.backend.decisions import MODELS
 from pitap.core.errors import UsageError
-from pitap.pi.attached import Attached
+from pitap.pi.attached import Attached, Bridges
 from pitap.pi.command import command
 from pitap.pi.line import DIM, Pen, one_line
 from pitap.pi.toolbox import Toolbox, content, usage_of
@@ -46,8 +46,8 @@ async def decisions(pi: Attached, text: str) -> None:
 
 async def _start(pi: Attached, tool: str, arguments: dict[str, str], doing: str) -> None:
     if pi.tui:
-        # pi takes no prompt while a command runs, and an image can take minutes.
-        pi.spawn(_run(pi, tool, arguments, doing))
+        # pi takes no prompt while a command runs. An image can take minutes, and is paid for by then.
+        pi.spawn(_run(pi, tool, arguments, doing), outlive=True)
     else:
         await _run(pi, tool, arguments, doing)
 
@@ -65,14 +65,19 @@ async def _run(pi: Attached, tool: str, arguments: dict[str, str], doing: str) -
         task.cancel()
         pi.notify("Cancelled.")
 
-    # Escape would be the usual key, but it must go on closing dialogs and stopping the agent.
-    release = pi.capture(["ctrl+c"], cancel)
+    # Escape would be the usual key, but one press too many after stopping the agent would lose the image.
+    release = pi.capture(["ctrl+c"], cancel, spare=True)
     try:
         show(f"{doing}…")
         result = await pi.part(Toolbox).call(tool, arguments, show, is_user=True)
     finally:
         release()
         pi.set_widget(widget, None)
+    if pi.link.closed:
+        for other in pi.hub.service(Bridges):
+            if other.tui and other.folder == pi.folder and result.images:
+                other.notify(f"From an earlier session: {result.text}")
+        return
     pi.send_message("pitap-result", content(result), {"tool": tool, "data": result.data}, run=False)
     if result.turn and (usage := usage_of(result.turn)):
         pi.tell(

@@ -28,7 +28,7 @@ async def toggle(pi: Attached) -> None:
     if _here(pi, voice):
         await voice.stop()
     else:
-        await _start(pi, "call")
+        await _start(pi, "call", panel_keys=True)
 
 
 @command("live", "Start or end a voice call")
@@ -87,7 +87,7 @@ def _here(pi: Attached, voice: "Voice") -> "Sitting | None":
     return sitting if sitting and sitting.agent and sitting.agent.id == pi.id else None
 
 
-async def _start(pi: Attached, mode: "Mode") -> None:
+async def _start(pi: Attached, mode: "Mode", *, panel_keys: bool = False) -> None:
     from pitap.pi.voice import start
 
     if not pi.tui:
@@ -98,7 +98,7 @@ async def _start(pi: Attached, mode: "Mode") -> None:
             return _status(pi, controller)
         # Asking for dictation again is the way to drop a recording that will not go through.
         sitting.stop("The recording was discarded.")
-    start(pi, pi.settings.voice, mode)
+    start(pi, pi.settings.voice, mode, panel_keys=panel_keys)
     return None
 
 
