@@ -107,6 +107,17 @@ def test_a_dash_sends_the_image_to_standard_output(world, standin):
     assert not list(world.project.iterdir())
 
 
+def test_an_image_is_kept_when_its_reader_has_gone(world, standin):
+    standin.fail("/generations", gate := Gate())
+    process = world.spawn(PITAP, "image", "otter", "-o", "-")
+    process.stdout.close()
+    gate.release()
+    said = process.stderr.read()
+    (kept,) = world.pitap_home.glob("rescued-images/*.png")
+    assert (process.wait(), str(kept) in said, "Exception" in said) == (1, True, False)
+    assert kept.read_bytes() == standin.state(Images).file
+
+
 def test_stop_waits_for_an_image_that_is_paid_for(world, standin):
     world.start()
     standin.fail("/generations", gate := Gate())

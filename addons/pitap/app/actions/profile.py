@@ -56,7 +56,7 @@ def _targets(call: Call, name: str) -> list[tuple[Target, Session | None]]:
         raise UsageError(f"{name!r} is not a model. Write it like openai/gpt-6.1-sol or gpt-6.1-sol.")
     logins: tuple[Login, ...] = ("chatgpt" if "chatgpt" in available_logins() else "api_key", "codex")
     targets = [
-        Target.at(CODEX_HOST if login == "codex" else API_HOST, login, model)
+        Target.at(CODEX_HOST if login == "codex" else API_HOST, login, model.lower())
         for login in logins
         if provider in ("*", provider_of(login))
     ]

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pitap.cli import actions, tools
-from pitap.core.errors import UsageError
+from pitap.core.errors import PitapError, UsageError
 
 
 def _choice(*values: str) -> click.Choice[str]:
@@ -39,6 +39,8 @@ def command(prompt: tuple[str, ...], preview: bool, as_json: bool, **options: An
     to standard output if that is redirected.
     """
     if options["output_path"] == "-":
+        if options["save"] or options["save_dir"]:
+            raise UsageError("Give either -o or --save and --save-dir, not both.")
         if sys.stdout.isatty():
             raise UsageError("-o - writes the image to standard output. Redirect that to a file or a pipe.")
         options |= {"output_path": None, "save": "none"}
@@ -52,7 +54,7 @@ def command(prompt: tuple[str, ...], preview: bool, as_json: bool, **options: An
             _draw(picture)
         click.echo(result["card"], color=True)
     else:
-        click.echo(_contents(picture), nl=False)
+        _write_out(_contents(picture), result["data"]["format"])
         click.echo(result["card"], err=True)
     sys.exit(int(result["is_error"]))
 
@@ -61,6 +63,22 @@ def _contents(picture: dict[str, str]) -> bytes:
     import base64
 
     return base64.b64decode(picture["base64"])
+
+
+def _write_out(data: bytes, kind: str) -> None:
+    """This is the only copy, so a full disk or a reader that has failed must not lose it."""
+    try:
+        # Not through `sys.stdout`, which would fail a second time at exit.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as out:
+            out.write(data)
+    except OSError as error:
+        from pitap.store.paths import Paths
+        from pitap.tools.image import delivery, destination
+
+        path = delivery.rescue(data, destination.SUFFIXES[kind], Paths.from_environment().state)
+        raise PitapError(
+            f"Cannot write to standard output: {error.strerror}. The image is {delivery.kept_at(path)}."
+        ) from None
 
 
 def _draw(picture: dict[str, str]) -> None:

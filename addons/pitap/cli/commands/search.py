@@ -56,7 +56,7 @@ def _family(family: str, **settings: Any) -> Callable[[Callable[..., Items]], cl
         def run(mode: str, length: str, context: str, as_text: bool, as_json: bool, **own: Any) -> None:
             arguments = {family: items(**own), "search_mode": mode, "response_length": length}
             arguments["context_size"] = context
-            if not as_text:
+            if as_json or not as_text:
                 tools.show("openai_websearch", arguments, as_json=as_json)
             result = tools.call("openai_websearch", arguments)
             click.echo(plain(result["text"]))
@@ -179,7 +179,7 @@ def time(offsets: tuple[str, ...]) -> Items:
 
 
 def _offset(text: str) -> str:
-    if not (match := re.fullmatch(r"(?:utc)?([+-]?)(\d\d?)(?::?(\d\d))?", text.lower())):
+    if not (match := re.fullmatch(r"(?:utc)?([+-]?)(0?\d|1[0-4])(?::?([0-5]\d))?", text.lower())):
         raise click.UsageError(
             f"{text!r} is not an offset such as +09:00. To search for it, use `search web`."
         )

@@ -41,19 +41,19 @@ def deliver(body: bytes, target: Destination) -> Delivered:
     first, *others = made.files
     for extra in others:
         done.notes.append(
-            f"OpenAI sent a further image, which is {_kept_at(_rescue(extra, '.png', target))}."
+            f"OpenAI sent a further image, which is {kept_at(rescue(extra, '.png', target.state))}."
         )
     try:
         image = pictures.decode(first, "What OpenAI sent")
     except UsageError as error:
-        raise BadAnswer(f"{error} It is {_kept_at(_rescue(first, '.png', target))}.") from None
+        raise BadAnswer(f"{error} It is {kept_at(rescue(first, '.png', target.state))}.") from None
     # A PNG is saved byte for byte, which keeps its provenance data.
     try:
         data = (
             first if (image.format or "").lower() == target.format else pictures.encode(image, target.format)
         )
     except (OSError, ValueError, MemoryError):
-        kept = _kept_at(_rescue(first, ".png", target))
+        kept = kept_at(rescue(first, ".png", target.state))
         raise PitapError(
             f"The image cannot be converted to {target.format}. The original is {kept}."
         ) from None
@@ -62,8 +62,8 @@ def deliver(body: bytes, target: Destination) -> Delivered:
         try:
             _save(path, data, target.overwrite)
         except OSError as error:
-            path, done.misplaced = _rescue(data, SUFFIXES[target.format], target), True
-            done.notes.append(f"Cannot save {target.path}: {error.strerror}. The image is {_kept_at(path)}.")
+            path, done.misplaced = rescue(data, SUFFIXES[target.format], target.state), True
+            done.notes.append(f"Cannot save {target.path}: {error.strerror}. The image is {kept_at(path)}.")
     done.path = str(path) if path else None
 
     kind, full_size = target.format, image.size
@@ -92,8 +92,9 @@ def _save(path: Path, data: bytes, overwrite: bool) -> None:
         raise
 
 
-def _rescue(data: bytes, suffix: str, target: Destination) -> Path | None:
-    for folder in (lambda: private_folder(target.rescue), tempfile.gettempdir):
+def rescue(data: bytes, suffix: str, state: Path) -> Path | None:
+    """Keep a picture that cannot go where it was meant to."""
+    for folder in (lambda: private_folder(state / "rescued-images"), tempfile.gettempdir):
         with suppress(OSError):
             handle, name = tempfile.mkstemp(suffix, "image-", folder())
             with os.fdopen(handle, "wb") as file:
@@ -102,5 +103,5 @@ def _rescue(data: bytes, suffix: str, target: Destination) -> Path | None:
     return None
 
 
-def _kept_at(path: Path | None) -> str:
+def kept_at(path: Path | None) -> str:
     return f"kept at {path}" if path else "not on disk, as no folder could be written"

@@ -28,8 +28,8 @@ class Destination:
     path: Path | None
     format: ImageFormat
     overwrite: bool
-    # Where it goes if `path` fails after all.
-    rescue: Path
+    # pitap's state folder, where it goes if `path` fails after all.
+    state: Path
 
 
 def choose(request: "Request", context: Context) -> Destination:
@@ -49,7 +49,7 @@ def choose(request: "Request", context: Context) -> Destination:
     path = file or (folder / (_stem(request.prompt) + SUFFIXES[kind]) if folder else None)
     if path:
         _check(path, request.overwrite, context.caller.is_user)
-    return Destination(path, kind, request.overwrite, context.paths.state / "rescued-images")
+    return Destination(path, kind, request.overwrite, context.paths.state)
 
 
 def _folder(request: "Request", context: Context) -> Path | None:

@@ -119,7 +119,13 @@ class Tool[P: Parameters, D]:
 
 def _complaint(error: Mapping[str, Any]) -> str:
     place = ".".join(str(part)[:60] for part in error["loc"])
-    message = "there is no such parameter" if error["type"] == "extra_forbidden" else error["msg"]
+    message = error["msg"]
+    if error["type"] == "extra_forbidden":
+        message = "there is no such parameter"
+    elif error["type"] == "too_long":
+        message = f"give at most {error['ctx']['max_length']}"
+    elif error["type"].startswith("date_"):
+        message = "write the date as YYYY-MM-DD"
     return f"{place}{': ' if place else ''}{message.removeprefix('Value error, ')}"
 
 
