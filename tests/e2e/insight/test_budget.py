@@ -76,6 +76,18 @@ def test_the_days_dollars_warn_then_leave_fast_then_stop(world, standin):
     assert world.client(API_KEY, user_agent="my-script/1").sse().completed
 
 
+def test_a_lift_to_get_fast_back_leaves_the_stop_in_force(world):
+    ledger.add_turns(world, [spent(12)])
+    world.pitap("budget", "set", "dollars", "--standard", "10", "--stop", "25")
+    assert "except the stop" in world.pitap("budget", "lift").stdout
+    ledger.add_turns(world, [spent(14)])
+    assert world.client(API_KEY).sse().json()["error"]["code"] == "pitap_refused"
+    assert "new turns are stopped" in world.pitap("budget").stdout
+    assert "new turns are stopped" in world.pitap("status").stdout
+    world.pitap("budget", "lift")
+    assert world.client(API_KEY).sse().completed
+
+
 def test_a_tier_that_the_client_sets_is_left_too(world, standin):
     world.pitap("budget", "set", "quota", "--standard", "70")
     client = world.client()
@@ -115,7 +127,7 @@ def test_a_project_can_tighten_a_limit_but_not_loosen_or_lift_one(world):
 
 def test_limits_are_changed_one_by_one_and_bad_ones_are_refused(world):
     world.pitap("budget", "set", "quota", "--warn", "30", "--stop", "5")
-    for bad in ("101", "-1", "nan", "lots"):
+    for bad in ("101", "-1", "nan", "lots", "$25"):
         assert world.pitap("budget", "set", "quota", f"--stop={bad}", check=False).returncode == 2
     assert (
         world.json("budget", "set", "Quota", "--warn", "OFF")["quota"].items()

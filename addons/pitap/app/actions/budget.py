@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pitap.app.action import Call, Reply, action
 from pitap.app.insight.budget import Budget
+from pitap.backend.credentials import available_logins
 from pitap.core.errors import UsageError
 from pitap.core.insight import limits
 from pitap.core.insight.limits import KINDS, LEVELS, Kind, Level
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _TITLES = {"quota": "Quota left", "dollars": "API $ today"}
 _LONGEST_LIFT = 366 * 86400
+_NO_LIFT = {"lifted_until": None, "lift_keeps_stop": None}
 
 
 @action
@@ -30,47 +32,53 @@ async def change(call: Call, *, kind: Kind, levels: dict[Level, float | None]) -
     if kind == "quota" and any(value > 100 for value in levels.values() if value):
         raise UsageError("A limit on quota is the percentage left, from 0 to 100.")
     # Whoever sets a limit means it to apply, so this ends a lift.
-    await _store(call, {f"{kind}.{name}": value for name, value in [*levels.items(), ("lifted_until", None)]})
+    await _store(call, {f"{kind}.{name}": value for name, value in [*levels.items(), *_NO_LIFT.items()]})
     return await _state(call)
 
 
 @action
 async def lift(call: Call, *, duration: str | None = None) -> Reply:
-    hub, ends = call.hub, dict[Kind, float]()
-    if duration is not None:
-        if (seconds := parse_duration(duration)) > _LONGEST_LIFT:
-            raise UsageError("A lift can last a year at most. `pitap budget off` removes the limits.")
-        ends = dict.fromkeys(KINDS, time.time() + seconds)
+    if duration is None:
+        lifts = await _holding_back(call)
+    elif (seconds := parse_duration(duration)) > _LONGEST_LIFT:
+        raise UsageError("A lift can last a year at most. `pitap budget off` removes the limits.")
     else:
-        gauges = await hub.service(Budget).all_gauges()
-        # The limit that stopped a session can be its project's, wherever this command is typed.
-        for folder in {call.folder, *(session.project for session in hub.sessions)}:
-            breaches = limits.breaches(hub.settings.get(folder).budget, gauges)
-            for kind in KINDS:
-                # Only the gravest counts: a warning on a weekly window must not switch off stops for days.
-                gravest = next((one for one in breaches if one.gauge.kind == kind), None)
-                if gravest and gravest.level != "warn":
-                    ends[kind] = max(ends.get(kind, 0), gravest.gauge.until)
-    if not ends:
+        lifts = dict.fromkeys(KINDS, (True, time.time() + seconds))
+    if not lifts:
         return await _state(
             call, "No limit is holding anything back. `--for 2h` lifts the limits in advance."
         )
-    await _store(
-        call,
-        {f"{kind}.lifted_until": datetime.fromtimestamp(math.ceil(end), UTC) for kind, end in ends.items()},
-    )
+    changes: dict[str, Any] = {}
+    for kind, (stopped, end) in lifts.items():
+        changes[f"{kind}.lifted_until"] = datetime.fromtimestamp(math.ceil(end), UTC)
+        # Whoever asks to have Fast back has not asked to spend past the stop.
+        changes[f"{kind}.lift_keeps_stop"] = None if stopped else True
+    await _store(call, changes)
     return await _state(call)
+
+
+async def _holding_back(call: Call) -> dict[Kind, tuple[bool, float]]:
+    """Each kind's gravest limit that does more than warn: whether it is a stop, and when it ends."""
+    hub, found = call.hub, dict[Kind, tuple[bool, float]]()
+    gauges = await hub.service(Budget).all_gauges()
+    # The limit that stopped a session can be its project's, wherever this command is typed.
+    for folder in {call.folder, *(session.project for session in hub.sessions)}:
+        for breach in limits.breaches(hub.settings.get(folder).budget, gauges):
+            if breach.level != "warn":
+                kind, grade = breach.gauge.kind, (breach.level == "stop", breach.gauge.until)
+                found[kind] = max(found.get(kind, grade), grade)
+    return found
 
 
 @action
 async def restore(call: Call) -> Reply:
-    await _store(call, {f"{kind}.lifted_until": None for kind in KINDS})
+    await _store(call, {f"{kind}.{name}": None for kind in KINDS for name in _NO_LIFT})
     return await _state(call)
 
 
 @action
 async def off(call: Call) -> Reply:
-    await _store(call, {f"{kind}.{name}": None for kind in KINDS for name in (*LEVELS, "lifted_until")})
+    await _store(call, {f"{kind}.{name}": None for kind in KINDS for name in (*LEVELS, *_NO_LIFT)})
     return await _state(call)
 
 
@@ -82,6 +90,7 @@ async def _state(call: Call, *notes: str) -> Reply:
     layered, budget, now = call.hub.settings.layered(call.folder), call.hub.service(Budget), time.time()
     settings, gauges = layered.settings.budget, await budget.all_gauges()
     data: dict[Kind, dict[str, Any]] = {}
+    lifts: dict[Kind, str | None] = {}
     for kind in KINDS:
         own = [gauge for gauge in gauges if gauge.kind == kind]
         breach = next(iter(limits.breaches(settings, own)), None)
@@ -93,18 +102,24 @@ async def _state(call: Call, *notes: str) -> Reply:
             "reached": breach and breach.level,
             "until": gauge and gauge.until,
             "lifted_until": limits.lifted_until(settings, kind, now),
+            "stopped": any(one.level == "stop" for one in limits.in_force(settings, own, now)),
         }
+        lifts[kind] = None if data[kind]["stopped"] else limits.lift_text(settings, kind, now)
     data["dollars"]["unpriced_turns"] = budget.unpriced
     if budget.unpriced and limits.thresholds(settings, "dollars"):
         notes += (
             f"Today's figure leaves out {budget.unpriced:,} with no known price. Set one under [models].",
         )
+    if limits.thresholds(settings, "quota") and "chatgpt" in available_logins():
+        notes += ("The ChatGPT sign-in reports no quota, so these limits do not hold back its turns.",)
     if tightened := [name for name in layered.from_project if name.startswith("budget.")]:
         notes += (f"{layered.project_file} sets {', '.join(tightened)}.",)
-    return Reply(data, lambda: _view(data, notes, now))
+    return Reply(data, lambda: _view(data, lifts, notes, now))
 
 
-def _view(data: dict[Kind, dict[str, Any]], notes: tuple[str, ...], now: float) -> "RenderableType":
+def _view(
+    data: dict[Kind, dict[str, Any]], lifts: dict[Kind, str | None], notes: tuple[str, ...], now: float
+) -> "RenderableType":
     from rich.console import Group
     from rich.text import Text
 
@@ -120,8 +135,8 @@ def _view(data: dict[Kind, dict[str, Any]], notes: tuple[str, ...], now: float) 
     listing = table("", ">Now", ">Warn", ">Standard", ">Stop", "State")
     for kind, row in limited.items():
         state = Text("no reading yet" if row["now"] is None else "within limits")
-        if row["lifted_until"]:
-            state = Text(f"lifted until {soon(row['lifted_until'], now)}", "yellow")
+        if lift := lifts[kind]:
+            state = Text(lift, "yellow")
         elif row["reached"]:
             style = "red" if row["reached"] == "stop" else "yellow"
             state = Text(f"{limits.STATES[row['reached']]} until {soon(row['until'], now)}", style)

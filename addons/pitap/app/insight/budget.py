@@ -14,7 +14,7 @@ from pitap.core.draft import Draft
 from pitap.core.errors import Refused
 from pitap.core.insight import limits
 from pitap.core.insight.limits import Breach, Gauge
-from pitap.core.insight.periods import Period, day_of, soon
+from pitap.core.insight.periods import Period, day_of
 from pitap.core.settings.budget import BudgetSettings
 from pitap.core.tracker import name
 from pitap.core.turn import Exchange, Origin
@@ -73,13 +73,13 @@ class Budget:
     async def remarks(self, settings: BudgetSettings, now: float) -> list[str]:
         """A line for each kind of limit that is lifted or reached."""
         kinds = [kind for kind in limits.KINDS if limits.thresholds(settings, kind)]
-        breaches = limits.breaches(settings, await self.all_gauges()) if kinds else []
+        breaches = limits.in_force(settings, await self.all_gauges(), now) if kinds else []
         lines = []
         for kind in kinds:
-            if until := limits.lifted_until(settings, kind, now):
-                lines.append(f"the limits on {kind} are lifted until {soon(until, now)}")
-            elif breach := next((one for one in breaches if one.gauge.kind == kind), None):
+            if breach := next((one for one in breaches if one.gauge.kind == kind), None):
                 lines.append(f"{limits.STATES[breach.level]}: {breach.reason}")
+            elif lift := limits.lift_text(settings, kind, now):
+                lines.append(f"the limits on {kind} are {lift}")
         return lines
 
     def _gauges(self, login: Login, account: str | None) -> list[Gauge]:

@@ -74,6 +74,12 @@ def lifted_until(settings: BudgetSettings, kind: Kind, now: float) -> float | No
     return until.timestamp() if until and until.timestamp() > now else None
 
 
+def lift_text(settings: BudgetSettings, kind: Kind, now: float) -> str | None:
+    own, until = section(settings, kind), lifted_until(settings, kind, now)
+    kept = ", except the stop" if own.lift_keeps_stop and own.stop is not None else ""
+    return f"lifted until {soon(until, now)}{kept}" if until else None
+
+
 def breaches(settings: BudgetSettings, gauges: Iterable[Gauge]) -> list[Breach]:
     """Lifted or not. The gravest comes first, and among equals the one that lasts longest."""
     found = [
@@ -86,4 +92,8 @@ def breaches(settings: BudgetSettings, gauges: Iterable[Gauge]) -> list[Breach]:
 
 
 def in_force(settings: BudgetSettings, gauges: Iterable[Gauge], now: float) -> list[Breach]:
-    return breaches(settings, [gauge for gauge in gauges if not lifted_until(settings, gauge.kind, now)])
+    def lifted(kind: Kind, level: Level) -> bool:
+        kept = level == "stop" and section(settings, kind).lift_keeps_stop
+        return not kept and lifted_until(settings, kind, now) is not None
+
+    return [one for one in breaches(settings, gauges) if not lifted(one.gauge.kind, one.level)]

@@ -7,6 +7,7 @@ from pitap.core.settings.base import ProjectRule, Section, setting
 _SOONER_BY_QUOTA = ProjectRule("only higher", lambda wanted, own: own is None or wanted >= own)
 _SOONER_BY_DOLLARS = ProjectRule("only lower", lambda wanted, own: own is None or wanted <= own)
 _LIFT = "Until when `pitap budget lift` has lifted these limits."
+_KEEP_STOP = "Whether that lift leaves `stop` in force."
 
 
 class QuotaLimits(Section):
@@ -18,6 +19,7 @@ class QuotaLimits(Section):
         None, "Stop new turns at this percentage left.", project=_SOONER_BY_QUOTA, ge=0, le=100
     )
     lifted_until: AwareDatetime | None = setting(None, _LIFT)
+    lift_keeps_stop: bool = setting(False, _KEEP_STOP)
 
 
 class DollarLimits(Section):
@@ -29,6 +31,7 @@ class DollarLimits(Section):
         None, "Stop new turns at this many dollars in a day.", project=_SOONER_BY_DOLLARS, ge=0
     )
     lifted_until: AwareDatetime | None = setting(None, _LIFT)
+    lift_keeps_stop: bool = setting(False, _KEEP_STOP)
 
 
 class BudgetSettings(Section):
