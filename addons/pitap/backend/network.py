@@ -13,17 +13,24 @@ import certifi
 
 from pitap.core.errors import PitapError
 from pitap.core.wiring import is_pitap_proxy, unwired
+from pitap.store.programs import pi_proxy_setting
 
 
 class Network:
     def __init__(self, environ: Mapping[str, str] | None = None) -> None:
         # In a shell that `pitap env` has wired, what counts is what the user had before.
         self.environ = unwired(os.environ if environ is None else environ)
-        url = self._variable("https_proxy")
+        url = self._proxy_url()
         self.proxy = None if not url or is_pitap_proxy(url) else _parse_proxy(url)
         self._no_proxy = self._variable("no_proxy")
         extra = self.environ.get("SSL_CERT_FILE")
         self.extra_roots = Path(extra) if extra else None
+
+    def _proxy_url(self) -> str:
+        """The proxy that pi would use without pitap."""
+        if "https_proxy" in self.environ or "HTTPS_PROXY" in self.environ:
+            return self._variable("https_proxy")
+        return pi_proxy_setting() or self._variable("http_proxy")
 
     def _variable(self, name: str) -> str:
         return (self.environ.get(name) or self.environ.get(name.upper()) or "").strip()
@@ -74,4 +81,7 @@ def _parse_proxy(url: str) -> SplitResult:
             return proxy
     except ValueError:
         pass
-    raise PitapError("HTTPS_PROXY must look like http://host:port or https://user:password@host:port.")
+    raise PitapError(
+        "HTTPS_PROXY (or else pi's httpProxy, or HTTP_PROXY) must look like http://host:port "
+        "or https://user:password@host:port."
+    )

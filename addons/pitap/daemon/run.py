@@ -70,13 +70,8 @@ async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], No
 
     stored = listener.load(hub.paths)
     port = port or hub.settings.get().proxy.port or stored.port
-    network = hub.service(Dialer).network
-    if network.proxy and proxy_address(network.proxy) in (("127.0.0.1", port), ("localhost", port)):
-        # The user's HTTPS_PROXY is this very proxy.
-        for variable in ("HTTPS_PROXY", "https_proxy"):
-            os.environ.pop(variable, None)
-        network.proxy = None
-    _write_public_roots(hub, network)
+    _settle_company_proxy(port)
+    _write_public_roots(hub, hub.service(Dialer).network)
     certificate = tls.server_context(certs.ensure(hub.paths))
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):
@@ -104,6 +99,17 @@ async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], No
             for live in list(hub.service(Turns).in_flight):
                 live.close("proxy")
     logger.info("stopped")
+
+
+def _settle_company_proxy(own_port: int) -> None:
+    """Give every later connection and child the same way out, which is never this very proxy."""
+    network = Network()
+    proxy = network.proxy
+    if proxy and proxy_address(proxy) in (("127.0.0.1", own_port), ("localhost", own_port)):
+        proxy = None
+    url = proxy.geturl() if proxy else ""
+    os.environ.clear()
+    os.environ.update(network.environ, HTTPS_PROXY=url, https_proxy=url)
 
 
 def _write_public_roots(hub: Hub, network: Network) -> None:

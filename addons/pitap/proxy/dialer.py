@@ -83,6 +83,9 @@ class Dialer:
                 secure = await self.ssl_context() if proxy and proxy.scheme == "https" else None
                 address = proxy_address(proxy) if proxy else (host, port)
                 link = await _connect(*address, secure)
+                # A tunnel is another program's, and outlasts an outage as it would without pitap.
+                if tls:
+                    _notice_dead_path(link.writer.get_extra_info("socket"))
                 if proxy:
                     await _tunnel(link, host, port, proxy_authorization(proxy))
                 if tls:
@@ -164,12 +167,11 @@ async def _connect(host: str, port: int, secure: ssl.SSLContext | None) -> Link:
     addresses = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     # asyncio's own race between IPv6 and IPv4 hangs under eager tasks on Python 3.13.0.
     connection = await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=0.25)
-    _keep_alive(connection)
     name = host if secure else None
     return Link(*await asyncio.open_connection(sock=connection, ssl=secure, server_hostname=name))
 
 
-def _keep_alive(connection: socket.socket) -> None:
+def _notice_dead_path(connection: socket.socket) -> None:
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for name, value in _TCP_OPTIONS.items():
         with suppress(AttributeError, OSError):

@@ -1,12 +1,15 @@
-"""Finds pi."""
+"""Finds pi, and the proxy that it is set to use."""
 
+import json
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from pitap.core.errors import PitapError
 from pitap.core.wiring import unwired
+from pitap.store.paths import pi_agent_dir
 
 INSTALL_PI = "With Node 22.19 or newer, run: npm install -g @earendil-works/pi-coding-agent@latest"
 
@@ -22,3 +25,10 @@ def find_pi() -> tuple[list[str], dict[str, str]]:
         node = [str(private / "node")] if (private / "node").exists() else []
         return [*node, str(private / "pi")], environ
     raise PitapError(f"pi is not on PATH. {INSTALL_PI}")
+
+
+def pi_proxy_setting() -> str:
+    """pi's `httpProxy`, or nothing. pi reports a broken settings file itself."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        return str(json.loads((pi_agent_dir() / "settings.json").read_bytes())["httpProxy"].strip())
+    return ""

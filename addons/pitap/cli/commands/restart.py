@@ -9,5 +9,12 @@ from pitap.store.paths import Paths
 @click.pass_context
 def command(context: click.Context) -> None:
     """Stop the daemon and start it again. An idle pi carries on."""
-    daemon.stop(Paths.from_environment())
+    from pitap.backend.network import Network
+    from pitap.store.settings import SettingsStore
+
+    paths = Paths.from_environment()
+    # What would keep a new daemon from starting must not cost the sessions the one they have.
+    SettingsStore(paths).get()
+    Network().roots()
+    daemon.stop(paths)
     context.invoke(start.command)

@@ -4,10 +4,10 @@ import click
 
 from pitap.cli import daemon
 from pitap.core.text import plain
-from pitap.pi import launcher
 from pitap.store.files import write_atomically
 
-_KEPT = ("PATH", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+_PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
+_KEPT = ("PATH", *_PROXIES, "NO_PROXY", "no_proxy", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 _COMMAND = [sys.executable, "-P", "-m", "pitap", "serve"]
 
 
@@ -21,9 +21,8 @@ def install() -> None:
     """Write a systemd user unit or a launchd agent, with this shell's proxy and folders."""
     from pitap.store import service
 
-    launcher.adopt_proxy_setting()
     kept = {name: value for name, value in daemon.environment().items() if name in (*_KEPT, *daemon.PATHS)}
-    secret = [name for name, value in kept.items() if name.lower() == "https_proxy" and "@" in value]
+    secret = [name for name, value in kept.items() if name in _PROXIES and "@" in value]
     described = service.describe(_COMMAND, {name: kept[name] for name in kept if name not in secret})
     write_atomically(described.path, described.content)
     click.echo(plain(f"Wrote {described.path}. To switch it on:\n  pitap stop; {described.enable}"))

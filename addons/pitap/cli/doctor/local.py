@@ -29,7 +29,6 @@ TESTED_PI = (1, 11, 0)
 
 
 def checks(hub: Hub) -> dict[str, Awaitable[list[Finding]]]:
-    launcher.adopt_proxy_setting()
     return {
         "daemon": asyncio.to_thread(_daemon, hub),
         "settings": _settings(hub),
