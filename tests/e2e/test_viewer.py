@@ -34,7 +34,8 @@ class Viewer:
 
 def test_past_and_live_turns_are_shown_with_their_edits_and_without_secrets(world, standin):
     world.pitap("tier", "fast")
-    cookie = {"cookie": "session=planted-cookie", "x-unheard-of": "planted-header"}
+    cookie = {"cookie": "session=planted-cookie", "x-unheard-of": "planted-header", "pragma": b"caf\xe9"}
+    standin.reply(Reply("Said in several words."))
     world.client(headers=cookie).sse(f"My key is {world.tokens[API_KEY]} and\n{world.tokens[CODEX]}")
     viewer = Viewer(world)
     standin.reply(Reply("Over", gate := Gate(), " a socket."))
@@ -49,8 +50,10 @@ def test_past_and_live_turns_are_shown_with_their_edits_and_without_secrets(worl
     assert request["service_tier"] == "priority"
     assert request["input"][0]["content"][0]["text"] == "My key is [redacted] and\n[redacted]"
     assert "response.completed" in viewer.http.get(f"flows/{past['id']}/response/content.data").text
+    readable = viewer.http.get(f"flows/{past['id']}/response/content/auto.json").json()["text"]
+    assert '{"response.output_text.delta": "Said in several words."}' in readable
     messages = viewer.http.get(f"flows/{current['id']}/messages/content/auto.json").json()
-    assert "A live turn" in messages[0]["text"] and "response.completed" in messages[-1]["text"]
+    assert ' "text": "A live turn"\n' in messages[0]["text"] and "response.completed" in messages[-1]["text"]
     everything = b"".join(
         viewer.http.get(page).content for page in ("flows", "flows/dump", "options", "events")
     )

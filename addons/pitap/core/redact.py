@@ -4,6 +4,8 @@ import functools
 import re
 from collections.abc import Iterable
 
+from pitap.core.text import plain
+
 MASK = "[redacted]"
 
 # Only these headers keep their values: a list of secret ones would miss the next new one.
@@ -31,7 +33,12 @@ _TOKENS = [
 
 
 def headers(fields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    return [(name, value if _is_harmless(name) else MASK) for name, value in fields]
+    return [(name, _printable(value) if _is_harmless(name) else MASK) for name, value in fields]
+
+
+def _printable(value: str) -> str:
+    """Bytes that are not UTF-8 arrive as lone surrogates, which no JSON encoder takes."""
+    return value if value.isascii() else plain(value)
 
 
 @functools.lru_cache(512)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 import msgspec
-from mitmproxy import connection, flow, http, options, websocket
+from mitmproxy import connection, contentviews, flow, http, options, websocket
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 from mitmproxy.tools.web.master import WebMaster
 from mitmproxy.tools.web.webaddons import open_browser
@@ -17,6 +17,7 @@ from mitmproxy.tools.web.webaddons import open_browser
 from pitap.core.copies import Copy
 from pitap.core.errors import PitapError
 from pitap.core.text import format_count, format_dollars
+from pitap.proxy.views import Events
 
 # The copies hold decoded bodies, which these headers would misdescribe.
 _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
@@ -35,6 +36,7 @@ async def serve(feed: Iterable[bytes], port: int, browse: bool, on_ready: Callab
     for name in _UNWANTED_ADDONS:
         web.addons.remove(web.addons.get(name))
     web.addons.add(_NoReplays())
+    contentviews.add(Events())
     columns = ["icon", "path", "status", "time", "comment"]
     web.options.update(web_port=_free(port), web_open_browser=False, web_columns=columns)
     await web.running()
@@ -120,4 +122,5 @@ def _comment(copy: Copy) -> str:
     tokens = f"{format_count(turn.input_tokens)} in, {format_count(turn.output_tokens)} out"
     cost = "≈" * turn.cost_is_equivalent + format_dollars(turn.cost_usd)
     result = f"turn {turn.id or ''} {turn.outcome}, {tokens}, {cost}" if turn.outcome else "in flight"
-    return "; ".join([*copy.remarks, turn.model or "unknown model", result])
+    # The flow list shows only the first few words.
+    return "; ".join([turn.tier_sent or "no tier", turn.model or "unknown model", *copy.remarks, result])
