@@ -55,3 +55,16 @@ def test_a_ledger_from_a_later_version_opens(ledger, reports):
         db.execute("INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('turns', 'later')")
     add(again := Ledger(ledger.path, reports.append), Turn(2))
     assert len(again.read_now(turns.select)) == 2
+
+
+def test_writes_follow_a_ledger_that_another_process_has_started_afresh(ledger, reports):
+    add(ledger, Turn(1))
+    ledger.flush()
+    for file in list(ledger.path.parent.glob("ledger.db*")):
+        file.rename(file.with_name(f"aside-{file.name}"))
+    other = Ledger(ledger.path, reports.append)
+    assert other.read_now(turns.select) == []
+
+    add(ledger, Turn(2))
+    ledger.flush()
+    assert [turn.started_at for turn in other.read_now(turns.select)] == [2]

@@ -28,8 +28,7 @@ class Ledger:
         self._writer: threading.Thread | None = None
         self._db: sqlite3.Connection | None = None
         self._opening = threading.RLock()
-        self._generation = 0
-        self._writer_generation = 0
+        self._writer_file: int | None = None
         self._stuck = False
 
     def write(self, write: Write) -> None:
@@ -43,14 +42,14 @@ class Ledger:
     def read_now[T](self, read: Callable[[sqlite3.Connection], T]) -> T:
         self._catch_up()
         while True:
-            generation = self._generation
+            file = self._file()
             try:
                 with closing(self._connect()) as db:
                     return read(db)
             except (sqlite3.Error, OSError) as error:
                 if _code(error) not in _DAMAGED:
                     raise PitapError(f"Cannot read the ledger {self.path}: {error}") from error
-                self._set_aside(generation)
+                self._set_aside(file)
 
     async def settle(self) -> None:
         """Wait for the writes queued so far, unless the ledger cannot be written."""
@@ -95,16 +94,17 @@ class Ledger:
         """False when the same write should be tried again."""
         connected = False
         try:
-            if not self._db or self._writer_generation != self._generation or not self.path.exists():
-                self._writer_generation = self._generation
+            if not self._db or self._writer_file != self._file():
+                self._db, self._writer_file = None, self._file()
                 self._db = self._connect()
+                self._writer_file = self._writer_file or self._file()
             connected = True
             with self._db:
                 write(self._db)
         except Exception as error:
             if _code(error) in _DAMAGED:
                 with suppress(OSError):
-                    self._set_aside(self._writer_generation)
+                    self._set_aside(self._writer_file)
                 return False
             if not connected or _code(error) in _TRANSIENT:
                 if not self._stuck:
@@ -131,15 +131,21 @@ class Ledger:
                 raise
             return db
 
-    def _set_aside(self, generation: int) -> None:
+    def _file(self) -> int | None:
+        """Which file is at the path now: any thread or process may have set the last one aside."""
+        try:
+            return self.path.stat().st_ino
+        except OSError:
+            return None
+
+    def _set_aside(self, file: int | None) -> None:
         with self._opening:
-            if generation != self._generation:
+            if file != self._file():
                 return
             kept = self.path.with_name(f"ledger-damaged-{time.time_ns()}.db")
             for suffix in ("-wal", "-shm", ""):
                 with suppress(FileNotFoundError):
                     Path(f"{self.path}{suffix}").rename(f"{kept}{suffix}")
-            self._generation += 1
             self._report(f"The ledger was damaged. It is kept as {kept}, and a new one was started.")
 
 
