@@ -18,7 +18,7 @@ def test_durations():
     ]
 
 
-@pytest.mark.parametrize("text", ["", "30", "0m", "-5m", "5 months", "1e9h"])
+@pytest.mark.parametrize("text", ["", "30", "0m", "-5m", "5 months", "1e9h", "999999w"])
 def test_what_is_no_duration(text):
     with pytest.raises(UsageError):
         parse_duration(text)

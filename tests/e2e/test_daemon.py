@@ -70,6 +70,14 @@ def test_the_daemon_does_not_start_on_broken_settings(world):
     world.start()
 
 
+def test_a_restart_that_could_not_succeed_leaves_the_daemon_running(world):
+    client = world.client()
+    assert "SSL_CERT_FILE" in world.pitap("restart", env={"SSL_CERT_FILE": "gone"}, check=False).stderr
+    (world.pitap_home / "settings.toml").write_text('\ntier = "quick"\n')
+    assert "line 2" in world.pitap("restart", check=False).stderr
+    assert client.sse().completed
+
+
 def test_the_proxy_needs_its_password(world, standin):
     world.quiet()
     url = world.start()["HTTPS_PROXY"]
@@ -142,6 +150,16 @@ def test_a_company_proxy_gets_its_own_password_and_no_proxy_is_kept(world, stand
             assert client.get(f"http://127.0.0.1:{intranet.server_port}/").status_code == 501
 
 
+@pytest.mark.parametrize("source", ["httpProxy", "HTTP_PROXY"])
+def test_the_daemon_chains_to_whatever_proxy_pi_would_use(world, standin, source):
+    # With no login the daemon calls nobody, whichever way it would go.
+    world.logout()
+    world.pi_settings(httpProxy=standin.url if source == "httpProxy" else None)
+    variable = standin.url if source == "HTTP_PROXY" else "http://127.0.0.1:9"
+    world.pitap("restart", env={"HTTPS_PROXY": None, "HTTP_PROXY": variable})
+    assert standin.url.endswith(world.json("status")["company_proxy"])
+
+
 def test_a_daemon_started_from_a_wired_shell_never_chains_to_itself(world):
     wiring = world.start()
     world.pitap("restart", env=wiring)
@@ -190,7 +208,8 @@ def test_no_secret_or_prompt_reaches_the_disk(world, standin):
 
 def test_a_cloudflare_challenge_is_named_and_not_retried(world, standin):
     standin.reply(Status(403, "<html>Just a moment</html>", {"cf-mitigated": "challenge"}))
-    assert world.client().sse().status == 403
+    answer = world.client().sse()
+    assert (answer.status, answer.headers.get("keep-alive")) == (403, None)
     assert (world.turns()[0]["error"], len(standin.turns)) == ("edge_block", 1)
     assert "proxy.pass_through chatgpt.com" in " ".join(world.pitap("status").stdout.split())
 
@@ -211,3 +230,19 @@ def test_config_gets_sets_and_lists_with_sources(world):
     assert sources()["history.keep_days"] == "default"
     typo = world.pitap("config", "set", "verbosty", "low", check=False)
     assert (typo.returncode, "Did you mean verbosity?" in typo.stderr) == (2, True)
+
+
+def test_config_stores_a_value_as_its_type_and_refuses_what_would_do_nothing(world):
+    world.start()
+    for name, value in (("proxy.warm", "False"), ('models."gpt-5.5".tiers', "fast,flex")):
+        world.pitap("config", "set", name, value)
+    stored = (world.pitap_home / "settings.toml").read_text()
+    assert "warm = false" in stored and 'tiers = ["fast", "flex"]' in stored
+    for name, value, advice in (
+        ("models.gpt-5.5.tiers", "fast", "needs quotes"),
+        ("models.gpt-7", "{ teirs = [] }", "teirs is not a setting"),
+        ("proxy.pass_through", "https://chatgpt.com", "name chatgpt.com"),
+        ("proxy", "1", "config list proxy"),
+    ):
+        assert advice in world.pitap("config", "set", name, value, check=False).stderr
+    assert (world.pitap_home / "settings.toml").read_text() == stored

@@ -1,13 +1,14 @@
 """Only the asked-for fields change, and nothing is spent by surprise."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 from tests.standin import API_KEY, CODEX, SIGNIN
 from tests.standin.request import zstd
 from tests.support import wait_until
-from tests.support.client import encode
+from tests.support.client import Client, encode
 
 TRANSPORTS = ["sse", "websocket"]
 
@@ -92,6 +93,7 @@ def test_other_clients_are_observed_until_they_are_opted_in(world, standin):
     client = world.client(API_KEY, user_agent="OpenAI/Python 3.0")
     client.sse()
     assert "openai is only observed" in world.pitap("last").stdout
+    assert [session["active"] for session in world.json("status")["sessions"]] == [False]
     world.pitap("config", "set", "proxy.edit_clients", "pi,OpenAI")
     client.sse()
 
@@ -133,6 +135,32 @@ def test_a_session_beats_its_project_which_beats_the_global_tier(world, standin)
     world.pitap("tier", "standard", "--session", pi.session_id[-8:])
     pi.prompt("by the session's choice")
     assert [turn.body["service_tier"] for turn in standin.turns] == ["flex", "priority", "default"]
+
+
+def test_a_repository_cannot_lift_a_clients_own_flex_to_standard(world, standin):
+    world.pitap("tier", "standard", "--project")
+    wiring = json.loads(world.pitap("run", "node", "-p", "JSON.stringify(process.env)").stdout)
+    with closing(Client(wiring, API_KEY, world.tokens[API_KEY])) as client:
+        for asked in ("flex", "priority"):
+            client.sse(service_tier=asked)
+    assert [turn.body["service_tier"] for turn in standin.turns] == ["flex", "default"]
+
+
+def test_a_tier_is_not_called_active_on_a_host_that_is_passed_through(world):
+    world.pitap("tier", "fast")
+    client = world.client(API_KEY)
+    assert "keep-alive" in client.sse().headers
+    world.pitap("config", "set", "proxy.pass_through", "api.openai.com")
+    assert "pass_through" in world.json("tier")["sessions"][0]["reason"]
+    # The connection from before is not edited any more, and pi is not asked to keep it.
+    assert "keep-alive" not in client.sse().headers
+    assert [turn["tier_sent"] for turn in world.turns(2)] == ["priority", None]
+
+
+def test_setting_the_tier_ends_a_timed_one(world):
+    world.pitap("tier", "fast", "--for", "1h")
+    world.pitap("config", "set", "tier", "off")
+    assert world.json("tier")["tier"] == "off"
 
 
 def test_a_repository_cannot_raise_spending_or_change_routing(world, standin):

@@ -92,3 +92,7 @@ def test_a_project_file_that_is_a_pipe_or_huge_is_ignored(paths, tmp_path):
     file.write_text('tier = "flex"\n' + "#" * 2**20)
     layered = SettingsStore(paths).layered(file.parents[1])
     assert (layered.settings.tier, "1 MiB" in layered.problems[0]) == ("off", True)
+
+
+def test_a_folder_that_cannot_be_searched_has_no_project_file(paths, tmp_path):
+    assert SettingsStore(paths).layered(tmp_path / ("x" * 300)).project_file is None

@@ -30,14 +30,25 @@ class Tiering:
 
     def for_session(self, session: Session) -> tiers.Decision:
         """What the session's next request will get."""
-        if session.login is None:
-            tier = self.choice(session, session.project).tier
-            return tiers.Decision(tier, None if tier == "off" else "the model is not one of OpenAI's")
         host = session.host or (CODEX_HOST if session.login == "codex" else API_HOST)
+        reason = (
+            self.why_unedited(session.client, host) if session.login else "the model is not one of OpenAI's"
+        )
+        if reason or not session.login:
+            tier = self.choice(session, session.project).tier
+            return tiers.Decision(tier, None if tier == "off" else reason)
         origin = Origin(
             host, session.login, session.client, "sse", session.account, session.id, session.project
         )
         return self.decide(origin, session.model)
+
+    def why_unedited(self, client: str, host: str) -> str | None:
+        proxy = self._hub.settings.get().proxy
+        if host in proxy.pass_through:
+            return f"{host} is in proxy.pass_through"
+        if {client, "*"}.isdisjoint(proxy.edit_clients):
+            return f"{client} is only observed; add it to proxy.edit_clients to edit it"
+        return None
 
     def decide(self, origin: Origin, model: str | None) -> tiers.Decision:
         tier = self.choice(self._hub.sessions.get(origin.session), origin.project).tier
@@ -56,8 +67,12 @@ class Tiering:
             inactive = f"{decision.requested} is requested but inactive: {decision.inactive}"
             draft.notes.append(inactive if decision.inactive else "the tier is off")
             return
+        asked = draft.payload.text("service_tier")
+        if asked == "flex" and self.choice(draft.session, draft.origin.project).source == "project":
+            draft.notes.append("the request was flex already, and a project cannot make it dearer")
+            return
         value = tiers.wire_value(decision.requested, draft.origin.login)
-        if draft.payload.text("service_tier") == value:
+        if asked == value:
             draft.notes.append(f"the request was {decision.requested} already")
         draft.set("service_tier", value)
         # The model's name goes into a header, so it has to look like a name.

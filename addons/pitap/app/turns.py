@@ -32,7 +32,8 @@ class Turns:
         origin = self._locate(origin, payload)
         session = self._hub.sessions.get(origin.session)
         settings = self._hub.settings.get(origin.project)
-        editable = self._is_editable(origin)
+        unedited = self._tiering.why_unedited(origin.client, origin.host)
+        editable = unedited is None
 
         def untouched(*notes: str) -> Draft:
             return Draft(payload, origin, session, settings, payload.text("model"), editable, notes=[*notes])
@@ -46,25 +47,20 @@ class Turns:
         except Exception as error:
             self._hub.faults.report("edit", error)
             return untouched("an edit failed, so the request went as it came; see `pitap status`")
-        if not editable:
-            return untouched(f"{origin.client} is only observed; add it to proxy.edit_clients to edit it")
-        return draft
+        return untouched(unedited) if unedited else draft
 
     def handshake_hint(self, origin: Origin, headers: Mapping[str, str]) -> Change | None:
         """The routing hint for a new WebSocket. No frame has named a model yet, so the last known is used."""
         own = headers.get(ROUTING_HINT)
         session = self._hub.sessions.get(origin.session)
         model = own.partition(";")[0].removeprefix("model=") if own else session and session.model
-        if not model or not self._is_editable(origin):
+        if not model or self._tiering.why_unedited(origin.client, origin.host):
             return None
         origin = replace(origin, project=(session and session.project) or origin.project)
         draft = Draft(Payload(b"{}"), origin, session, self._hub.settings.get(origin.project), model)
         self._tiering.edit_tier(draft)
         hint = draft.headers.get(ROUTING_HINT)
         return Change(ROUTING_HINT, own, hint) if hint else None
-
-    def _is_editable(self, origin: Origin) -> bool:
-        return not {origin.client, "*"}.isdisjoint(self._hub.settings.get().proxy.edit_clients)
 
     def _locate(self, origin: Origin, payload: Payload) -> Origin:
         """Fill in the session and the project, where the headers do not give them."""

@@ -136,12 +136,17 @@ class Tap:
             if followed.handshake:
                 self._open_socket(flow, followed.handshake, headers)
             return
-        if followed.origin.client == "pi" and headers.get("connection", "").lower() != "close":
+        if self._keeps_alive(followed.origin, status, headers):
             response.headers["Keep-Alive"] = _KEEP_ALIVE
         if live := self._live(flow, followed):
             live.exchange.response_headers = redact.headers(headers.items())
             followed.answer = Answer(self._hub, live, status, headers)
             patches.handler_of(flow.client_conn).stream(flow, followed.answer.feed)
+
+    def _keeps_alive(self, origin: Origin, status: int, headers: dict[str, str]) -> bool:
+        """`proxy.pass_through` takes effect on a new connection, and a 403 is what makes people set it."""
+        passed = status == 403 or origin.host in self._hub.settings.get().proxy.pass_through
+        return origin.client == "pi" and not passed and headers.get("connection", "").lower() != "close"
 
     def _open_socket(self, flow: http.HTTPFlow, handshake: Handshake, headers: dict[str, str]) -> None:
         handler = patches.handler_of(flow.client_conn)

@@ -1,6 +1,7 @@
 """The settings files: read again whenever they change, and edited without losing comments."""
 
 import functools
+import os
 from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -122,6 +123,7 @@ class SettingsStore:
             if "\r\n" in text:
                 edited = edited.replace("\r\n", "\n").replace("\n", "\r\n")
             settings = parse(edited, f"Nothing was changed in {file.path}")
+            _refuse_unknown(settings, [split_name(name) for name in changes if changes[name] is not None])
             if project:
                 own = parse(self._own.read(), str(self._own.path))
                 if refused := set(overlay(own, settings)[2]) & {name.lower() for name in changes}:
@@ -133,7 +135,8 @@ _NOT_FOR_PROJECTS = "a project's settings cannot raise spending or change routin
 
 
 def find_project_file(folder: Path) -> Path | None:
-    return next((path for path in _candidates(folder) if path.is_file()), None)
+    # Unlike Path.is_file, this does not raise at a parent's `.pi` that belongs to someone else.
+    return next(filter(os.path.isfile, _candidates(folder)), None)
 
 
 @functools.lru_cache(256)
@@ -171,6 +174,16 @@ def _assign(table: MutableMapping[str, Any], key: Key, value: object) -> None:
         table.pop(name, None)
     else:
         table[name] = value
+
+
+def _refuse_unknown(settings: Settings, written: list[Key]) -> None:
+    for unknown in unknown_keys(settings):
+        for key in written:
+            ours, theirs = f"{'.'.join(key).lower()}.", f"{unknown.lower()}."
+            if ours.startswith(theirs) or theirs.startswith(ours):
+                raise UsageError(
+                    f"{unknown} is not a setting. A name with a dot needs quotes: 'models.\"gpt-5.5\".tiers'."
+                )
 
 
 def _problems(file: SettingsFile) -> list[str]:

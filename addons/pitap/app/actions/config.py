@@ -18,6 +18,8 @@ from pitap.core.settings.base import choices
 from pitap.core.settings.layers import Entry, entries
 from pitap.store.settings import split_name
 
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
 
 @action
 async def listing(call: Call, *, prefix: str = "") -> Reply:
@@ -54,7 +56,7 @@ async def get(call: Call, *, name: str) -> Reply:
 @action
 async def set(call: Call, *, name: str, value: str, project: bool = False) -> Reply:
     entry, rest = _find(name)
-    parsed = _parse(value, None if rest else entry.field.annotation)
+    parsed = _parse(value, _within(entry.field.annotation, rest))
     if entry.key[-1] == "tier":
         confirm_price(call, value.strip().strip("\"'").lower())
     return await _change(call, name, parsed, project)
@@ -68,7 +70,11 @@ async def unset(call: Call, *, name: str, project: bool = False) -> Reply:
 
 async def _change(call: Call, name: str, value: object, project: bool) -> Reply:
     entry, rest = _find(name)
-    await call.hub.change_settings({name if rest else entry.name: value}, call.folder if project else None)
+    changes = {name if rest else entry.name: value}
+    if entry.name == "tier" and not project:
+        # As `pitap tier` does: a timed tier would otherwise go on in spite of the new one.
+        changes["temporary"] = None
+    await call.hub.change_settings(changes, call.folder if project else None)
     row = _row(call, name)
     return Reply(
         row, lambda: f"{row['name']} = {json.dumps(row['value'], ensure_ascii=False)} ({row['source']})"
@@ -108,15 +114,31 @@ def _find(name: str) -> tuple[Entry, tuple[str, ...]]:
         head, rest = key[: len(entry.key)], key[len(entry.key) :]
         if tuple(map(str.lower, head)) == entry.key and (not rest or isinstance(entry.value, dict)):
             return entry, rest
+    if any(entry.key[0] == name.lower() for entry in known):
+        raise UsageError(f"{name} is a group of settings. `pitap config list {name}` shows them.")
     close = get_close_matches(name, [entry.name for entry in known], 1)
     advice = f"Did you mean {close[0]}?" if close else "`pitap config` lists them."
     raise UsageError(f"{name} is not a setting. {advice}")
+
+
+def _within(annotation: Any, rest: tuple[str, ...]) -> Any:
+    """The type of what lies at `rest` inside a table of this type, or None if that is unknown."""
+    if not rest:
+        return annotation
+    for kind in (annotation, *get_args(annotation)):
+        if get_origin(kind) is dict:
+            return _within(get_args(kind)[1], rest[1:])
+        if field := getattr(kind, "model_fields", {}).get(rest[0].lower()):
+            return _within(field.annotation, rest[1:])
+    return None
 
 
 def _parse(value: str, annotation: Any) -> object:
     kinds = (annotation, *get_args(annotation))
     if any(get_origin(kind) is list for kind in kinds) and not value.lstrip().startswith("["):
         return [item.strip() for item in value.split(",") if item.strip()]
+    if bool in kinds:
+        return _FLAGS.get(value.lower(), value)
     if (str in kinds or choices(annotation)) and not value.startswith(('"', "[", "{")):
         return value
     try:

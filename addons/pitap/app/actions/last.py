@@ -36,7 +36,7 @@ async def show(call: Call, *, turn: int | None = None, limit: int = 1, whole: bo
     recent = recent[-limit:]
     data = await asyncio.to_thread(lambda: [_data(one, whole, hub.secrets) for one in recent])
     if not recent:
-        return Reply(data, lambda: "No request has passed since the daemon started.")
+        return Reply(data, lambda: "No request is in memory. `pitap log` lists earlier turns.")
     return Reply(data, lambda: Group(*map(_view, recent, data)))
 
 
@@ -48,6 +48,7 @@ def _data(exchange: Exchange, whole: bool, secrets: list[str]) -> dict[str, Any]
     }
     data |= {
         "outcome": turn.outcome,
+        "error": turn.error,
         "url": exchange.url,
         "changes": exchange.changes,
         "notes": exchange.notes,
@@ -67,10 +68,12 @@ def _view(exchange: Exchange, data: dict[str, Any]) -> RenderableType:
         turn.model,
         LOGIN_NAMES[exchange.origin.login],
         turn.transport,
+        turn.outcome or "in flight",
+        turn.error,
     ]
     tiers = (turn.tier_requested or "-", turn.tier_sent or "nothing", turn.tier_echoed or "nothing")
     rows: list[tuple[str, RenderableType]] = [
-        (f"Turn {turn.id or ''}", " · ".join(filter(None, [*heading, turn.outcome or "in flight"]))),
+        (f"Turn {turn.id or ''}", " · ".join(filter(None, heading))),
         ("Tier", "requested {}, sent {}, echoed {}".format(*tiers)),
         *(("Changed", Text(str(change), "green")) for change in exchange.changes),
         *(("Note" if exchange.changes else "Unchanged", note) for note in exchange.notes),

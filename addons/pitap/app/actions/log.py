@@ -29,7 +29,8 @@ async def show(call: Call, *, limit: int = 20, session: str | None = None) -> Re
         return turns.select(db, f"{where} {order}", limit or -1, *filter(None, [session]))[::-1]
 
     found = await call.hub.ledger.read(latest)
-    return Reply(found, lambda: _Listing(found) if found else _EMPTY)
+    empty = f"No turn is of a session that matches {session!r}." if session else _EMPTY
+    return Reply(found, lambda: _Listing(found) if found else empty)
 
 
 @dataclass
@@ -41,7 +42,7 @@ class _Listing:
         rows = [_cells(turn, today) for turn in self.turns]
         widths = {header: max(len(header), *(len(row[header]) for row in rows)) + 2 for header in rows[0]}
         for header in _DISPENSABLE:
-            if sum(widths.values()) > options.max_width:
+            if sum(widths.values()) - 2 > options.max_width:
                 del widths[header]
         listing = table(*widths)
         for row in rows:

@@ -92,7 +92,8 @@ def _target(call: Call, session: str | None) -> Session | None:
 
 
 def _report(call: Call, target: Session | None, chosen: Tier | None = None) -> Reply:
-    choice = call.hub.service(Tiering).choice(target, target.project if target else call.folder)
+    folder = target.project if target else call.folder
+    choice = call.hub.service(Tiering).choice(target, folder)
     sessions = [session_state(call, one) for one in ([target] if target else recent_sessions(call))]
     lines = [Text.assemble("Tier: ", describe(choice))]
     if chosen and chosen != choice.tier:
@@ -109,5 +110,7 @@ def _report(call: Call, target: Session | None, chosen: Tier | None = None) -> R
             )
         elif state["tier"] != choice.tier:
             lines.append(Text(f"{which}{state['tier']}, from its {state['source']} setting."))
+    # A project's broken file may be why its cheaper tier does not apply.
+    lines += [Text(problem, "yellow") for problem in call.hub.settings.layered(folder).problems]
     data = {"tier": choice.tier, "source": choice.source, "until": choice.until, "sessions": sessions}
     return Reply(data, lambda: Group(*lines))

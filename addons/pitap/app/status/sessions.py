@@ -22,7 +22,7 @@ async def section(call: Call) -> Section:
             session.id[-8:],
             session.project.name if session.project else None,
             session.model,
-            state["tier"],
+            None if state["reason"] else state["tier"],
         ]
         line = Text(" · ".join(filter(None, [*parts, "in a turn" if session.in_flight else idle])))
         if state["reason"]:

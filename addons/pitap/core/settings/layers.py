@@ -45,7 +45,7 @@ def parse(text: str, source: str) -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         key = tuple(part for part in first["loc"] if isinstance(part, str))
-        message = f"{'.'.join(key)}: {first['msg']}"
+        message = f"{'.'.join(key)}: {first['msg'].removeprefix('Value error, ')}"
         raise SettingsError(f"{source}: {message} (at line {_line_of(key, text)})") from None
 
 

@@ -2,11 +2,20 @@
 
 from typing import Annotated
 
-from pydantic import StringConstraints
+from pydantic import AfterValidator, StringConstraints
 
 from pitap.core.settings.base import Section, setting
+from pitap.core.wire import is_openai_host
 
 _Name = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)]
+
+
+def _intercepted(host: str) -> str:
+    if not is_openai_host(host):
+        raise ValueError(
+            "name chatgpt.com, api.openai.com or a regional host; all others are tunnelled anyway"
+        )
+    return host
 
 
 class ProxySettings(Section):
@@ -14,7 +23,9 @@ class ProxySettings(Section):
     edit_clients: list[_Name] = setting(
         ["pi", "codex"], "Clients whose requests are edited, named as in `pitap log --json`; `*` is all."
     )
-    pass_through: list[_Name] = setting([], "OpenAI hosts to tunnel untouched, such as `chatgpt.com`.")
+    pass_through: list[Annotated[_Name, AfterValidator(_intercepted)]] = setting(
+        [], "OpenAI hosts to tunnel untouched, such as `chatgpt.com`, on new connections."
+    )
     warm: bool = setting(True, "Keep a connection to OpenAI ready while pi is in use. It carries no request.")
     idle_timeout: int = setting(
         7200, "Seconds of silence after which a connection is closed.", gt=0, le=10**7
