@@ -7,6 +7,7 @@ from dataclasses import replace
 from pitap.app.hub import Hub
 from pitap.app.tiering import ROUTING_HINT, Tiering
 from pitap.core import prices
+from pitap.core.bounded import remember
 from pitap.core.draft import Draft
 from pitap.core.errors import Refused
 from pitap.core.payload import Payload
@@ -75,10 +76,7 @@ class Turns:
 
     def note_launch(self, launch: str, session_id: str) -> None:
         """Record which session a launched pi is in."""
-        self._session_of_launch.pop(launch, None)
-        self._session_of_launch[launch] = session_id
-        if len(self._session_of_launch) > _REMEMBERED_LAUNCHES:
-            del self._session_of_launch[next(iter(self._session_of_launch))]
+        remember(self._session_of_launch, launch, session_id, _REMEMBERED_LAUNCHES)
 
     def begin(self, origin: Origin, sent: Payload | None, draft: Draft | None = None) -> "LiveTurn":
         """Start following a request that is about to go upstream."""

@@ -3,10 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from pitap.core.settings import Settings
-from pitap.core.settings.tier import ModelOverride
 from pitap.core.wire import API_HOST, Login, provider_of
+
+# Reports name models without loading the settings.
+if TYPE_CHECKING:
+    from pitap.core.settings import Settings
+    from pitap.core.settings.tier import ModelOverride
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ def family(model: str) -> str:
     return "gpt-5.6-sol" if name == "gpt-5.6" else name
 
 
-def override(settings: Settings, login: Login | None, model: str) -> ModelOverride | None:
+def override(settings: "Settings", login: Login | None, model: str) -> "ModelOverride | None":
     names = [model, family(model)]
     if login:
         names = [f"{provider_of(login)}/{name}" for name in names] + names

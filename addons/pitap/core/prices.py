@@ -7,7 +7,7 @@ from importlib import resources
 from pitap.core import models
 from pitap.core.settings import Settings
 from pitap.core.settings.tier import ModelOverride, Rates
-from pitap.core.tiers import tier_of
+from pitap.core.tier_names import tier_of
 from pitap.core.turn import Turn
 
 _LONG_ABOVE = 272_000

@@ -16,6 +16,10 @@ def plain(text: str) -> str:
     return _UNSAFE.sub("", text)
 
 
+def one_line(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
 def parse_duration(text: str) -> float:
     """Seconds in `90s`, `30m` or `1h30m`."""
     spans = text.strip().lower()

@@ -7,14 +7,10 @@ from pitap.core import models
 from pitap.core.session import Session
 from pitap.core.settings import Settings
 from pitap.core.settings.tier import TIERS_BY_PRICE, Tier
+from pitap.core.tier_names import WIRE_VALUES
+from pitap.core.tier_names import tier_of as tier_of
 from pitap.core.wire import LOGIN_NAMES, Login
 
-WIRE_VALUES: dict[Tier, str] = {
-    "standard": "default",
-    "fast": "priority",
-    "ultrafast": "ultrafast",
-    "flex": "flex",
-}
 PAID: tuple[Tier, ...] = ("fast", "ultrafast")
 PRICE_NOTES: dict[Tier, str] = {
     "fast": "Fast costs 2x the API price (2.5x for gpt-5.5), or 2.5x a subscription's allowance.",
@@ -89,13 +85,6 @@ def _bundled(tier: Tier, login: Login, host: str, model: str) -> bool:
 def wire_value(tier: Tier, login: Login) -> str | None:
     """For a subscription, Standard is the absence of the field."""
     return None if tier == "standard" and login != "api_key" else WIRE_VALUES[tier]
-
-
-def tier_of(value: str | None) -> Tier | None:
-    """The tier that a wire value stands for. Absent and `auto` count as Standard."""
-    if value in (None, "auto"):
-        return "standard"
-    return next((tier for tier, wire in WIRE_VALUES.items() if value in (tier, wire)), None)
 
 
 def routing_hint(model: str, value: str | None) -> str:

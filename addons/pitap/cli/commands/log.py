@@ -1,6 +1,8 @@
 import click
 
+from pitap.cli import control
 from pitap.cli.actions import json_option, show
+from pitap.store.paths import Paths
 
 
 @click.command("log")
@@ -11,4 +13,11 @@ def command(limit: int | None, session: str | None, as_json: bool) -> None:
     """List the latest turns, oldest first."""
     if limit is None:
         limit = 1000 if as_json else 20
-    show("log.show", limit=limit, session=session, as_json=as_json)
+    if control.running(Paths.from_environment()):
+        show("log.show", limit=limit, session=session, as_json=as_json)
+        return
+    from pitap.app import turn_log
+    from pitap.cli import ledger
+
+    found = ledger.read(lambda db: turn_log.read(db, limit, session))
+    ledger.show(found, lambda: turn_log.view(found, session), as_json)

@@ -66,7 +66,7 @@ async def _settings(hub: Hub) -> list[Finding]:
 async def _ledger(hub: Hub) -> list[Finding]:
     turns = await hub.ledger.read(lambda db: db.execute("SELECT count(*) FROM turns").fetchone()[0])
     fault = hub.faults.by_kind.get("ledger")
-    return [Finding("note", fault.message) if fault else Finding("ok", f"{turns:,} turns")]
+    return [Finding("note", fault.message) if fault else Finding("ok", f"{turns:,} turn{'s' * (turns != 1)}")]
 
 
 def _certificates(hub: Hub) -> list[Finding]:

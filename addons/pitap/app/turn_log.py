@@ -1,0 +1,73 @@
+"""The latest turns, read from the ledger and drawn as `pitap log`."""
+
+import sqlite3
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.text import Text
+
+from pitap.core.render import table
+from pitap.core.text import format_count, format_dollars
+from pitap.core.turn import Turn
+from pitap.store.tables import turns
+
+_STYLES = {"completed": "", "cancelled": "dim", "incomplete": "yellow"}
+_EMPTY = "No turns yet. Start pi with `pitap pi`, and they appear here."
+# The columns that a narrow terminal loses, in this order.
+_DISPENSABLE = (">Cached", ">TTFT", ">Tok/s", "Time", ">In")
+
+
+def read(db: sqlite3.Connection, limit: int, session: str | None) -> list[Turn]:
+    """Oldest first. A limit of 0 is all."""
+    where = "WHERE ?2 IN (substr(session, 1, length(?2)), substr(session, -length(?2)))" if session else ""
+    limit = limit if 0 < limit < 2**63 else -1
+    return turns.select(db, f"{where} ORDER BY id DESC LIMIT ?1", limit, *filter(None, [session]))[::-1]
+
+
+def view(found: list[Turn], session: str | None) -> RenderableType:
+    if found:
+        return _Listing(found)
+    return f"No turn is of a session that matches {session!r}." if session else _EMPTY
+
+
+@dataclass
+class _Listing:
+    turns: list[Turn]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        today = datetime.now().astimezone().date()
+        rows = [_cells(turn, today) for turn in self.turns]
+        widths = {header: max(len(header), *(len(row[header]) for row in rows)) + 2 for header in rows[0]}
+        for header in _DISPENSABLE:
+            if sum(widths.values()) - 2 > options.max_width:
+                del widths[header]
+        listing = table(*widths)
+        for row in rows:
+            listing.add_row(*(row[header] for header in widths))
+        yield listing
+        if any(map(_equivalent, self.turns)):
+            yield Text("≈ what the API would charge; a subscription is not billed this", "dim")
+        if ">Tok/s" in widths and any(turn.speed_is_estimate for turn in self.turns):
+            yield Text("~ estimated from the length of the text", "dim")
+
+
+def _cells(turn: Turn, today: date) -> dict[str, str | Text]:
+    started = datetime.fromtimestamp(turn.started_at).astimezone()
+    return {
+        ">#": str(turn.id),
+        "Time": f"{started:%H:%M:%S}" if started.date() == today else f"{started:%m-%d %H:%M}",
+        "Model": (turn.model or "?") if turn.kind == "turn" else turn.kind,
+        "Tier": turn.tier_sent or "-",
+        "Outcome": Text(turn.outcome or "?", _STYLES.get(turn.outcome or "", "red")),
+        ">In": format_count(turn.input_tokens),
+        ">Cached": format_count(turn.cached_tokens),
+        ">Out": format_count(turn.output_tokens),
+        ">Cost": "≈" * _equivalent(turn) + format_dollars(turn.cost_usd),
+        ">TTFT": "?" if turn.ttft_ms is None else f"{turn.ttft_ms:,.0f}ms",
+        ">Tok/s": "~" * turn.speed_is_estimate + format_count(turn.tokens_per_second),
+    }
+
+
+def _equivalent(turn: Turn) -> bool:
+    return turn.cost_is_equivalent and turn.cost_usd is not None
