@@ -68,9 +68,14 @@ def test_two_sessions_keep_their_tiers_while_the_daemon_is_killed_and_comes_back
     first.wait_for(FAST)
     assert (ask(first, standin, "one"), ask(second, standin, "two")) == ("priority", "ultrafast")
 
+    first.submit("/ultrafast")
+    first.wait_for("Use it?")
+    second.submit("/openai-settings")
+    second.wait_for("Diagnostics")
     os.kill(world.json("status")["pid"], signal.SIGKILL)
+    second.wait_for("Diagnostics", gone=True)
     assert "Ultrafast" not in last_lines(second.wait_for(DOWN))[0]
-    first.wait_for(DOWN)
+    first.wait_for("Use it?", gone=True)
     world.pitap("start")
     second.wait_for("⚡ Ultrafast")
     first.wait_for(FAST)

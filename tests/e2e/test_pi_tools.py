@@ -3,7 +3,10 @@
 import json
 import re
 
-from tests.standin import API_KEY, Gate, Reply, tool_call
+from rich.console import Console
+from rich.text import Text
+
+from tests.standin import API_KEY, Gate, Reply, custom_call, tool_call
 from tests.standin.endpoints.search import cite
 from tests.standin.endpoints.wham import Wham
 from tests.support import wait_until
@@ -138,3 +141,15 @@ def test_an_image_survives_clearing_the_editor_and_a_new_session(world, standin)
     gate.release()
     pi.wait_for("From an earlier session")
     assert len(list(world.project.glob(".pi/generated-images/*.png"))) == 1
+
+
+def test_a_styled_card_wraps_in_a_narrow_terminal_and_keeps_pis_background(world, standin):
+    patch = f"*** Begin Patch\n*** Add File: note.md\n+{'word ' * 14}last\n*** End Patch"
+    standin.reply(custom_call("apply_patch", patch), "Done.")
+    pi = world.pi_terminal("Write it", columns=60)
+    pi.wait_for("note.md +1")
+    pi.wait_for("word last")
+    screen = Text.from_ansi(pi.screen(colours=True))
+    places = [screen.plain.index(text) for text in ("Patch", "note.md", "+1", "word", "last")]
+    backgrounds = {screen.get_style_at_offset(Console(), place).bgcolor for place in places}
+    assert len(backgrounds) == 1 and None not in backgrounds

@@ -40,6 +40,15 @@ async def test_persistence_can_be_switched_off(attach, pi_hub):
     assert tiers(pi_hub) == {None: "off", "one": "fast"}
 
 
+async def test_fast_is_said_to_be_on_when_only_saving_it_fails(attach, pi_hub):
+    await pi_hub.change_settings({"tier": "off"})
+    pi = await attach()
+    pi_hub.paths.settings.write_text("tier = [")
+    said = await pi.command("/fast")
+    assert said.startswith("Fast is on for this session.") and "could not be saved" in said
+    assert tiers(pi_hub) == {None: "off", "one": "fast"}
+
+
 async def test_ultrafast_needs_a_yes_and_never_touches_the_default(attach, pi_hub):
     await pi_hub.change_settings({"tier": "fast"})
     pi = await attach(facts=API)

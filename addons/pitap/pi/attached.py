@@ -171,8 +171,7 @@ class Attached:
     async def select(self, title: str, options: Sequence[str], timeout: float | None = None) -> int | None:
         """The index of the chosen option. The options must differ."""
         labels = [plain(option) for option in options]
-        limit = {"timeout": timeout * 1000} if timeout else None
-        chosen = await self.ask("ctx.ui.select", plain(title), labels, limit)
+        chosen = await self.ask("dialogs.select", plain(title), labels, timeout and timeout * 1000)
         return labels.index(chosen) if chosen in labels else None
 
     async def confirm(self, question: str) -> bool:
@@ -180,7 +179,7 @@ class Attached:
         return await self.select(question, ["No", "Yes"]) == 1
 
     async def input(self, title: str) -> str | None:
-        return cast(str | None, await self.ask("ctx.ui.input", plain(title)))
+        return cast(str | None, await self.ask("dialogs.input", plain(title)))
 
     async def pick(self, title: str, rows: Sequence[Row], selected: str | None = None) -> str | None:
         """The id of the row chosen from a long, searchable list."""

@@ -2,6 +2,7 @@
 
 from pitap.app.hub import Hub
 from pitap.app.tiering import Tiering
+from pitap.core.errors import SettingsError
 from pitap.core.session import Session
 from pitap.core.settings.tier import Tier
 from pitap.core.tiers import PRICE_NOTES
@@ -30,7 +31,11 @@ class SessionTiers:
             return
         self._held.pop(pi.session, None)
         if persist and tier in ("fast", "standard") and not duration and pi.settings.pi.persist_tier:
-            await self._store(pi, tier)
+            try:
+                await self._store(pi, tier)
+            except SettingsError as error:
+                pi.notify(f"{self.describe(pi)}\nIt could not be saved as the default: {error}", "warning")
+                return
         decision = self._tiering.for_session(pi.session)
         pi.notify(self.describe(pi), "warning" if decision.inactive else "info")
 

@@ -59,7 +59,7 @@ def still_loaded(agent_dir: Path, folder: Path | None) -> list[Loaded]:
 def loaded_among(files: Iterable[str]) -> list[Loaded]:
     """For the extension files of a running pi, which include those named on its command line."""
     sources = (re.sub(r".*/node_modules/((@[^/]+/)?[^/]+).*", r"npm:\1", Path(it).as_posix()) for it in files)
-    remedy = "Leave out its `-e`, or remove it with `pi remove`, and start pi again."
+    remedy = "Remove it from pi, or leave out its `-e`, and start pi again."
     return [Loaded(name, remedy) for name in dict.fromkeys(map(_named, sources)) if name]
 
 

@@ -11,6 +11,7 @@ export class Link {
   private socket?: Socket;
   private waiting = new Map<number, Waiter>();
   private count = 0;
+  private opened = new AbortController();
 
   constructor(
     private daemonFile: string,
@@ -22,6 +23,11 @@ export class Link {
     return this.socket !== undefined;
   }
 
+  /** Aborts when the present connection ends. */
+  get signal(): AbortSignal {
+    return this.opened.signal;
+  }
+
   /** Throws when no daemon runs. Messages may be sent at once. */
   open(): void {
     const { pid, control_port: port, token } = JSON.parse(readFileSync(this.daemonFile, "utf8"));
@@ -29,6 +35,7 @@ export class Link {
     process.kill(pid, 0);
     const socket = connect({ host: "127.0.0.1", port, noDelay: true }).setEncoding("utf8").unref();
     this.socket = socket;
+    this.opened = new AbortController();
     socket.write(`GET /bridge HTTP/1.1\r\nHost: 127.0.0.1:${port}\r\nAuthorization: Bearer ${token}\r\n\r\n`);
     let rest = "";
     let accepted = false;
@@ -49,6 +56,7 @@ export class Link {
     if (!this.socket) return;
     this.socket.end();
     this.socket = undefined;
+    this.opened.abort();
     for (const waiter of this.waiting.values()) waiter.reject(new Error(DOWN));
     this.onClose();
   }

@@ -31,13 +31,19 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
   let reason = "startup";
   let fallbacks: Fallbacks | null | undefined;
   const known: Known = { tools: [], links: {} };
+  // A question goes with the daemon that asked it: a yes must not seem to have been heard.
+  const dialogs = {
+    select: (title: string, choices: string[], timeout?: number) =>
+      ctx!.ui.select(title, choices, { timeout, signal: link.signal }),
+    input: (title: string) => ctx!.ui.input(title, undefined, { signal: link.signal }),
+  };
 
   const link: Link = new Link(daemonFile, {
     // Any method of pi's API or of its context, such as `ctx.ui.notify`.
     call(path: string, ...args: unknown[]) {
       const names = path.split(".");
       const method = names.pop()!;
-      return names.reduce((owner: any, name) => owner[name], { pi, ctx, screen })?.[method](...args);
+      return names.reduce((owner: any, name) => owner[name], { pi, ctx, screen, dialogs })?.[method](...args);
     },
     keys: (keys, spareKeys) => void (screen && Object.assign(screen, { keys, spareKeys })),
     links: (links) => ((known.links = links), screen?.repaint()),

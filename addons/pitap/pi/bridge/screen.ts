@@ -75,11 +75,13 @@ export class Screen {
   pick(title: string, rows: tui.SettingItem[], selected?: string): Promise<string | undefined> {
     return this.ctx.ui.custom((host, theme, _, done) => {
       const items = rows.map((row) => ({ ...row, values: [row.currentValue] }));
-      const list = new tui.SettingsList(items, 12, getSettingsListTheme(), done, () => done(undefined), {
-        enableSearch: true,
-      });
+      const dismiss = () => done(undefined);
+      const list = new tui.SettingsList(items, 12, getSettingsListTheme(), done, dismiss, { enableSearch: true });
       if (selected) list.selectItem(selected);
+      const { signal } = this.link;
+      signal.addEventListener("abort", dismiss);
       return {
+        dispose: () => signal.removeEventListener("abort", dismiss),
         ...component((width) => fit([theme.fg("accent", title), ...list.render(width)], width)),
         handleInput: (data: string) => (list.handleInput(data), host.requestRender()),
       };
