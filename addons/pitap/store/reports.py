@@ -11,7 +11,7 @@ import msgspec
 
 from pitap.core.insight import periods
 from pitap.core.insight.periods import Period
-from pitap.core.insight.shares import OUTSIDE, Use
+from pitap.core.insight.shares import ALLOWANCE, OUTSIDE, Use
 from pitap.core.insight.speedup import size_band
 from pitap.core.insight.tally import Tally
 from pitap.core.tier_names import tier_of
@@ -40,14 +40,16 @@ _TALLY = f"""
     group_concat(iif({_TIMED} AND NOT speed_is_estimate,
         CAST(tokens_per_second * 100 + 0.5 AS INTEGER), NULL))
 """
-# What a turn takes from a subscription, up to a common factor. Fast costs 2x in dollars but 2.5x in
-# allowance, Ultrafast 6x but 8x. Without a price, the tokens count at a typical model's rates.
-_WEIGHT = """
+# What a turn takes from a subscription, up to a common factor. Its cost holds a paid tier's multiple in
+# dollars, which differs from that in allowance. Without a price, tokens count at a typical model's rates.
+_WEIGHT = f"""
     coalesce(
-        cost_usd * CASE tier_sent WHEN 'priority' THEN 1.25 WHEN 'ultrafast' THEN 8 / 6.0 ELSE 1 END,
-        (input_tokens - 0.9 * coalesce(cached_tokens, 0) + 5 * coalesce(output_tokens, 0)) * 2e-6
-            * CASE tier_sent WHEN 'priority' THEN 2.5 WHEN 'ultrafast' THEN 8 ELSE 1 END,
-        0)
+        cost_usd / CASE tier_sent
+            WHEN 'priority' THEN iif(model GLOB 'gpt-5.5*', 2.5, 2) WHEN 'ultrafast' THEN 6 ELSE 1 END,
+        (input_tokens - 0.9 * coalesce(cached_tokens, 0) + 5 * coalesce(output_tokens, 0)) * 2e-6,
+        0
+    ) * CASE tier_sent
+        WHEN 'priority' THEN {ALLOWANCE["fast"]} WHEN 'ultrafast' THEN {ALLOWANCE["ultrafast"]} ELSE 1 END
 """
 
 

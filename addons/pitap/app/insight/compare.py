@@ -11,6 +11,7 @@ from rich.text import Text
 from pitap.core import prices
 from pitap.core.insight import speedup
 from pitap.core.insight.periods import Period
+from pitap.core.insight.shares import ALLOWANCE
 from pitap.core.render import facts
 from pitap.core.settings import Settings
 from pitap.core.text import format_dollars
@@ -18,7 +19,6 @@ from pitap.core.turn import Turn
 from pitap.core.wire import LOGIN_NAMES, Login
 from pitap.store import reports
 
-_ALLOWANCE = {"fast": 2.5, "ultrafast": 8.0}
 _STYLES = {"faster": "bold green", "slower": "bold red", "no measurable gain": "bold yellow"}
 COLUMNS = [
     *("model", "login", "transport", "tier", "verdict", "turns", "standard_turns", "unmatched_turns"),
@@ -41,7 +41,7 @@ def comparisons(db: sqlite3.Connection, period: Period, settings: Settings) -> l
                 "tier": tier,
                 "unmatched_turns": sum(map(len, arm.speeds.values())) - result.turns,
                 "price_multiple": multiple,
-                "allowance_multiple": None if login == "api_key" else _ALLOWANCE.get(tier),
+                "allowance_multiple": None if login == "api_key" else ALLOWANCE.get(tier),
                 "extra_cost_usd": round(sum(arm.costs) * (1 - 1 / multiple), 6)
                 if multiple and arm.costs
                 else None,

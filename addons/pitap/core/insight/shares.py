@@ -15,6 +15,8 @@ from operator import itemgetter
 from pitap.core.insight.meter import Cycle, Point
 from pitap.core.insight.periods import Period
 
+# What a paid tier takes from the allowance, as a multiple of Standard.
+ALLOWANCE = {"fast": 2.5, "ultrafast": 8.0}
 # API prices only approximate what a turn takes from the allowance.
 _TOLERANCE = 1.4
 _ROUNDING = 1.0
