@@ -23,9 +23,9 @@ def test_usage_shows_everything_without_a_daemon(world, standin):
     wham.usage = {"additional_rate_limits": [extra]}
     lines = [" ".join(line.split()) for line in world.pitap("usage", env={"TZ": "JST-9"}).stdout.splitlines()]
     assert lines[0] == "Codex · Plus · d***@example.test"
-    assert lines[1].startswith(f"weekly {'░' * 20} limit reached resets in")
+    assert lines[1].startswith(f"weekly {'░' * 18} limit reached resets in")
     assert lines[1].endswith("(Mon 2030-03-18 02:46)")
-    assert lines[3:5] == ["Spark[2J", f"5h {'█' * 10}{'░' * 10} 50% left reset time unknown"]
+    assert lines[3:5] == ["Spark[2J", f"5h {'█' * 9}{'░' * 9} 50% left reset time unknown"]
     assert lines[6] == "Credits 1,250.50"
     assert lines[7].startswith("Reset credits 1, the first expires")
     kept = b"".join(path.read_bytes() for path in world.pitap_home.rglob("*") if path.is_file())
@@ -145,3 +145,11 @@ def test_the_daemon_loads_httpx_only_for_a_codex_login(world, tmp_path, codex):
     assert world.client(API_KEY).sse().completed
     assert world.json("usage")["api_key_limits"]
     assert (" httpx\n" in imports.read_text()) == codex
+
+
+def test_a_narrow_terminal_gets_the_reset_time_on_a_line_of_its_own(world):
+    usual, narrow = (world.pitap("usage", env={"COLUMNS": width}).stdout.splitlines() for width in (80, 57))
+    assert "65% left  resets in" in usual[1]
+    assert narrow[1].endswith("65% left")
+    assert narrow[2].lstrip().startswith("resets in")
+    assert narrow[3].startswith("weekly")

@@ -99,6 +99,16 @@ def test_foreign_names_stay_text_and_the_table_fits(world):
     }
 
 
+def test_a_narrow_terminal_loses_columns_and_no_digits(world):
+    figures = {"input_tokens": 120_000, "output_tokens": 800, "cost_usd": 12.34, "ttft_ms": 450}
+    ledger.add_turns(world, [Turn(time.time() - 5, model="gpt-6.1-sol", outcome="completed", **figures)])
+    wide, narrow = (
+        world.pitap("stats", "--by", "model", env={"COLUMNS": width}).stdout.splitlines()[1].split()
+        for width in (100, 45)
+    )
+    assert {"gpt-6.1-sol", "120k", "$12.34"} <= set(narrow) < set(wide)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

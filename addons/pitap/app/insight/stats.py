@@ -10,12 +10,12 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from pitap.core.columns import Fitted
 from pitap.core.errors import PitapError, UsageError
 from pitap.core.insight import labels, meter, periods, shares, tally
 from pitap.core.insight.periods import Period
 from pitap.core.insight.tally import Tally
 from pitap.core.quota import window_label
-from pitap.core.render import table
 from pitap.core.text import format_dollars
 from pitap.store import quota_history, reports
 from pitap.store.quota_history import Series
@@ -23,6 +23,7 @@ from pitap.store.reports import Grouping
 
 DEFAULT_DAYS = 30
 _NAME_WIDTH = 21
+_DISPENSABLE = (">Output", ">TTFT s", ">Tok/s", ">Input", ">Cached", ">Turns")
 
 
 @dataclass
@@ -147,25 +148,25 @@ def view(result: Report, listed: list[dict[str, Any]], any_turns: bool) -> Rende
         return "No turns are recorded yet. Start pi with `pitap pi`, and its turns will show here."
     quota = [f">{window_label(result.series.seconds).capitalize()}"] if result.series else []
     headers = [">Turns", ">Input", ">Cached", ">Output", ">Cost", ">TTFT s", ">Tok/s", *quota]
-    listing = table(result.by.title(), *headers)
-    listing.columns[0].overflow, listing.columns[0].max_width = "ellipsis", _NAME_WIDTH
-    for column in listing.columns:
-        column.no_wrap = True
+    lines: list[list[Text]] = []
 
-    def add(name: str, row: dict[str, Any], style: str = "") -> None:
-        listing.add_row(name, *_cells(row)[: len(headers)], style=style)
+    def add(name: str, cells: list[str], style: str = "") -> None:
+        label = Text(labels.one_line(name), style)
+        label.truncate(_NAME_WIDTH, overflow="ellipsis")
+        lines.append([label, *(Text(cell, style) for cell in cells)])
 
     shown = {row[result.by] for row in listed}
     others = [group for key, group in result.groups.items() if key not in shown]
     for row in listed:
-        add(_name(result.by, row), row)
+        add(_name(result.by, row), _cells(row))
     if others:
-        add(f"({len(others):,} more)", tally.total(others).summary(), "dim")
+        add(f"({len(others):,} more)", _cells(tally.total(others).summary()), "dim")
     total = tally.total(result.groups.values()).summary()
     if result.groups:
-        add("Total", total, "bold")
+        add("Total", _cells(total), "bold")
     if result.series:
-        listing.add_row("Elsewhere", *[""] * (len(headers) - 1), _share(result.elsewhere))
+        add("Elsewhere", [*[""] * (len(headers) - 1), _share(result.elsewhere)])
+    listing = Fitted([result.by.title(), *headers], lines, _DISPENSABLE)
     return Group(listing, "", *(Text(note, "dim") for note in _notes(result, total, bool(others))))
 
 
@@ -204,6 +205,7 @@ def _notes(result: Report, total: dict[str, Any], folded: bool) -> list[str]:
     if total["equivalent_usd"]:
         dollars = total["cost_usd"] - total["equivalent_usd"]
         billed = format_dollars(dollars) if dollars > 1e-5 else "nothing"
+        billed += " with a known price" if total["unpriced"] else ""
         notes.append(f"≈ includes subscription use at API prices. Billed to API keys: {billed}.")
     if total["unpriced"]:
         notes.append(

@@ -22,7 +22,6 @@ from pitap.core.text import format_duration
 from pitap.core.wire import LOGIN_NAMES
 
 _SIGN_IN_NOTE = "The ChatGPT sign-in reports no quota: see https://chatgpt.com/settings/usage"
-_NOTEWORTHY_AGE = 120
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class UsageReport:
 
     def _account_view(self, reading: Reading) -> list[RenderableType]:
         heading = quota_view.heading(reading)
-        if reading.at and (self.problem or self.now - reading.at > _NOTEWORTHY_AGE):
+        if reading.at and (self.problem or self.now - reading.at > quota_view.NOTEWORTHY_AGE):
             heading.append(f"  last read {format_duration(self.now - reading.at)} ago", "not bold yellow")
         remarks = {key: forecast.text() for key, forecast in self.forecasts.items()}
         blocks: list[RenderableType] = [Group(heading, quota_view.buckets(reading, self.now, remarks))]

@@ -1,18 +1,28 @@
 """`pitap usage`."""
 
+import re
+
 import click
 
 from pitap.cli import actions
+
+
+def _percent(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d*)?)%?", text.strip())
+    if not match or float(match[1]) > 100:
+        raise click.BadParameter(f"{text!r} is not a percentage from 0 to 100.")
+    return float(match[1])
 
 
 @click.command("usage")
 @click.option("--refresh", is_flag=True, help="Ask the service even if the last reading is fresh.")
 @click.option(
     "--check",
+    type=_percent,
     metavar="PERCENT",
     help="Exit 0 only if at least PERCENT of every Codex window is left and no limit is reached.",
 )
 @actions.json_option
-def command(refresh: bool, check: str | None, as_json: bool) -> None:
+def command(refresh: bool, check: float | None, as_json: bool) -> None:
     """Show the Codex login's quota and an API key's rate limits."""
-    actions.show("usage.show", as_json=as_json, refresh=refresh, check=check and check.removesuffix("%"))
+    actions.show("usage.show", as_json=as_json, refresh=refresh, check=check)

@@ -18,6 +18,7 @@ from pitap.cli import actions
 from pitap.cli.commands.tier import TIERS
 from pitap.cli.dashboard import panels
 from pitap.cli.dashboard.panels import Data
+from pitap.core.columns import GAP, fitting
 from pitap.core.errors import PitapError
 from pitap.core.insight import labels
 from pitap.core.text import plain
@@ -27,7 +28,6 @@ _POLL_SECONDS = 0.5
 _POLL_SECONDS_ALONE = 2
 # The columns that give way in a narrow terminal, in this order.
 _DISPENSABLE = (">Out", ">In", "Tok/s", "Project", ">TTFT", "Model", "Time")
-_GAP = 2
 _FRAME = 3
 
 
@@ -64,11 +64,9 @@ class Listing(DataTable[Text]):
             for index, header in enumerate(self._headers)
         }
         widths = {header: max(cell.cell_len for cell in cells) for header, cells in columns.items()}
-        for header in _DISPENSABLE:
-            if sum(widths.values()) + _GAP * len(widths) > self.app.size.width - _FRAME:
-                widths.pop(header, None)
+        widths = fitting(widths, _DISPENSABLE, self.app.size.width - _FRAME)
         for header, width in widths.items():
-            self.add_column(_aligned(columns[header][0], header, width), width=width + _GAP)
+            self.add_column(_aligned(columns[header][0], header, width), width=width + GAP)
         for index, key in enumerate(rows, 1):
             self.add_row(
                 *(_aligned(columns[name][index], name, width) for name, width in widths.items()), key=key

@@ -19,7 +19,7 @@ def listing(plans: list[Plan], notes: list[str], now: float) -> RenderableType:
     blocks: list[RenderableType] = []
     for plan in plans:
         credit = plan.credit
-        left = (credit.expires_at or 0) - now
+        left = (credit.expires_at or 0) - now if plan.fate != "unavailable" else 0
         blocks.append(
             Text.assemble((credit.label, "bold"), f"  {format_duration(left)} left" if left > 0 else "")
         )
