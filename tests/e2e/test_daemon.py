@@ -206,6 +206,15 @@ def test_no_secret_or_prompt_reaches_the_disk(world, standin):
     assert not keylog.exists()
 
 
+def test_a_payload_is_still_json_when_it_has_been_redacted(world):
+    lookalike, token = "\rt." + "x" * 40, world.tokens[API_KEY]
+    client = world.client(API_KEY)
+    client.sse(json.dumps({"input": f"{lookalike}\r{token}\\{token}"}).encode())
+    client.sse(b'{"input": "caf\xe9"}')
+    shown = [request["payload"]["input"] for request in world.json("last", "-n2", "--payload")]
+    assert shown == [f"{lookalike}\r[redacted]\\[redacted]", "caf\ufffd"]
+
+
 def test_a_cloudflare_challenge_is_named_and_not_retried(world, standin):
     standin.reply(Status(403, "<html>Just a moment</html>", {"cf-mitigated": "challenge"}))
     answer = world.client().sse()

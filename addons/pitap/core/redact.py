@@ -21,8 +21,9 @@ _HARMLESS = re.compile(
 )
 # API keys, JSON web tokens, refresh tokens and pitap's proxy URL, as an agent may read them from a file.
 # Each pattern starts with a literal, which the regex engine finds at the speed of a plain search.
+# A token may follow a JSON escape, but not start inside one.
 _TOKENS = [
-    re.compile(start + rb"(?:(?<![A-Za-z0-9]%s)|(?<=\\[nt]%s))" % (start, start) + rest)
+    re.compile(start + rb"(?:(?<![A-Za-z0-9\\]%s)|(?<=\\[nrt\\]%s))" % (start, start) + rest)
     for start, rest in (
         (b"sk-", rb"[\w-]{16,}"),
         (b"eyJ", rb"[\w-]{8,2000}\.eyJ[\w-]+\.[\w-]*"),

@@ -6,6 +6,7 @@ from typing import Any
 
 from mitmproxy.contentviews import Contentview, Metadata, SyntaxHighlight
 
+from pitap.core import redact
 from pitap.core.sse import SseParser
 from pitap.core.tracker import parse_object
 
@@ -27,7 +28,8 @@ class Events(Contentview):
                 parts.append(_dumped({kind: "".join(parse_object(event)["delta"] for event in run)}, None))
             else:
                 parts += map(_indented, run)
-        return "\n".join(parts)
+        # A token that was streamed in pieces is whole only now.
+        return redact.body("\n".join(parts).encode()).decode()
 
 
 def _delta_type(event: bytes) -> str | None:

@@ -55,7 +55,9 @@ def _data(exchange: Exchange, whole: bool, secrets: list[str]) -> dict[str, Any]
     }
     if whole:
         data["headers"] = exchange.request_headers
-        data["payload"] = exchange.payload and msgspec.Raw(redact.body(exchange.payload.body, secrets))
+        data["payload"] = exchange.payload and msgspec.Raw(
+            redact.body(exchange.payload.body, secrets).decode(errors="replace")
+        )
     return data
 
 
@@ -88,6 +90,6 @@ def _view(exchange: Exchange, data: dict[str, Any]) -> RenderableType:
 
 def _indented(raw: msgspec.Raw) -> str:
     try:
-        return msgspec.json.format(bytes(raw)).decode(errors="replace")
+        return msgspec.json.format(bytes(raw)).decode()
     except msgspec.DecodeError:
-        return bytes(raw).decode(errors="replace")
+        return bytes(raw).decode()
