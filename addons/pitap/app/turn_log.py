@@ -1,13 +1,12 @@
 """The latest turns, read from the ledger and drawn as `pitap log`."""
 
 import sqlite3
-from dataclasses import dataclass
 from datetime import date, datetime
 
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.console import Group, RenderableType
 from rich.text import Text
 
-from pitap.core.render import table
+from pitap.core.columns import Fitted
 from pitap.core.text import format_count, format_dollars
 from pitap.core.turn import Turn
 from pitap.store.tables import turns
@@ -26,30 +25,16 @@ def read(db: sqlite3.Connection, limit: int, session: str | None) -> list[Turn]:
 
 
 def view(found: list[Turn], session: str | None) -> RenderableType:
-    if found:
-        return _Listing(found)
-    return f"No turn is of a session that matches {session!r}." if session else _EMPTY
-
-
-@dataclass
-class _Listing:
-    turns: list[Turn]
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        today = datetime.now().astimezone().date()
-        rows = [_cells(turn, today) for turn in self.turns]
-        widths = {header: max(len(header), *(len(row[header]) for row in rows)) + 2 for header in rows[0]}
-        for header in _DISPENSABLE:
-            if sum(widths.values()) - 2 > options.max_width:
-                del widths[header]
-        listing = table(*widths)
-        for row in rows:
-            listing.add_row(*(row[header] for header in widths))
-        yield listing
-        if any(map(_equivalent, self.turns)):
-            yield Text("≈ what the API would charge; a subscription is not billed this", "dim")
-        if ">Tok/s" in widths and any(turn.speed_is_estimate for turn in self.turns):
-            yield Text("~ estimated from the length of the text", "dim")
+    if not found:
+        return f"No turn is of a session that matches {session!r}." if session else _EMPTY
+    today = datetime.now().astimezone().date()
+    rows = [_cells(turn, today) for turn in found]
+    parts: list[RenderableType] = [Fitted([*rows[0]], [[*row.values()] for row in rows], _DISPENSABLE)]
+    if any(map(_equivalent, found)):
+        parts.append(Text("≈ what the API would charge; a subscription is not billed this", "dim"))
+    if any(turn.speed_is_estimate for turn in found):
+        parts.append(Text("~ a speed estimated from the length of the text", "dim"))
+    return Group(*parts)
 
 
 def _cells(turn: Turn, today: date) -> dict[str, str | Text]:
