@@ -54,6 +54,7 @@ def test_config_shows_and_switches_what_applies(world):
     assert changed["hosted_search"] == {"on": True, "why": "the profile openai/gpt-6.1-sol"}
     assert (changed["apply_patch"]["on"], changed["lite"]["on"]) == (False, False)
     assert "no hosted tools" in world.pitap("config", "model", "gpt-6.1-sol").stdout
+    assert world.json("config", "model", "GPT-6.1-Sol") == world.json("config", "model", "gpt-6.1-sol")
     assert features("--unset", "hosted_search")["lite"] == {"on": True, "why": "native.lite"}
     wrong = world.pitap("config", "model", "gpt-6.1-sol", "--on", "turbo", check=False)
     assert (wrong.returncode, "no feature 'turbo'" in wrong.stderr) == (2, True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pitap.app.hub import Hub
 from pitap.app.signals import Notice
+from pitap.core.bounded import remember
 from pitap.core.draft import Draft
 from pitap.core.native import checkpoint, lite, profiles, search
 from pitap.core.native.checkpoint import Checkpoint
@@ -100,10 +101,8 @@ class Native:
         self._sessions.pop(session, None)
 
     def _memory(self, session: str | None) -> _Memory:
-        memory = self._sessions.setdefault(session or "", _Memory())
-        if len(self._sessions) > _REMEMBERED:
-            del self._sessions[next(iter(self._sessions))]
-        return memory
+        key = session or ""
+        return remember(self._sessions, key, self._sessions.get(key) or _Memory(), _REMEMBERED)
 
 
 def tool_verdict(settings: Settings, target: Target, name: str) -> Verdict | None:
