@@ -255,3 +255,10 @@ def test_config_stores_a_value_as_its_type_and_refuses_what_would_do_nothing(wor
     ):
         assert advice in world.pitap("config", "set", name, value, check=False).stderr
     assert (world.pitap_home / "settings.toml").read_text() == stored
+
+
+def test_commands_work_in_a_deleted_folder_but_it_is_no_project(world):
+    script = "mkdir gone; cd gone; rmdir ../gone; pitap tier; pitap tier flex --project"
+    result = world.run("sh", "-c", script, check=False)
+    assert ("Tier: off" in result.stdout, result.returncode) == (True, 2)
+    assert world.json("tier")["tier"] == "off"

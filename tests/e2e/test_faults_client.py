@@ -44,6 +44,17 @@ def test_leaving_a_websocket_turn_stops_it_upstream(world, standin):
     assert_cancelled(world, standin, 2)
 
 
+def test_a_cancelled_upload_is_not_finished_for_nobody(world, standin):
+    standin.uplink = 4_000_000
+    client = world.client(API_KEY)
+    client.http.timeout = httpx.Timeout(60, read=1)
+    assert isinstance(client.sse("x" * 40_000_000).error, httpx.ReadTimeout)
+
+    assert world.turns()[0]["outcome"] == "cancelled"
+    wait_until(lambda: not [one for one in standin.open_connections if one.host == "api.openai.com"])
+    assert standin.turns == []
+
+
 def test_half_a_request_goes_nowhere(world, standin):
     client = world.client(API_KEY)
 

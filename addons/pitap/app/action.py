@@ -36,6 +36,12 @@ class Call:
     def settings(self) -> Settings:
         return self.hub.settings.get(self.folder)
 
+    def project(self) -> Path:
+        """The folder for `--project`."""
+        if not self.folder:
+            raise UsageError("This folder has been deleted, or its name is not UTF-8, so it is no project.")
+        return self.folder
+
     def confirm(self, question: str) -> None:
         """Go on only with the user's yes. The action is then run again, so ask before changing anything."""
         if not self.confirmed:

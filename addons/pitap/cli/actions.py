@@ -52,6 +52,14 @@ def wants_color() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
+def working_folder() -> str | None:
+    """None where it cannot hold a project: it has been deleted, or its name is not text."""
+    try:
+        return str(Path.cwd()).encode().decode()
+    except (FileNotFoundError, UnicodeError):
+        return None
+
+
 def with_hub[T](work: Callable[["Hub"], Awaitable[T]]) -> T:
     """Run in this process, with a hub of its own."""
     import asyncio
@@ -78,7 +86,7 @@ def _ask(name: str, request: dict[str, Any]) -> Any:
 
 
 def _send(name: str, request: dict[str, Any]) -> Any:
-    request = {**request, "folder": str(Path.cwd())}
+    request = {**request, "folder": working_folder()}
     try:
         return control.post(Paths.from_environment(), f"/actions/{name}", request)
     except control.NotRunning:

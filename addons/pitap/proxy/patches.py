@@ -14,6 +14,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 from weakref import WeakValueDictionary
@@ -28,6 +29,7 @@ from mitmproxy.proxy.layers.http._http1 import Http1Client
 from mitmproxy.proxy.server import ConnectionIO
 
 from pitap.core.codings import whole_chunks
+from pitap.core.errors import PitapError
 from pitap.core.turn import Closer
 from pitap.proxy.dialer import Dialer, Link
 from pitap.proxy.tls import Tls
@@ -178,16 +180,15 @@ class Handler(_StockHandler):
 
     async def handle_hook(self, hook: commands.StartHook) -> None:
         if isinstance(hook, _Wait):
-            hook.result = await hook.work
+            with _logged():
+                hook.result = await hook.work
         elif Handler.methods is None:
             await super().handle_hook(hook)
         else:
             for method in Handler.methods(hook.name):
-                try:
+                with _logged():
                     if waiting := method(*hook.args()):
                         await waiting
-                except Exception:
-                    logger.exception("A hook failed.")
 
     async def on_timeout(self) -> None:
         self._timed_out = True
@@ -203,14 +204,14 @@ class Handler(_StockHandler):
             super().log(message.partition("b'")[0].partition('b"')[0], level, exc_info)
 
     async def open_connection(self, command: commands.OpenConnection) -> None:
-        # This task starts eagerly, and its caller has yet to register the connection.
-        await asyncio.sleep(0)
         server = command.connection
         assert server.address
         server.timestamp_start = time.time()
         try:
+            # This task starts eagerly, and its caller has yet to register the connection.
+            await asyncio.sleep(0)
             link = await self.dialer.open(*server.address[:2], server.tls)
-        except (OSError, asyncio.CancelledError) as error:
+        except (OSError, PitapError, asyncio.CancelledError) as error:
             server.error = str(error) or "cancelled"
             await self.server_event(events.OpenConnectionCompleted(command, server.error))
             if isinstance(error, asyncio.CancelledError):
@@ -230,6 +231,9 @@ class Handler(_StockHandler):
                 await self.server_event(events.DataReceived(server, b""))
             await self.handle_connection(server)
         finally:
+            # What is still unsent belongs to a request that nobody waits for.
+            if link.tls and link.writer.transport.get_write_buffer_size():
+                link.writer.transport.abort()
             link.writer.close()
             if link.tls:
                 link.tls.release()
@@ -317,6 +321,15 @@ class Handler(_StockHandler):
             return data
 
         flow.response.stream = through_layers
+
+
+@contextmanager
+def _logged() -> Iterator[None]:
+    """A layer waits for its hook, so a hook that fails must still end."""
+    try:
+        yield
+    except Exception:
+        logger.exception("A hook failed.")
 
 
 def _joined(stream: Iterator[commands.Command]) -> Iterator[commands.Command]:

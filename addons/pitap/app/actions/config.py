@@ -74,7 +74,7 @@ async def _change(call: Call, name: str, value: object, project: bool) -> Reply:
     if entry.name == "tier" and not project:
         # As `pitap tier` does: a timed tier would otherwise go on in spite of the new one.
         changes["temporary"] = None
-    await call.hub.change_settings(changes, call.folder if project else None)
+    await call.hub.change_settings(changes, call.project() if project else None)
     row = _row(call, name)
     return Reply(
         row, lambda: f"{row['name']} = {json.dumps(row['value'], ensure_ascii=False)} ({row['source']})"

@@ -35,7 +35,7 @@ async def set(
         raise UsageError("--project does not go with --for or --session.")
     confirm_price(call, tier)
     if project:
-        await call.hub.change_settings({"tier": tier}, call.folder)
+        await call.hub.change_settings({"tier": tier}, call.project())
     elif target:
         target.tier, target.tier_until = tier, until
         call.hub.signals.session_changed.send(target)
