@@ -11,7 +11,7 @@ import msgspec
 
 from pitap.core.errors import PitapError
 from pitap.core.escapes import without_escapes
-from pitap.core.text import plain
+from pitap.core.text import one_line
 
 MAX_CELLS = 256
 _MAX_LABEL = 300
@@ -94,7 +94,7 @@ class Pet:
 def label(value: object) -> str:
     """A stranger's text as one short, harmless line. Anything but a string is empty."""
     text = without_escapes(value) if isinstance(value, str) else ""
-    return " ".join(plain(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)).split())[:_MAX_LABEL]
+    return one_line(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))[:_MAX_LABEL]
 
 
 def named(slug: str, manifest: dict[str, Any]) -> Pet:

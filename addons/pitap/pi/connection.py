@@ -11,12 +11,13 @@ from pitap.app.hub import Hub
 from pitap.app.tools import Tools
 from pitap.core import citations, plugins
 from pitap.core.errors import PitapError
+from pitap.core.text import one_line
 from pitap.pi import models
 from pitap.pi.attached import Attached, Bridges, explain
 from pitap.pi.command import COMMANDS, Shortcuts
 from pitap.pi.facts import Compaction, Event, Facts, Start, Surroundings, Terminal
 from pitap.pi.footer import Footer
-from pitap.pi.line import BOLD, Pen, cut, one_line
+from pitap.pi.line import BOLD, Pen, cut
 from pitap.pi.link import Link, Message, decode
 from pitap.pi.presence import Presence
 from pitap.pi.toolbox import Toolbox

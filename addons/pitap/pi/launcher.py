@@ -3,12 +3,12 @@
 import json
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from pitap.core.errors import PitapError
 from pitap.store.files import write_atomically
 from pitap.store.paths import Paths, pi_agent_dir
+from pitap.store.programs import pi_proxy_setting
 
 BRIDGE = Path(__file__).with_name("bridge") / "pitap.ts"
 # Tells the bridge where the daemon's address and token are, so that neither is in the environment.
@@ -41,12 +41,9 @@ def with_bridge(arguments: Sequence[str]) -> list[str]:
 
 
 def adopt_proxy_setting() -> None:
-    """pi's `httpProxy` setting stands for HTTPS_PROXY, so the daemon must chain to it as it would to that."""
-    if {"HTTPS_PROXY", "https_proxy"}.isdisjoint(os.environ):
-        # pi reports a broken settings file itself.
-        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-            if proxy := json.loads((pi_agent_dir() / "settings.json").read_bytes())["httpProxy"].strip():
-                os.environ["HTTPS_PROXY"] = proxy
+    """pi's `httpProxy` setting stands for HTTPS_PROXY, so its children must get that back as the user's."""
+    if {"HTTPS_PROXY", "https_proxy"}.isdisjoint(os.environ) and (proxy := pi_proxy_setting()):
+        os.environ["HTTPS_PROXY"] = proxy
 
 
 def loader_path() -> Path:

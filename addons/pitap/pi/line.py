@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len, set_cell_size
 
-from pitap.core.text import plain
+from pitap.core.text import one_line
 
 Rgb = tuple[int, int, int]
 # A colour, or the parameters of an SGR sequence. Those follow the terminal's own palette.
@@ -53,10 +53,6 @@ class Pen:
 
     def _joined(self, fitted: Sequence[tuple[str, Piece]]) -> str:
         return self.paint(_SEPARATOR, DIM).join(self.paint(text, piece.ink) for text, piece in fitted)
-
-
-def one_line(text: str) -> str:
-    return " ".join(plain(text).split())
 
 
 def cut(text: str, width: int) -> str:

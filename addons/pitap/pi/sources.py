@@ -4,11 +4,12 @@ from pitap.app.native import Native
 from pitap.core import citations
 from pitap.core.loose import member
 from pitap.core.native.search import Findings
+from pitap.core.text import one_line
 from pitap.core.tracker import parse_object
 from pitap.core.turn import Exchange
 from pitap.pi.attached import Attached
 from pitap.pi.facts import Event
-from pitap.pi.line import BOLD, DIM, Pen, cut, one_line
+from pitap.pi.line import BOLD, DIM, Pen, cut
 from pitap.pi.toolbox import Toolbox
 
 _MOST_STEPS, _MOST_CITED, _MOST_CONSULTED = 10, 30, 10

@@ -3,7 +3,7 @@
 import re
 
 from pitap.core import prices, wiring
-from pitap.core.tiers import tier_of
+from pitap.core.tier_names import tier_of
 from pitap.core.turn import Exchange
 from pitap.pi.attached import Attached
 from pitap.pi.facts import Event

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pitap.core.text import plain
+from pitap.core.text import one_line, plain
 from pitap.voice import prompts, protocol
 from pitap.voice.delegation import AgentEvent, Delegations, Update
 from pitap.voice.transcript import Transcript, Utterance
@@ -103,4 +103,4 @@ class Conversation:
 
 
 def _quoted(text: str) -> str:
-    return " ".join(plain(text[:MAX_ERROR_CHARACTERS]).split())
+    return one_line(text[:MAX_ERROR_CHARACTERS])

@@ -4,7 +4,7 @@ from collections import deque
 
 import msgspec
 
-from pitap.core.text import plain
+from pitap.core.text import one_line
 from pitap.voice.protocol import Role
 
 KEPT_TURNS = 12
@@ -29,7 +29,7 @@ class Transcript:
     def finish(self, role: Role, whole: str | None = None) -> list[Utterance]:
         """Close a turn. Returns it, unless nothing was said."""
         heard = self._unfinished.pop(role, "")
-        text = _one_line(whole or "") or _one_line(heard)
+        text = one_line(whole or "") or one_line(heard)
         if not text:
             return []
         self._finished.append(Utterance(role, text))
@@ -40,7 +40,7 @@ class Transcript:
 
     def unfinished(self) -> list[Utterance]:
         return [
-            Utterance(role, text) for role, words in self._unfinished.items() if (text := _one_line(words))
+            Utterance(role, text) for role, words in self._unfinished.items() if (text := one_line(words))
         ]
 
     def recent(self) -> list[Utterance]:
@@ -53,7 +53,3 @@ class Transcript:
             turns.appendleft(Utterance(said.role, said.text[-room:]))
             room -= len(said.text)
         return list(turns)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(plain(text).split())

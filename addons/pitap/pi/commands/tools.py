@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 from pitap.backend.decisions import MODELS
 from pitap.core.errors import UsageError
+from pitap.core.text import one_line
 from pitap.pi.attached import Attached, Bridges
 from pitap.pi.command import command
-from pitap.pi.line import DIM, Pen, one_line
+from pitap.pi.line import DIM, Pen
 from pitap.pi.toolbox import Toolbox, content, usage_of
 
 
