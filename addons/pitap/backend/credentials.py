@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import pitap
 from pitap.backend.errors import LoginError, LoginExpired, LoginMissing
+from pitap.core.bounded import remember
 from pitap.core.loose import member, number, text
 from pitap.core.tracker import parse_object
 from pitap.core.wire import LOGIN_NAMES, Login, account_key, provider_of
@@ -107,13 +108,11 @@ class Credentials:
         if not _HEADER_SAFE.fullmatch(secret) or not _HEADER_SAFE.fullmatch(account_id):
             return
         account = account_key(account_id)
-        seen = self._in_traffic.pop(account, None)
+        seen = self._in_traffic.get(account)
         if not seen or seen.credential.secret != secret:
             credential = Credential("codex", secret, account_id, number(_claims(secret).get("exp")))
             seen = _Seen(credential, account != stored_account())
-        self._in_traffic[account] = seen
-        if len(self._in_traffic) > _REMEMBERED_ACCOUNTS:
-            del self._in_traffic[next(iter(self._in_traffic))]
+        remember(self._in_traffic, account, seen, _REMEMBERED_ACCOUNTS)
 
     def accounts(self) -> list[str]:
         """The Codex accounts that the user is logged in to, the default one first."""

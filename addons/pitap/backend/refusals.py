@@ -7,7 +7,7 @@ from pitap.backend import errors
 from pitap.backend.credentials import HOW_TO_LOG_IN, Credential
 from pitap.core import redact
 from pitap.core.loose import member, number, text
-from pitap.core.text import format_duration, plain
+from pitap.core.text import format_duration, one_line
 from pitap.core.tracker import name, parse_object
 from pitap.core.wire import LOGIN_NAMES
 
@@ -31,7 +31,7 @@ def error_for(
     is_page = "html" in headers.get("content-type", "").lower() or readable.lstrip().startswith("<")
     if not document and not is_page:
         said = readable
-    said = " ".join(plain(said or "").split())[:_LONGEST_QUOTE].rstrip(".") if quote else ""
+    said = one_line(said or "")[:_LONGEST_QUOTE].rstrip(".") if quote else ""
     answered = f"{host} answered {status}" + (f" ({code})" if code else "") + (f": {said}." if said else ".")
     login = credential.login
     remedy = f"the {LOGIN_NAMES[login]}: {HOW_TO_LOG_IN[login]}" if login else "the key: check or replace it"

@@ -41,7 +41,7 @@ def test_it_follows_a_turn_explains_it_and_switches_tiers(world, standin):
     top = world.terminal(PITAP, "top", columns=110, rows=32)
     screen = top.wait_for("runs out")
     assert "60% left" in screen
-    top.wait_for("[red] [2Jx")
+    top.wait_for("[red][2Jx")
     assert re.search("[\u2801-\u28ff]", top.wait_for("100%┤"))
     socket = client.websocket()
     socket.send(reasoning={"effort": "high"})

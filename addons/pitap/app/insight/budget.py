@@ -10,12 +10,14 @@ from pitap.app.quota import Quota
 from pitap.app.signals import Notice
 from pitap.app.tiering import ROUTING_HINT, Tiering
 from pitap.core import tiers
+from pitap.core.bounded import remember
 from pitap.core.draft import Draft
 from pitap.core.errors import Refused
 from pitap.core.insight import limits
 from pitap.core.insight.limits import Breach, Gauge
 from pitap.core.insight.periods import Period, day_of
 from pitap.core.settings.budget import BudgetSettings
+from pitap.core.tier_names import tier_of
 from pitap.core.tracker import name
 from pitap.core.turn import Exchange, Origin
 from pitap.core.wire import Login
@@ -121,7 +123,7 @@ class Budget:
         if (
             breach
             and breach.level == "standard"
-            and tiers.tier_of(draft.payload.text("service_tier")) in tiers.PAID
+            and tier_of(draft.payload.text("service_tier")) in tiers.PAID
         ):
             value = tiers.wire_value("standard", origin.login)
             draft.set("service_tier", value)
@@ -159,7 +161,5 @@ class Budget:
         """Tell each session once in a day or a window."""
         key = notice.session, subject
         if self._told.get(key, 0) <= time.time():
-            self._told[key] = until
-            if len(self._told) > _REMEMBERED_NOTICES:
-                del self._told[next(iter(self._told))]
+            remember(self._told, key, until, _REMEMBERED_NOTICES)
             self._hub.signals.notice.send(notice)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pitap.app.hub import Hub
 from pitap.app.signals import Notice
 from pitap.core import prices
+from pitap.core.bounded import remember
 from pitap.core.insight.conversations import Conversations
 from pitap.core.insight.diagnosis import swapped_model
 from pitap.core.payload import Payload
@@ -51,9 +52,7 @@ class Observer:
     def _ended(self, exchange: Exchange) -> None:
         turn, answer = exchange.turn, self._answers.pop(exchange, [])
         if (swap := swapped_model(turn)) and self._told.get(turn.session) != swap.text:
-            self._told[turn.session] = swap.text
-            if len(self._told) > _REMEMBERED:
-                del self._told[next(iter(self._told))]
+            remember(self._told, turn.session, swap.text, _REMEMBERED)
             self._hub.signals.notice.send(Notice(swap.text, turn.session))
         if not exchange.payload or turn.kind not in ("turn", "prewarm"):
             return

@@ -16,7 +16,7 @@ from pitap.core.insight import labels, meter, periods, shares, tally
 from pitap.core.insight.periods import Period
 from pitap.core.insight.tally import Tally
 from pitap.core.quota import window_label
-from pitap.core.text import format_dollars
+from pitap.core.text import format_dollars, one_line
 from pitap.store import quota_history, reports
 from pitap.store.quota_history import Series
 from pitap.store.reports import Grouping
@@ -151,7 +151,7 @@ def view(result: Report, listed: list[dict[str, Any]], any_turns: bool) -> Rende
     lines: list[list[Text]] = []
 
     def add(name: str, cells: list[str], style: str = "") -> None:
-        label = Text(labels.one_line(name), style)
+        label = Text(one_line(name), style)
         label.truncate(_NAME_WIDTH, overflow="ellipsis")
         lines.append([label, *(Text(cell, style) for cell in cells)])
 

@@ -21,7 +21,7 @@ from pitap.cli.dashboard.panels import Data
 from pitap.core.columns import GAP, fitting
 from pitap.core.errors import PitapError
 from pitap.core.insight import labels
-from pitap.core.text import plain
+from pitap.core.text import one_line, plain
 
 _POLL_SECONDS = 0.5
 # Without a daemon nothing changes, and each look costs more.
@@ -191,7 +191,7 @@ class Dashboard(App[None]):
     def _target(self) -> tuple[str | None, str]:
         """Tier keys act on the chosen session while that list has the focus, and otherwise everywhere."""
         session = self._sessions.chosen if self.focused is self._sessions else None
-        return session, f"for session {labels.one_line(labels.session(session))}" if session else "everywhere"
+        return session, f"for session {one_line(labels.session(session))}" if session else "everywhere"
 
     def _announce(self, state: Data | None, scope: str) -> None:
         if state:

@@ -11,7 +11,7 @@ from pitap.core.insight.periods import soon
 from pitap.core.insight.plot import Canvas, sparkline
 from pitap.core.quota.view import bar
 from pitap.core.quota.wording import format_percent
-from pitap.core.text import format_duration
+from pitap.core.text import format_duration, one_line
 
 Data = dict[str, Any]
 SESSION_COLUMNS = ("Session", "Project", "Model", "Tier", "Now", "Tok/s")
@@ -175,6 +175,6 @@ def turn_row(entry: Data, now: float) -> list[Text]:
 
 
 def _cell(text: str, width: int = 24) -> Text:
-    cell = Text(labels.one_line(text))
+    cell = Text(one_line(text))
     cell.truncate(width, overflow="ellipsis")
     return cell

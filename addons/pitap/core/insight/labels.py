@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from rich.cells import cell_len
 
-from pitap.core.text import format_dollars, format_duration
+from pitap.core.text import format_dollars, format_duration, one_line
 
 
 def compact(count: float | None) -> str:
@@ -56,7 +56,3 @@ def project(folder: str | None, home: PurePath, width: int) -> str:
     while cell_len(text) >= width:
         text = text[1:]
     return f"…{text}"
-
-
-def one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -18,7 +18,7 @@ from pitap.core.quota import (
     Window,
     by_length,
 )
-from pitap.core.text import plain
+from pitap.core.text import one_line
 from pitap.core.tracker import name
 
 _SLOTS = ("primary", "secondary")
@@ -212,4 +212,4 @@ def _seconds(value: object, unit: int) -> int | None:
 
 
 def label_of(value: object) -> str | None:
-    return " ".join(plain(text(value) or "").split())[:80] or None
+    return one_line(text(value) or "")[:80] or None
