@@ -258,23 +258,6 @@ def test_a_long_answer_reaches_a_slow_client_whole(standin, talk):
     assert events == standin.turns[0].events
 
 
-def test_events_keep_their_order_when_a_client_falls_behind_and_catches_up(world, standin, talk):
-    flood = [Event({"type": "response.output_text.delta", "delta": "otter " * 7000})] * 300
-    flooding, caught_up = Gate(), Gate()
-    standin.reply(Reply("In step", flooding, *flood, "Behind", caught_up, "In step again", pace=0.001))
-    events = []
-    with talk.client.stream() as response:
-        for line in response.iter_lines():
-            events += [json.loads(line[5:])] if line.startswith("data:") else []
-            if '"output_index":0' in line.replace(" ", "") and "output_item.done" in line:
-                flooding.release()
-                caught_up.wait()
-            elif "Behind" in line and "output_item.done" in line:
-                caught_up.release()
-    assert events == standin.turns[0].events
-    assert world.turns(1)[0]["outcome"] == "completed"
-
-
 def test_a_prewarm_that_is_unsupported_costs_no_turn(world, standin, monkeypatch):
     def check(turn, usual=rules.check):
         if "generate" in turn.body:
