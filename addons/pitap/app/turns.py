@@ -10,10 +10,11 @@ from pitap.core import prices
 from pitap.core.bounded import remember
 from pitap.core.draft import Draft
 from pitap.core.errors import Refused
+from pitap.core.loose import name, parse_object
 from pitap.core.payload import Payload
 from pitap.core.ring import Ring
 from pitap.core.session import Session
-from pitap.core.tracker import Tracker, name, parse_object
+from pitap.core.tracker import Tracker
 from pitap.core.turn import Change, Closer, Exchange, Origin, Turn
 from pitap.store.tables import turns
 

@@ -16,8 +16,7 @@ from typing import Any, NamedTuple
 import pitap
 from pitap.backend.errors import LoginError, LoginExpired, LoginMissing
 from pitap.core.bounded import remember
-from pitap.core.loose import member, number, text
-from pitap.core.tracker import parse_object
+from pitap.core.loose import member, number, parse_object, text
 from pitap.core.wire import LOGIN_NAMES, Login, account_key, provider_of
 from pitap.store.paths import pi_agent_dir
 from pitap.store.programs import find_pi

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pitap.backend import errors
 from pitap.backend.credentials import Credential
-from pitap.core.loose import member, objects, text
-from pitap.core.tracker import parse_object
+from pitap.core.loose import member, objects, parse_object, text
 from pitap.core.wire import CODEX_HOST
 
 if TYPE_CHECKING:

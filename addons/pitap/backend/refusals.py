@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from pitap.backend import errors
 from pitap.backend.credentials import HOW_TO_LOG_IN, Credential
 from pitap.core import redact
-from pitap.core.loose import member, number, text
+from pitap.core.loose import member, name, number, parse_object, text
 from pitap.core.text import format_duration, one_line
-from pitap.core.tracker import name, parse_object
 from pitap.core.wire import LOGIN_NAMES
 
 _LONGEST_QUOTE = 500

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pitap.core.loose import flag, number, objects
+from pitap.core.loose import flag, name, number, objects
 from pitap.core.models import Capabilities, Catalog, takes_verbosity
-from pitap.core.tracker import name
 
 
 @dataclass(frozen=True)

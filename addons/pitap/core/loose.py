@@ -1,6 +1,10 @@
 """Reads values from JSON or headers in which anything may be absent, null or of another type."""
 
+import json
+import re
 from typing import Any
+
+_NAME = re.compile(r"[\w.:/@+-]{1,100}", re.ASCII)
 
 
 def member(parent: object, key: str) -> dict[str, Any]:
@@ -37,3 +41,17 @@ def flag(value: object) -> bool | None:
     if not isinstance(value, int | str):
         return None
     return {"true": True, "1": True, "false": False, "0": False}.get(str(value).strip().lower())
+
+
+def name(value: object) -> str | None:
+    """The value if it looks like an identifier. This keeps free text out of the ledger."""
+    return value if isinstance(value, str) and _NAME.fullmatch(value) else None
+
+
+def parse_object(data: bytes) -> dict[str, Any]:
+    """Empty unless the data is a JSON object. The standard parser accepts lone surrogates."""
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

@@ -8,7 +8,6 @@ from pitap.core.session import Session
 from pitap.core.settings import Settings
 from pitap.core.settings.tier import TIERS_BY_PRICE, Tier
 from pitap.core.tier_names import WIRE_VALUES
-from pitap.core.tier_names import tier_of as tier_of
 from pitap.core.wire import LOGIN_NAMES, Login
 
 PAID: tuple[Tier, ...] = ("fast", "ultrafast")

@@ -1,13 +1,11 @@
 """Follows the events of one answer, from either transport, and fills in its Turn."""
 
-import json
 import math
-import re
 from typing import Any
 
 import msgspec
 
-from pitap.core.loose import member
+from pitap.core.loose import member, name, parse_object
 from pitap.core.turn import Closer, Exchange, Outcome, Turn
 
 # How much of an answer is kept for the viewer. The final event is always kept.
@@ -22,7 +20,6 @@ ENDINGS: dict[str, Outcome] = {
     "error": "failed",
 }
 _STATUSES: dict[object, Outcome] = {"incomplete": "incomplete", "failed": "failed", "cancelled": "cancelled"}
-_NAME = re.compile(r"[\w.:/@+-]{1,100}", re.ASCII)
 
 
 class _Head(msgspec.Struct, gc=False):
@@ -140,20 +137,6 @@ def read_usage(turn: Turn, usage: dict[str, Any]) -> None:
     turn.cache_write_tokens = _count(details.get("cache_write_tokens"))
     turn.output_tokens = _count(usage.get("output_tokens"))
     turn.reasoning_tokens = _count(member(usage, "output_tokens_details").get("reasoning_tokens"))
-
-
-def name(value: object) -> str | None:
-    """The value if it looks like an identifier. This keeps free text out of the ledger."""
-    return value if isinstance(value, str) and _NAME.fullmatch(value) else None
-
-
-def parse_object(data: bytes) -> dict[str, Any]:
-    """Empty unless the data is a JSON object. The standard parser accepts lone surrogates."""
-    try:
-        value = json.loads(data)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _count(value: object) -> int | None:

@@ -2,10 +2,9 @@
 
 from pitap.app.native import Native
 from pitap.core import citations
-from pitap.core.loose import member
+from pitap.core.loose import member, parse_object
 from pitap.core.native.search import Findings
 from pitap.core.text import one_line
-from pitap.core.tracker import parse_object
 from pitap.core.turn import Exchange
 from pitap.pi.attached import Attached
 from pitap.pi.facts import Event

@@ -5,10 +5,10 @@ import re
 import time
 from collections.abc import AsyncIterator, Mapping
 
-from pitap.core.loose import member
+from pitap.core.loose import member, name, parse_object
 from pitap.core.native.continuation import Chain
 from pitap.core.native.items import kind
-from pitap.core.tracker import ENDINGS, name, parse_object
+from pitap.core.tracker import ENDINGS
 from pitap.core.turn import Exchange
 from pitap.proxy.upstream_socket import UpstreamSocket
 

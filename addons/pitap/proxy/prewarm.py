@@ -13,11 +13,11 @@ from pitap.app.turns import Turns
 from pitap.core import redact
 from pitap.core.draft import Draft
 from pitap.core.errors import PitapError
+from pitap.core.loose import name
 from pitap.core.native.continuation import Chain
 from pitap.core.native.rejections import Failure
 from pitap.core.payload import Payload
 from pitap.core.session import Session
-from pitap.core.tracker import name
 from pitap.core.turn import Origin
 from pitap.proxy.carrier import Carrier
 from pitap.proxy.line import Carried, Line

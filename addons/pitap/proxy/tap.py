@@ -11,8 +11,8 @@ from pitap.app.hub import Hub
 from pitap.app.turns import LiveTurn, Turns
 from pitap.core import codings, redact, wire
 from pitap.core.errors import Refused, Uneditable
+from pitap.core.loose import name
 from pitap.core.payload import MAX_BODY
-from pitap.core.tracker import name
 from pitap.core.turn import Change, Origin
 from pitap.proxy import patches
 from pitap.proxy.answers import Answer

@@ -7,8 +7,8 @@ from typing import Any
 from mitmproxy.contentviews import Contentview, Metadata, SyntaxHighlight
 
 from pitap.core import redact
+from pitap.core.loose import parse_object
 from pitap.core.sse import SseParser
-from pitap.core.tracker import parse_object
 
 
 class Events(Contentview):

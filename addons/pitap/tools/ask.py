@@ -10,11 +10,11 @@ from pitap.backend import responses
 from pitap.backend.credentials import HOW_TO_LOG_IN, Credential, available_logins
 from pitap.backend.errors import BackendError, LoginMissing
 from pitap.core.errors import UsageError
-from pitap.core.loose import member, objects
+from pitap.core.loose import member, name, objects, parse_object
 from pitap.core.native.rejections import Failure
 from pitap.core.settings.tools import Amount, Effort
 from pitap.core.text import plain
-from pitap.core.tracker import Tracker, name, parse_object
+from pitap.core.tracker import Tracker
 from pitap.core.wire import Login, provider_of
 from pitap.store.paths import pi_agent_dir
 from pitap.tools.kit.context import MAX_PICTURES, Context, Progress

@@ -16,9 +16,9 @@ from pitap.core.errors import Refused
 from pitap.core.insight import limits
 from pitap.core.insight.limits import Breach, Gauge
 from pitap.core.insight.periods import Period, day_of
+from pitap.core.loose import name
 from pitap.core.settings.budget import BudgetSettings
 from pitap.core.tier_names import tier_of
-from pitap.core.tracker import name
 from pitap.core.turn import Exchange, Origin
 from pitap.core.wire import Login
 from pitap.store import reports

@@ -14,10 +14,9 @@ from pitap.backend import account as endpoints
 from pitap.backend.credentials import Credential
 from pitap.backend.errors import BackendError, BadAnswer
 from pitap.core.errors import PitapError
-from pitap.core.loose import count
+from pitap.core.loose import count, name
 from pitap.core.quota import Reading
 from pitap.core.resets import Attempt, Credit, Listing, Trigger, outcome_of, parse_listing
-from pitap.core.tracker import name
 from pitap.store.reset_guard import Guard, GuardRefused
 from pitap.store.reset_records import RecordFile
 

@@ -21,8 +21,9 @@ from pitap.core import prices, tiers
 from pitap.core.draft import Draft
 from pitap.core.errors import PitapError
 from pitap.core.insight import limits
+from pitap.core.loose import name
 from pitap.core.payload import Payload
-from pitap.core.tracker import Tracker, name
+from pitap.core.tracker import Tracker
 from pitap.core.turn import Exchange, Origin
 from pitap.store.tables import turns
 from pitap.tools.kit import worker

@@ -18,9 +18,8 @@ from pitap.backend.errors import BackendError
 from pitap.cli.doctor.findings import Finding
 from pitap.cli.doctor.local import pi_version
 from pitap.core import catalog, resets
-from pitap.core.loose import objects
+from pitap.core.loose import name, objects
 from pitap.core.quota import sources as quota_sources
-from pitap.core.tracker import name
 from pitap.core.wire import API_HOST, LOGIN_NAMES, Login
 
 Document = dict[str, Any]

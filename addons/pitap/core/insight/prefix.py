@@ -17,8 +17,8 @@ from msgspec import Raw
 
 from pitap.core.errors import Uneditable
 from pitap.core.insight.evidence import Difference
+from pitap.core.loose import name, parse_object
 from pitap.core.payload import Payload, members
-from pitap.core.tracker import name, parse_object
 
 MAX_ITEMS = 50_000
 _TOOLS = ("additional_tools",)

@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Raw
 
 from pitap.core.draft import Draft
-from pitap.core.loose import member, objects, text
+from pitap.core.loose import member, objects, parse_object, text
 from pitap.core.native.items import of_input, parts, word
-from pitap.core.tracker import estimated_tokens, parse_object
+from pitap.core.tracker import estimated_tokens
 from pitap.core.turn import Change, Exchange, Origin
 
 TRIGGER = {"type": "compaction_trigger"}

@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from pitap.core.loose import member, text
-from pitap.core.tracker import parse_object
+from pitap.core.loose import member, parse_object, text
 
 # None and 200 are errors inside a stream.
 _STATUSES = (None, 200, 400, 404, 422, 501)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pitap.core.loose import count, flag, member, number, objects, text
+from pitap.core.loose import count, flag, member, name, number, objects, text
 from pitap.core.quota import (
     IMAGES,
     MAIN,
@@ -19,7 +19,6 @@ from pitap.core.quota import (
     by_length,
 )
 from pitap.core.text import one_line
-from pitap.core.tracker import name
 
 _SLOTS = ("primary", "secondary")
 _YEAR_2200 = 7_258_118_400

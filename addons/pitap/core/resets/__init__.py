@@ -6,11 +6,10 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pitap.core.errors import PitapError
-from pitap.core.loose import count, flag, objects, text
+from pitap.core.loose import count, flag, name, objects, text
 from pitap.core.quota import Reading, Window
 from pitap.core.quota.sources import label_of, moment_of
 from pitap.core.quota.wording import format_moment, format_percent
-from pitap.core.tracker import name
 
 # Both the lead before a credit's expiry and the pause between two attempts.
 PERIOD = 600

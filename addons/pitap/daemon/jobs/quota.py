@@ -9,9 +9,8 @@ from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.app.quota import Quota
 from pitap.app.quota.polling import Poller
-from pitap.core.loose import member
+from pitap.core.loose import member, parse_object
 from pitap.core.quota import sources as quota_sources
-from pitap.core.tracker import parse_object
 from pitap.core.turn import Exchange, Origin
 
 

@@ -8,9 +8,10 @@ from pydantic import Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from pitap.backend import images
+from pitap.core.loose import name
 from pitap.core.settings.tools import IMAGE_MODEL, Background, ImageFormat, Quality, SaveMode
 from pitap.core.text import plain
-from pitap.core.tracker import name, read_usage
+from pitap.core.tracker import read_usage
 from pitap.tools.image import delivery, destination
 from pitap.tools.kit import worker
 from pitap.tools.kit.context import MAX_PICTURES, Context, Progress
