@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pitap.core.tracker import Tracker
@@ -68,5 +68,6 @@ anything = st.recursive(
 
 
 @given(st.sampled_from(["response.completed", "response.failed", "error"]), st.dictionaries(keys, anything))
+@example("response.completed", {"delta": ""})
 def test_a_final_event_of_any_shape_ends_the_turn(kind, members):
     assert follow((1, {**members, "type": kind})).ended

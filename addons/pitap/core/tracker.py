@@ -61,10 +61,10 @@ class Tracker:
         if exchange.event_bytes < MAX_KEPT or ending:
             exchange.events.append(data)
             exchange.event_bytes += len(data)
-        if type(head.delta) is str:
-            exchange.streamed_chars += len(head.delta)
-        elif ending:
+        if ending:
             self._finish(parse_object(data), ending, now)
+        elif type(head.delta) is str:
+            exchange.streamed_chars += len(head.delta)
         elif head.type == "response.created":
             self._read_identity(member(parse_object(data), "response"))
         return head.type
