@@ -4,6 +4,7 @@ import asyncio
 import inspect
 
 import pytest
+from mitmproxy.http import MessageData
 from mitmproxy.proxy import mode_servers, server
 from mitmproxy.proxy.layers import http, tls
 
@@ -24,6 +25,8 @@ from tests.support.client import Client
         (http.HttpStream.flow_done, "websocket.WebsocketLayer(self.context, self.flow)"),
         (server.ConnectionHandler.server_event, "self.open_connection(command)"),
         (server.ConnectionHandler.handle_connection, "await reader.read("),
+        (server.ConnectionHandler.server_event, "self.layer.handle_event(event)"),
+        (MessageData, "def __post_init__(self):\n            for field in fields(self):"),
     ],
 )
 def test_mitmproxy_still_looks_up_what_is_replaced(owner, text):

@@ -79,8 +79,9 @@ class Gate:
 
     def tls_start_client(self, data: tls.TlsData) -> None:
         if self._certificate:
-            session = patches.handler_of(data.context.client).client_tls = Tls(self._certificate)
-            data.ssl_conn = session  # type: ignore[assignment]
+            handler = patches.handler_of(data.context.client)
+            data.ssl_conn = handler.client_tls = Tls(self._certificate)  # type: ignore[assignment]
+            handler.skip_connect_layers(data.context)
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
         if "UNKNOWN_CA" in (data.conn.error or "") or "CERTIFICATE" in (data.conn.error or ""):

@@ -6,6 +6,7 @@
    every message for good.
 3. Streamed events take an express lane from the server's socket to the client's, past the layers.
 4. A hook that does not wait is finished on the spot, not some turns of the event loop later.
+5. Once a connection is intercepted, its events skip the layers that handled the CONNECT.
 """
 
 import asyncio
@@ -44,6 +45,8 @@ _StockHandler = mode_servers.ProxyConnectionHandler
 def call_directly(addons: list[object]) -> None:
     """With a fixed set of addons, hooks need not search the addon manager's tree for their methods."""
     Handler.methods = functools.cache(lambda name: [getattr(a, name) for a in addons if hasattr(a, name)])
+    # A check on what third-party addons put into a message, which `python -O` leaves out too.
+    http.MessageData.__post_init__ = lambda _: None  # type: ignore[method-assign]
 
 
 def install(dialer: Dialer) -> None:
@@ -140,7 +143,8 @@ class Handler(_StockHandler):
 
     async def handle_client(self) -> None:
         self.by_client[self.client.id] = self
-        self.layer.handle_event = functools.partial(self._run_layers, self.layer.handle_event)  # type: ignore[method-assign]
+        self._top_layer = self.layer.handle_event
+        self.layer.handle_event = self._run_layers  # type: ignore[method-assign]
         try:
             await super().handle_client()
         finally:
@@ -149,12 +153,15 @@ class Handler(_StockHandler):
             if self.client_tls:
                 self.client_tls.release()
 
-    def _run_layers(
-        self, handle: Callable[[events.Event], Iterator[commands.Command]], event: events.Event
-    ) -> layer.CommandGenerator[None]:
+    def skip_connect_layers(self, context: Context) -> None:
+        """They only pass events on by now. Call it from a hook of the interception, once that runs."""
+        outermost = next(one for one in context.layers if isinstance(one, layers.ServerTLSLayer))
+        self._top_layer = outermost.handle_event
+
+    def _run_layers(self, event: events.Event) -> layer.CommandGenerator[None]:
         pending = deque([event])
         while pending:
-            for command in _joined(handle(pending.popleft())):
+            for command in _joined(self._top_layer(pending.popleft())):
                 if not (isinstance(command, commands.StartHook) and command.blocking):
                     yield command
                     continue
