@@ -36,7 +36,9 @@ def routes(bench, names=ALL):
 def _pitap(world):
     wiring = world.start()
     world.pitap("tier", "fast")
-    return Route(wiring["HTTPS_PROXY"], wiring["NODE_EXTRA_CA_CERTS"], world.daemon())
+    # As under `pitap pi`, the URL names a project, whose settings file is looked for on every turn.
+    url = world.pitap("run", "--", "printenv", "HTTPS_PROXY").stdout.strip()
+    return Route(url, wiring["NODE_EXTRA_CA_CERTS"], world.daemon())
 
 
 def _stock(world, upstream):

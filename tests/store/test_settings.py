@@ -96,3 +96,12 @@ def test_a_project_file_that_is_a_pipe_or_huge_is_ignored(paths, tmp_path):
 
 def test_a_folder_that_cannot_be_searched_has_no_project_file(paths, tmp_path):
     assert SettingsStore(paths).layered(tmp_path / ("x" * 300)).project_file is None
+
+
+def test_an_edit_during_a_steady_look_applies_after_it(paths):
+    store = SettingsStore(paths)
+    with store.steady():
+        assert store.get().tier == "off"
+        paths.settings.write_text('tier = "fast"')
+        assert store.get().tier == "off"
+    assert store.get().tier == "fast"

@@ -31,7 +31,10 @@ class Turns:
 
     def draft(self, origin: Origin, payload: Payload) -> Draft:
         """The edits for one request. If one of them fails, there are none. Raises Refused."""
-        origin = self._locate(origin, payload)
+        with self._hub.settings.steady():
+            return self._draft(self._locate(origin, payload), payload)
+
+    def _draft(self, origin: Origin, payload: Payload) -> Draft:
         session = self._hub.sessions.get(origin.session)
         settings = self._hub.settings.get(origin.project)
         unedited = self._tiering.why_unedited(origin.client, origin.host)

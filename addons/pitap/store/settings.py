@@ -2,7 +2,8 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -73,12 +74,28 @@ class SettingsStore:
         self._on_change = on_change
         self._project_file = functools.lru_cache(256)(SettingsFile)
         self._layered = functools.lru_cache(256)(self._layer)
+        self._held: dict[Path | None, Layered] | None = None
+
+    @contextmanager
+    def steady(self) -> Iterator[None]:
+        """Look at the files once for all that is asked within. Do not wait inside it."""
+        self._held = {}
+        try:
+            yield
+        finally:
+            self._held = None
 
     def get(self, folder: Path | None = None) -> Settings:
         """The settings in force in a folder, or the user's own. Cheap enough for every turn."""
         return self.layered(folder).settings
 
     def layered(self, folder: Path | None = None) -> Layered:
+        held = {} if self._held is None else self._held
+        if folder not in held:
+            held[folder] = self._read(folder)
+        return held[folder]
+
+    def _read(self, folder: Path | None) -> Layered:
         path = find_project_file(folder) if folder else None
         project = self._project_file(path) if path else None
         changed = self._own.refresh() | (project is not None and project.refresh())
