@@ -8,7 +8,9 @@ import sys
 import time
 from urllib.parse import urlsplit
 
-from bench.harness import Figure, megabytes, settle
+import psutil
+
+from bench.harness import Figure, megabytes, settle, timed
 from tests.support import wait_until
 from tests.support.world import PITAP
 
@@ -53,7 +55,16 @@ def run(bench):
         yield Figure("Daemon's memory when idle after some turns", megabytes(world.daemon()), "MB")
 
         settle(world.daemon())
-        yield Figure("Python doing nothing", bench.time(lambda: world.run(sys.executable, "-c", "")), "ms")
-        for command, limit in LIMITS_MS.items():
-            took = bench.time(functools.partial(world.pitap, *command.split()))
-            yield Figure(f"`pitap {command}`", took, "ms", at_most=limit)
+        # Most people set no PITAP_HOME, and finding the usual folders takes time. These lead to the same one.
+        usual = {"PITAP_HOME": None, "XDG_CONFIG_HOME": world.root, "XDG_STATE_HOME": world.root}
+        env = usual if psutil.LINUX else None
+        commands = {name: functools.partial(world.pitap, *name.split(), env=env) for name in LIMITS_MS}
+        floors = {
+            "Python doing nothing": functools.partial(world.run, sys.executable, "-c", ""),
+            "Python importing click": functools.partial(world.run, sys.executable, "-c", "import click"),
+        }
+        took = bench.interleave(
+            {n: timed(work) for n, work in (floors | commands).items()}, bench.scale(21, 3)
+        )
+        yield from (Figure(name, took[name], "ms") for name in floors)
+        yield from (Figure(f"`pitap {name}`", took[name], "ms", at_most=LIMITS_MS[name]) for name in commands)

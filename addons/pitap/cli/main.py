@@ -1,5 +1,7 @@
 """The `pitap` command."""
 
+import atexit
+import gc
 import importlib
 import sys
 from typing import Any
@@ -11,6 +13,8 @@ from pitap.core.errors import PitapError
 from pitap.core.text import plain
 
 _COMMANDS = "pitap.cli.commands"
+# Collecting everything on the way out would take an eighth of a short command's time.
+atexit.register(gc.freeze)
 
 
 class Commands(click.Group):

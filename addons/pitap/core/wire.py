@@ -1,6 +1,5 @@
 """Recognises OpenAI's hosts, routes, logins and clients."""
 
-import hashlib
 import re
 from typing import Literal
 
@@ -44,4 +43,7 @@ def client_of(user_agent: str) -> str:
 
 def account_key(account_id: str) -> str:
     """What stands for a Codex account in the ledger and in memory."""
+    # Loading OpenSSL would slow `pitap env` and `pitap pi`, which need only the host names here.
+    import hashlib
+
     return hashlib.sha256(account_id.encode()).hexdigest()[:16]
