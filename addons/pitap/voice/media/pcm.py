@@ -1,5 +1,6 @@
 """The one sample format inside the media process: mono, 16 bits, 48 kHz, in blocks of 20 ms."""
 
+import math
 from fractions import Fraction
 
 import av
@@ -19,7 +20,8 @@ SILENCE.flags.writeable = False
 
 def level(samples: Samples) -> float:
     """RMS, from 0 to 1."""
-    return float(np.sqrt(np.square(samples, dtype=np.float32).mean())) / 32768
+    values = samples.astype(np.float32)
+    return math.sqrt(values.dot(values) / len(values)) / 32768
 
 
 def to_frame(samples: Samples, position: int) -> av.AudioFrame:
