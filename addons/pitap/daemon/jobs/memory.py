@@ -27,4 +27,5 @@ def start(hub: Hub) -> None:
         timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, libc.malloc_trim, 0)
 
     hub.signals.turn_ended.connect(trim_when_quiet)
+    hub.signals.session_changed.connect(trim_when_quiet)
     libc.malloc_trim(0)
