@@ -42,7 +42,7 @@ def _drive(workers, numbers, daemon, deadline):
 
 
 def _at_rest(daemon, viewer):
-    time.sleep(3)
+    time.sleep(6)  # The daemon gives back its free memory after five quiet seconds.
     settle(viewer)
     return {
         "daemon's memory": megabytes(daemon),

@@ -34,7 +34,7 @@ def addons(hub: Hub, password: str | None = None, certificate: ssl.SSLContext | 
     hub.closing.callback(patches.uninstall)
     hub.signals.traffic_expected.connect(dialer.expect)
     gate = Gate(hub, password, certificate)
-    tap = Tap(hub, gate, show_messages=certificate is None)
+    tap = Tap(hub, gate, in_mitmweb=certificate is None)
     tap.reroutes.append(hub.service(Carrier).reroute)
     return [gate, tap]
 

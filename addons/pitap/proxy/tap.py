@@ -35,8 +35,8 @@ class _Followed:
 
 
 class Tap:
-    def __init__(self, hub: Hub, gate: Gate, show_messages: bool = False) -> None:
-        self._hub, self._gate, self._show_messages = hub, gate, show_messages
+    def __init__(self, hub: Hub, gate: Gate, in_mitmweb: bool = False) -> None:
+        self._hub, self._gate, self._in_mitmweb = hub, gate, in_mitmweb
         self._flows = weakref.WeakKeyDictionary[http.HTTPFlow, _Followed]()
         # Each is given a turn that is edited and about to be sent over HTTP, and may send it another way.
         self.reroutes: list[Callable[[http.HTTPFlow, LiveTurn], Awaitable[None]]] = []
@@ -163,7 +163,7 @@ class Tap:
             flow.websocket.messages.append(websocket.WebSocketMessage(1, from_client, content))
             del flow.websocket.messages[:-_SHOWN_MESSAGES]
 
-        handler.relay = SocketTurns(self._hub, handshake, show if self._show_messages else None)
+        handler.relay = SocketTurns(self._hub, handshake, show if self._in_mitmweb else None)
 
     def _live(self, flow: http.HTTPFlow, followed: _Followed) -> LiveTurn | None:
         """The flow's turn. A refused handshake, or an answer to a body still uploading, starts one late."""
@@ -173,13 +173,22 @@ class Tap:
                 followed.live.exchange.turn.kind = "handshake"
         return followed.live
 
-    def response(self, flow: http.HTTPFlow) -> None:
+    def _let_go(self, flow: http.HTTPFlow) -> _Followed | None:
+        """An ended flow lingers in a cycle until a collection, and must not keep a turn's texts that long."""
         followed = self._flows.pop(flow, None)
+        if followed and followed.live and not self._in_mitmweb:
+            flow.request.raw_content = None
+            if flow.response and flow.response.stream:
+                flow.response.stream = True
+        return followed
+
+    def response(self, flow: http.HTTPFlow) -> None:
+        followed = self._let_go(flow)
         if followed and followed.answer:
             followed.answer.end()
 
     def error(self, flow: http.HTTPFlow) -> None:
-        followed = self._flows.pop(flow, None)
+        followed = self._let_go(flow)
         live = followed and self._live(flow, followed)
         if not (live and flow.error):
             return
