@@ -96,6 +96,33 @@ def test_kill_9_during_writes(world, standin, paths):
     assert not list(world.pitap_home.glob("*damaged*"))
 
 
+@pytest.mark.parametrize("transport", ["sse", "websocket"])
+def test_a_turn_that_a_killed_daemon_carried_is_recorded_once(world, standin, paths, transport):
+    def in_flight():
+        with contextlib.closing(sqlite3.connect(paths.ledger)) as db:
+            return db.execute("SELECT count(*) FROM unfinished").fetchone()[0]
+
+    world.pitap("tier", "fast")
+    standin.reply(Reply("Slow", slow := Gate()), Reply("So far", last := Gate()))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(world.client().turn, transport)
+        slow.wait()
+        world.json("log")
+        wait_until(in_flight)
+        slow.release()
+        assert (outcomes(world, 1), in_flight()) == (["completed"], 0)
+        pool.submit(world.client().turn, transport)
+        last.wait()
+        wait_until(in_flight)
+        kill(world)
+    for _ in range(2):
+        world.pitap("restart")
+        assert outcomes(world, 2) == ["completed", "cut"]
+    turn = world.turns(2)[1]
+    assert (turn["tier_sent"], turn["closed_by"], turn["cost_usd"]) == ("priority", "proxy", None)
+    assert "The daemon was killed" in world.pitap("why").stdout
+
+
 def test_pi_outlives_a_daemon_killed_mid_turn(world, standin):
     world.pi_settings(retry={"baseDelayMs": 200, "maxRetries": 10})
     standin.reply(Reply("So far", gate := Gate()))
@@ -106,7 +133,7 @@ def test_pi_outlives_a_daemon_killed_mid_turn(world, standin):
     session.wait_for("auto_retry_start")
     world.start()
     assert session.wait_for("auto_retry_end")["success"]
-    assert outcomes(world, 1)[-1] == "completed"
+    wait_until(lambda: outcomes(world, 1)[-1] == "completed")
 
 
 @pytest.mark.parametrize("transport", ["sse", "websocket"])

@@ -9,6 +9,8 @@ from pitap.core.wire import Login, Transport
 
 Outcome = Literal["completed", "incomplete", "failed", "cancelled", "cut"]
 Closer = Literal["client", "server", "proxy"]
+# The error of a turn whose end nobody saw.
+DAEMON_KILLED = "daemon_killed"
 
 
 @dataclass(slots=True)

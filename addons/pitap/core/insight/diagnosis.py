@@ -9,7 +9,7 @@ from pitap.core.insight.evidence import Context, Difference, Evidence
 from pitap.core.insight.labels import seconds
 from pitap.core.text import format_count, format_dollars, format_duration
 from pitap.core.tier_names import tier_of
-from pitap.core.turn import Turn
+from pitap.core.turn import DAEMON_KILLED, Turn
 from pitap.core.wire import LOGIN_NAMES
 
 # OpenAI caches nothing shorter, and a hit can fall short of the whole prefix by less than this.
@@ -65,6 +65,8 @@ def _outcome(turn: Turn) -> Finding | None:
     code = f" ({turn.error})" if turn.error else ""
     if turn.outcome == "completed":
         text = "The answer stalled, then completed."
+    elif turn.error == DAEMON_KILLED:
+        text = "The daemon was killed, or the machine went down. How far the answer had come is unknown."
     elif turn.closed_by == "proxy" and turn.error:
         text = f"pitap could not connect to OpenAI{code}. `pitap doctor` checks the route."
     elif turn.closed_by:
@@ -77,7 +79,7 @@ def _outcome(turn: Turn) -> Finding | None:
         text = f"The request was rejected with status {turn.status}{code}."
     else:
         text = f"OpenAI reported the answer as {turn.outcome}{code}."
-    if turn.outcome != "completed":
+    if turn.outcome != "completed" and turn.error != DAEMON_KILLED:
         last = f"The last event was {turn.last_event or 'unnamed'} (number {turn.events:,})."
         text += f" {last if turn.events else 'No event arrived.'}"
     if turn.silence_ms is not None:
