@@ -14,7 +14,8 @@ import httpx
 import psutil
 import pytest
 
-from tests.standin import API_KEY, CODEX, Reply, Status
+from tests.standin import API_KEY, CODEX, Reply, StandIn, Status
+from tests.support.tls_front import tls_front
 from tests.support.world import PITAP
 
 OTHER_HOST = "git.example.test"
@@ -150,13 +151,24 @@ def test_a_company_proxy_gets_its_own_password_and_no_proxy_is_kept(world, stand
             assert client.get(f"http://127.0.0.1:{intranet.server_port}/").status_code == 501
 
 
+def test_a_company_proxy_may_speak_tls(world, standin):
+    with tls_front(standin) as url:
+        world.env["HTTPS_PROXY"] = url
+        assert [world.client().turn(transport).completed for transport in ("sse", "websocket")] == [True] * 2
+        assert url.endswith(world.json("status")["company_proxy"])
+        with through(world, standin.ca_file) as client:
+            assert client.get(f"https://{OTHER_HOST}/nothing").status_code == 404
+        assert world.json("usage", "--refresh")["error"] is None
+
+
 @pytest.mark.parametrize("source", ["httpProxy", "HTTP_PROXY"])
 def test_the_daemon_chains_to_whatever_proxy_pi_would_use(world, standin, source):
     # With no login the daemon calls nobody, whichever way it would go.
     world.logout()
     world.pi_settings(httpProxy=standin.url if source == "httpProxy" else None)
-    variable = standin.url if source == "HTTP_PROXY" else "http://127.0.0.1:9"
-    world.pitap("restart", env={"HTTPS_PROXY": None, "HTTP_PROXY": variable})
+    with StandIn() as other:
+        variable = standin.url if source == "HTTP_PROXY" else other.url
+        world.pitap("restart", env={"HTTPS_PROXY": None, "HTTP_PROXY": variable})
     assert standin.url.endswith(world.json("status")["company_proxy"])
 
 
