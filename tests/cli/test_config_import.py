@@ -93,6 +93,7 @@ def test_a_project_can_lower_spending_but_not_raise_it(world):
 
 def test_a_broken_file_is_named_and_the_rest_imported(world):
     write(world.agent_dir, BETTER, '{\n"serviceTier": "fast",\n}')
+    assert "None of" not in world.pitap("config", "import", "--dry-run", check=False).stdout
     write(world.agent_dir, "voice.json", {"voice": "cove"})
     result = world.pitap("config", "import", "--yes", check=False, env={"COLUMNS": "500"})
     assert result.returncode == 1

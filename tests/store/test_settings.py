@@ -105,3 +105,9 @@ def test_an_edit_during_a_steady_look_applies_after_it(paths):
         paths.settings.write_text('tier = "fast"')
         assert store.get().tier == "off"
     assert store.get().tier == "fast"
+
+
+def test_only_the_place_of_a_syntax_error_is_reworded(paths):
+    paths.settings.write_text('tier = "fast" now')
+    with pytest.raises(SettingsError, match=r"newline or end of document after a statement \(at line 1,"):
+        SettingsStore(paths).get()

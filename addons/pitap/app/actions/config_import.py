@@ -22,9 +22,11 @@ _MAX_LEFT = 40
 async def preview(call: Call, *, agent_dir: Path | None = None) -> Reply:
     home = agent_dir or pi_agent_dir()
     found = await survey(call, home)
-    nothing = f"None of the extensions that pitap replaces has settings in {home}."
+    nothing = (
+        [] if found.problems else [f"None of the extensions that pitap replaces has settings in {home}."]
+    )
     return Reply(
-        _data(found, False), lambda: Group(*_report(found) if found.items else [nothing], *_notes(found))
+        _data(found, False), lambda: Group(*_report(found) if found.items else nothing, *_notes(found))
     )
 
 

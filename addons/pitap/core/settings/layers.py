@@ -38,8 +38,8 @@ def parse(text: str, source: str) -> Settings:
     try:
         return Settings.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        last_line = f"line {len(text.splitlines())}"
-        raise SettingsError(f"{source}: {str(error).replace('end of document', last_line)}") from None
+        last_line = f"at line {len(text.splitlines())}"
+        raise SettingsError(f"{source}: {str(error).replace('at end of document', last_line)}") from None
     except RecursionError:
         raise SettingsError(f"{source}: values are nested too deeply") from None
     except ValidationError as error:
