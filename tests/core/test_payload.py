@@ -73,4 +73,4 @@ def test_anything_else_is_refused_and_never_misread(body):
 
 def test_nesting_too_deep_to_read_is_refused():
     with pytest.raises(Uneditable):
-        Payload(b'{"a":' + b"[" * 200_000 + b"]" * 200_000 + b"}")
+        Payload(b'{"a":' + b"[" * 5_000_000 + b"]" * 5_000_000 + b"}")
