@@ -1,3 +1,3 @@
-from pitap.cli.main import main
+from pitap.cli.entry import run
 
-main()
+run()

@@ -19,7 +19,7 @@ from tests.support.world import PITAP
 # Runs pitap, and kills it just before its nth operation on a file of the guard or of the attempts.
 DIE_AT_STEP = """
 import os, signal, sys
-from pitap.cli.main import main
+from pitap.cli.entry import run
 
 left, started = int(sys.argv.pop(1)), False
 
@@ -35,7 +35,7 @@ def hook(event, arguments):
                 os.kill(os.getpid(), signal.SIGKILL)
 
 sys.addaudithook(hook)
-main()
+run()
 """
 
 

@@ -8,8 +8,6 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from pitap.cli import control
 from pitap.core.errors import PitapError, UsageError
 from pitap.core.text import plain
@@ -17,9 +15,6 @@ from pitap.store.paths import Paths
 
 if TYPE_CHECKING:
     from pitap.app.hub import Hub
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 
 def show(name: str, /, *, as_json: bool = False, yes: bool = False, **parameters: Any) -> None:
@@ -29,7 +24,7 @@ def show(name: str, /, *, as_json: bool = False, yes: bool = False, **parameters
     if as_json:
         print_json(answer["data"])
     elif answer["text"]:
-        click.echo(answer["text"], color=True)
+        print(answer["text"], flush=True)
     if answer["exit_code"]:
         sys.exit(answer["exit_code"])
 
@@ -41,7 +36,7 @@ def data(name: str, /, *, yes: bool = False, **parameters: Any) -> Any:
 
 def print_json(value: object) -> None:
     # ASCII only, so that no control character reaches a terminal.
-    click.echo(json.dumps(value, indent=2))
+    print(json.dumps(value, indent=2), flush=True)
 
 
 def terminal_width() -> int:
@@ -77,6 +72,8 @@ def _ask(name: str, request: dict[str, Any]) -> Any:
     answer = _send(name, request)
     if "confirm" not in answer:
         return answer
+    import click
+
     question = plain(answer["confirm"])
     if not sys.stdin.isatty():
         raise UsageError(f"{question}\nThere is no terminal to ask on. Add --yes to go ahead.")

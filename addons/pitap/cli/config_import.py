@@ -2,7 +2,8 @@
 
 import click
 
-from pitap.cli.actions import json_option, show, yes_option
+from pitap.cli.actions import show
+from pitap.cli.options import json_option, yes_option
 from pitap.store.paths import pi_agent_dir
 
 

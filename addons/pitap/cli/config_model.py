@@ -1,6 +1,7 @@
 import click
 
-from pitap.cli.actions import json_option, show
+from pitap.cli.actions import show
+from pitap.cli.options import json_option
 
 
 @click.command("model")

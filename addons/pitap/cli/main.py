@@ -1,20 +1,12 @@
 """The `pitap` command."""
 
-import atexit
-import gc
 import importlib
-import sys
-from typing import Any
 
 import click
 
 import pitap
-from pitap.core.errors import PitapError
-from pitap.core.text import plain
 
 _COMMANDS = "pitap.cli.commands"
-# Collecting everything on the way out would take an eighth of a short command's time.
-atexit.register(gc.freeze)
 
 
 class Commands(click.Group):
@@ -33,15 +25,6 @@ class Commands(click.Group):
             if error.name != module:
                 raise
             return None
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
-        except (PitapError, OSError) as error:
-            click.echo(f"pitap: {plain(str(error))}", err=True)
-            sys.exit(error.exit_code if isinstance(error, PitapError) else 1)
 
 
 @click.group("pitap", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from pitap.cli import actions, tools
+from pitap.cli import tools
+from pitap.cli.options import json_option
 from pitap.core.errors import PitapError, UsageError
 
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -21,7 +22,7 @@ _INPUT_PATIENCE = 10
 @click.option("--detail", type=click.Choice(("low", "medium", "high"), False), help="Answer detail.")
 @click.option("--image-detail", type=click.Choice(("auto", "low", "high"), False))
 @click.option("--max-output-tokens", type=int, metavar="N", help="A cap that the service may ignore.")
-@actions.json_option
+@json_option
 def command(prompt: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Ask one question on your ChatGPT subscription. An API key is never used.
 

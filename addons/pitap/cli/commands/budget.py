@@ -3,6 +3,7 @@ import math
 import click
 
 from pitap.cli import actions
+from pitap.cli.options import json_option
 
 
 def _threshold(kind: str, level: str, value: str) -> float | None:
@@ -20,7 +21,7 @@ def _threshold(kind: str, level: str, value: str) -> float | None:
 
 
 @click.group("budget", invoke_without_command=True)
-@actions.json_option
+@json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
     """Limits on quota and on API dollars that warn, leave a paid tier or stop new turns."""
@@ -35,7 +36,7 @@ def command(context: click.Context, as_json: bool) -> None:
 @click.option("--warn", metavar="NUMBER|OFF", help="Show a warning in pi.")
 @click.option("--standard", metavar="NUMBER|OFF", help="Leave Fast or Ultrafast.")
 @click.option("--stop", metavar="NUMBER|OFF", help="Stop new turns.")
-@actions.json_option
+@json_option
 def set_limits(kind: str, as_json: bool, **levels: str | None) -> None:
     """Set limits on the percentage of Codex quota left, or on API dollars per day.
 
@@ -51,21 +52,21 @@ def set_limits(kind: str, as_json: bool, **levels: str | None) -> None:
 
 @command.command()
 @click.option("--for", "duration", metavar="DURATION", help="Lift every limit for this long, such as 2h.")
-@actions.json_option
+@json_option
 def lift(duration: str | None, as_json: bool) -> None:
     """Lift the limits that are reached, until the day ends or the window resets."""
     actions.show("budget.lift", as_json=as_json, duration=duration)
 
 
 @command.command()
-@actions.json_option
+@json_option
 def restore(as_json: bool) -> None:
     """End a lift early."""
     actions.show("budget.restore", as_json=as_json)
 
 
 @command.command()
-@actions.json_option
+@json_option
 def off(as_json: bool) -> None:
     """Remove every limit."""
     actions.show("budget.off", as_json=as_json)

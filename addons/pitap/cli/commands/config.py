@@ -1,7 +1,8 @@
 import click
 
 from pitap.cli import config_import, config_model
-from pitap.cli.actions import json_option, show, yes_option
+from pitap.cli.actions import show
+from pitap.cli.options import json_option, yes_option
 from pitap.store.paths import Paths
 
 project_option = click.option("--project", is_flag=True, help="In this project's .pi/pitap.toml.")

@@ -5,12 +5,13 @@ import json
 import click
 
 from pitap.cli import actions, tools
+from pitap.cli.options import json_option
 from pitap.core.errors import UsageError
 
 
 @click.group("decide", invoke_without_command=True)
 @click.option("-m", "--model", metavar="PROVIDER/ID", help="The classifier for this call alone.")
-@actions.json_option
+@json_option
 @click.pass_context
 def command(context: click.Context, model: str | None, as_json: bool) -> None:
     """Have a classifier answer typed questions, read as JSON from standard input.
@@ -36,14 +37,14 @@ def command(context: click.Context, model: str | None, as_json: bool) -> None:
 
 
 @command.command()
-@actions.json_option
+@json_option
 def status(as_json: bool) -> None:
     """Show the classifier in use."""
     actions.show("decide.status", as_json=as_json)
 
 
 @command.command()
-@actions.json_option
+@json_option
 def models(as_json: bool) -> None:
     """List classifiers. Being listed does not mean that your key has access."""
     actions.show("decide.models", as_json=as_json)
@@ -51,14 +52,14 @@ def models(as_json: bool) -> None:
 
 @command.command()
 @click.argument("model", metavar="PROVIDER/ID")
-@actions.json_option
+@json_option
 def use(model: str, as_json: bool) -> None:
     """Choose the classifier, and offer it to models."""
     actions.show("decide.use", as_json=as_json, model=model)
 
 
 @command.command()
-@actions.json_option
+@json_option
 def off(as_json: bool) -> None:
     """Stop offering it to models."""
     actions.show("decide.off", as_json=as_json)

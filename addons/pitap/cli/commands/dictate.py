@@ -8,6 +8,7 @@ import click
 
 from pitap.cli import actions
 from pitap.cli.commands.voice import input_option
+from pitap.cli.options import json_option
 from pitap.core.errors import PitapError, UsageError
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ MAX_PIPED_BYTES = 2**30
 @click.command("dictate")
 @click.argument("file", type=click.File("rb"), required=False)
 @input_option
-@actions.json_option
+@json_option
 def command(file: BinaryIO | None, input_device: str | None, as_json: bool) -> None:
     """Print what you say, or what an audio FILE says (- is standard input).
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pitap.cli import actions
+from pitap.cli.options import json_option
 
 if TYPE_CHECKING:
     from pitap.app.hub import Hub
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 @click.option(
     "--live", is_flag=True, help="Make read-only calls to OpenAI, and print a report that is safe to share."
 )
-@actions.json_option
+@json_option
 def command(live: bool, as_json: bool) -> None:
     """Check the installation, and say how to fix what is wrong."""
     from dataclasses import asdict

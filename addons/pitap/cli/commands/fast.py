@@ -1,7 +1,8 @@
 import click
 
-from pitap.cli.actions import json_option, show
+from pitap.cli.actions import show
 from pitap.cli.commands.tier import session_option
+from pitap.cli.options import json_option
 
 
 @click.command("fast")

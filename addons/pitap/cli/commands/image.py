@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pitap.cli import actions, tools
+from pitap.cli.options import json_option
 from pitap.core.errors import PitapError, UsageError
 
 
@@ -31,7 +32,7 @@ def _choice(*values: str) -> click.Choice[str]:
 )
 @click.option("--save-dir", metavar="FOLDER", help="The folder for --save custom.")
 @click.option("--preview/--no-preview", default=True, help="Draw the image in the terminal.")
-@actions.json_option
+@json_option
 def command(prompt: tuple[str, ...], preview: bool, as_json: bool, **options: Any) -> None:
     """Generate an image, or edit the ones given with --ref.
 

@@ -1,13 +1,14 @@
 import click
 
 from pitap.cli import actions
+from pitap.cli.options import json_option
 
 
 @click.command("last")
 @click.argument("turn", required=False, type=int)
 @click.option("-n", "--limit", type=click.IntRange(1), default=1, help="How many requests.")
 @click.option("--payload", "--full", "whole", is_flag=True, help="Include the whole payload, as it was sent.")
-@actions.json_option
+@json_option
 def command(turn: int | None, limit: int, whole: bool, as_json: bool) -> None:
     """Show what pitap changed in the last request, or in TURN, or why it changed nothing."""
     actions.show("last.show", turn=turn, limit=limit, whole=whole, as_json=as_json)

@@ -1,7 +1,8 @@
 import click
 
 from pitap.cli import control
-from pitap.cli.actions import json_option, show
+from pitap.cli.actions import show
+from pitap.cli.options import json_option
 from pitap.store.paths import Paths
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from pitap.cli import tools
-from pitap.cli.actions import json_option, print_json, terminal_width, wants_color
+from pitap.cli.actions import print_json, terminal_width, wants_color
+from pitap.cli.options import json_option
 from pitap.core.errors import UsageError
 from pitap.core.text import plain
 

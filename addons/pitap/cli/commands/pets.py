@@ -2,7 +2,8 @@
 
 import click
 
-from pitap.cli.actions import json_option, show
+from pitap.cli.actions import show
+from pitap.cli.options import json_option
 from pitap.store.paths import codex_home
 
 

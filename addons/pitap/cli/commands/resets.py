@@ -5,11 +5,12 @@ import sys
 import click
 
 from pitap.cli import actions
+from pitap.cli.options import json_option, yes_option
 from pitap.core.errors import UsageError
 
 
 @click.group("resets", invoke_without_command=True)
-@actions.json_option
+@json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
     """List the banked quota resets, with what will happen to each."""
@@ -21,8 +22,8 @@ def command(context: click.Context, as_json: bool) -> None:
 
 @command.command()
 @click.argument("credit", metavar="[ID]", required=False)
-@actions.yes_option
-@actions.json_option
+@yes_option
+@json_option
 def redeem(credit: str | None, yes: bool, as_json: bool) -> None:
     """Spend one credit to reset the quota now. Without a terminal, give ID and --yes."""
     if not sys.stdin.isatty() and not (credit and yes):
@@ -35,8 +36,8 @@ def redeem(credit: str | None, yes: bool, as_json: bool) -> None:
 
 @command.command()
 @click.argument("credit", metavar="[ID]", required=False)
-@actions.yes_option
-@actions.json_option
+@yes_option
+@json_option
 def retry(credit: str | None, yes: bool, as_json: bool) -> None:
     """Repeat an attempt of unknown outcome. This cannot spend a second credit."""
     actions.show("resets.retry", as_json=as_json, yes=yes, credit=credit)
@@ -44,22 +45,22 @@ def retry(credit: str | None, yes: bool, as_json: bool) -> None:
 
 @command.command()
 @click.argument("credit", metavar="ID")
-@actions.yes_option
-@actions.json_option
+@yes_option
+@json_option
 def arm(credit: str, yes: bool, as_json: bool) -> None:
     """Spend this one credit when the limit is next hit."""
     actions.show("resets.arm", as_json=as_json, yes=yes, credit=credit)
 
 
 @command.command()
-@actions.json_option
+@json_option
 def disarm(as_json: bool) -> None:
     """Take back `arm`."""
     actions.show("resets.disarm", as_json=as_json)
 
 
 @command.command()
-@actions.json_option
+@json_option
 def history(as_json: bool) -> None:
     """List the attempts, oldest first."""
     actions.show("resets.history", as_json=as_json)

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from pitap.cli import actions, tools
+from pitap.cli import tools
+from pitap.cli.options import json_option
 from pitap.core.citations import REFERENCE
 from pitap.core.text import plain
 
@@ -51,7 +52,7 @@ def _family(family: str, **settings: Any) -> Callable[[Callable[..., Items]], cl
             "--context", type=click.Choice(("low", "medium", "high"), False), help="How much of each."
         )
         @click.option("--text", "as_text", is_flag=True, help="Print what a model would get.")
-        @actions.json_option
+        @json_option
         @functools.wraps(items)
         def run(mode: str, length: str, context: str, as_text: bool, as_json: bool, **own: Any) -> None:
             arguments = {family: items(**own), "search_mode": mode, "response_length": length}

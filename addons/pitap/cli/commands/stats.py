@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pitap.cli import actions
+from pitap.cli.options import json_option
 
 if TYPE_CHECKING:
     from pitap.store.reports import Grouping
@@ -38,7 +38,7 @@ def _choice(*words: str) -> click.Choice[str]:
     metavar="N",
     help=f"List N groups; 0 is all. Default: all, but {_TABLE_ROWS} in a table that is not by day.",
 )
-@actions.json_option
+@json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 def command(
     by: "Grouping | None",

@@ -1,6 +1,7 @@
 import click
 
-from pitap.cli.actions import json_option, show, yes_option
+from pitap.cli.actions import show
+from pitap.cli.options import json_option, yes_option
 
 TIERS = ["off", "standard", "fast", "ultrafast", "flex"]
 session_option = click.option(

@@ -5,6 +5,7 @@ import re
 import click
 
 from pitap.cli import actions
+from pitap.cli.options import json_option
 
 
 def _percent(text: str) -> float:
@@ -22,7 +23,7 @@ def _percent(text: str) -> float:
     metavar="PERCENT",
     help="Exit 0 only if at least PERCENT of every Codex window is left and no limit is reached.",
 )
-@actions.json_option
+@json_option
 def command(refresh: bool, check: float | None, as_json: bool) -> None:
     """Show the Codex login's quota and an API key's rate limits."""
     actions.show("usage.show", as_json=as_json, refresh=refresh, check=check)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pitap.cli import actions, control
+from pitap.cli.options import json_option
 from pitap.core.errors import PitapError, UsageError
 from pitap.core.text import plain
 from pitap.store.paths import Paths
@@ -40,7 +41,7 @@ def command(context: click.Context, /, session: str | None, alone: bool, **optio
 
 
 @command.command()
-@actions.json_option
+@json_option
 def status(as_json: bool) -> None:
     """Show the state, and the pi sessions to choose from."""
     answer = _status()
@@ -74,7 +75,7 @@ def mute() -> None:
 
 
 @command.command()
-@actions.json_option
+@json_option
 def devices(as_json: bool) -> None:
     """List the microphones and speakers."""
     import asyncio

@@ -1,12 +1,13 @@
 import click
 
 from pitap.cli import actions, control
+from pitap.cli.options import json_option
 from pitap.store.paths import Paths
 
 
 @click.command("why")
 @click.argument("turn", type=click.IntRange(1, 2**63 - 1), required=False)
-@actions.json_option
+@json_option
 def command(turn: int | None, as_json: bool) -> None:
     """Explain a cache miss, a stall or a failure.
 
