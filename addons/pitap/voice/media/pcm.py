@@ -25,7 +25,8 @@ def level(samples: Samples) -> float:
 
 
 def to_frame(samples: Samples, position: int) -> av.AudioFrame:
-    frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), format="s16", layout="mono")
+    frame = av.AudioFrame("s16", "mono", len(samples))
+    frame.planes[0].update(samples.tobytes())
     frame.sample_rate = RATE
     frame.time_base = TIME_BASE
     frame.pts = position

@@ -52,7 +52,7 @@ class OpusTrack(MediaStreamTrack):
             "application": "voip",
             "fec": "1",
             "packet_loss": "5",
-            "compression_level": "5",
+            "compression_level": "3",
         }
 
     async def recv(self) -> "av.Packet[Any]":
