@@ -9,6 +9,7 @@ import wave
 from unittest import mock
 
 import numpy as np
+from aiortc.mediastreams import MediaStreamError
 
 from bench.harness import Figure, cpu_seconds, megabytes
 from pitap.voice.media import reorder
@@ -41,10 +42,17 @@ class Line:
     async def connect(self, *, far_end_buffers=True):
         answer = await self.far.answer(await self.peer.offer())
         if not far_end_buffers:
-            reorder.install(self.far.connection.getReceivers()[0])
+            reorder.install(self.far.connection.getReceivers()[0], reorder.Reorder())
         await self.peer.accept(answer)
         await eventually(lambda: self.far.connected)
         self.duplex.let_through(True)
+
+    async def play_from_aiortc(self):
+        """For a peer that has kept aiortc's own buffer and decoder."""
+        track = self.peer._connection.getReceivers()[0].track
+        with contextlib.suppress(MediaStreamError):
+            while True:
+                self._play((await track.recv()).to_ndarray()[0, ::2])
 
     async def run(self, signal):
         """Capture a signal in real time. Returns when its first sample was captured, and what was played."""
@@ -78,10 +86,12 @@ async def _one_way_ms(bursts, *, far_end_buffers):
     return statistics.median(heard - said for heard, said in zip(onsets, sent, strict=True)) * 1000
 
 
-async def _after_a_loss_ms(losses):
+async def _after_a_loss_ms(losses, *, stock=False):
     """The longest wait for decoded sound, and the silence that the speaker played, per lost packet."""
-    line = Line()
+    with mock.patch.object(reorder, "install") if stock else contextlib.nullcontext():
+        line = Line()
     await line.connect()
+    playing = asyncio.create_task(line.play_from_aiortc())
     quiet = np.zeros(25 * BLOCK, np.int16)
     stalls, silences = [], []
     for _ in range(losses):
@@ -94,6 +104,7 @@ async def _after_a_loss_ms(losses):
         silences.append(sum(not block.any() for block in played) * 20)
         await line.run(quiet)
     await line.close()
+    await playing
     return statistics.median(stalls), statistics.median(silences)
 
 
@@ -155,8 +166,7 @@ def run(bench):
         others={"far end with aiortc's buffer": asyncio.run(_one_way_ms(rounds, far_end_buffers=True))},
     )
     stall, silence = asyncio.run(_after_a_loss_ms(bench.scale(3, 1)))
-    with mock.patch.object(reorder, "install"):
-        stock_stall, stock_silence = asyncio.run(_after_a_loss_ms(1))
+    stock_stall, stock_silence = asyncio.run(_after_a_loss_ms(1, stock=True))
     yield Figure(
         "Stall after one lost packet", stall, "ms", at_most=100, others={"stock aiortc": stock_stall}
     )

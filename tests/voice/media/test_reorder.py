@@ -1,12 +1,13 @@
 import pytest
-from aiortc.codecs.opus import OpusDecoder
+from aiortc.codecs.base import EncoderConfig
+from aiortc.codecs.opus import OpusEncoder
 from aiortc.rtp import RtpPacket
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pitap.voice.media import reorder
-from pitap.voice.media.pcm import from_frame, level
-from pitap.voice.media.peer import OpusTrack, connection
+from pitap.voice.media.pcm import level, to_frame
+from pitap.voice.media.peer import OpusListener, OpusTrack, connection
 from tests.standin.far_end import tone
 
 LOST = "lost"
@@ -54,20 +55,32 @@ async def test_a_lost_packet_is_filled_with_sound():
     async def next_block():
         return next(blocks)
 
-    track, buffer, decoder, played = OpusTrack(next_block), reorder.Reorder(), OpusDecoder(), []
+    track, played = OpusTrack(next_block), []
+    listener = OpusListener(played.append)
     for number in range(30):
         packet = RtpPacket(sequence_number=number, payload=bytes(await track.recv()))
-        for encoded in buffer.add(packet)[1] if number != 20 else []:
-            played += map(from_frame, decoder.decode(encoded))
+        if number != 20:
+            listener.add(packet)
     assert [len(block) for block in played] == [960] * 30
     assert level(played[20]) > level(played[19]) / 2 > 0.05
+
+
+def test_a_stereo_packet_is_heard_after_a_damaged_one():
+    encoder, config, played = OpusEncoder(), EncoderConfig(max_payload_size=1200), []
+    listener = OpusListener(played.append)
+    listener.add(RtpPacket(sequence_number=0, payload=b"\x03\xff"))
+    for number, block in enumerate(tone(300, 0.2).reshape(-1, 960), 1):
+        (payload,), _ = encoder.encode(to_frame(block, number * 960), config=config)
+        listener.add(RtpPacket(sequence_number=number, payload=payload))
+    assert [len(block) for block in played] == [960] * 10
+    assert level(played[-1]) > 0.05
 
 
 @pytest.mark.anyio
 async def test_aiortc_still_keeps_its_buffer_where_ours_goes():
     peer = connection("127.0.0.1")
     receiver = peer.addTransceiver("audio").receiver
-    reorder.install(receiver)
+    reorder.install(receiver, reorder.Reorder())
     buffers = [value for value in vars(receiver).values() if isinstance(value, reorder.JitterBuffer)]
     await peer.close()
     assert [type(buffer) for buffer in buffers] == [reorder.Reorder]

@@ -31,9 +31,3 @@ def to_frame(samples: Samples, position: int) -> av.AudioFrame:
     frame.time_base = TIME_BASE
     frame.pts = position
     return frame
-
-
-def from_frame(frame: av.AudioFrame) -> Samples:
-    """aiortc decodes to interleaved stereo, whatever was sent."""
-    both = np.frombuffer(frame.planes[0], np.int16, frame.samples * 2).astype(np.int32)
-    return ((both[0::2] + both[1::2]) // 2).astype(np.int16)

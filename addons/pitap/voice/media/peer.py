@@ -1,12 +1,12 @@
 """The WebRTC connection: one Opus track each way and the `oai-events` data channel."""
 
-import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, Literal
 
 import aioice.ice
 import av
+import numpy as np
 from aiortc import (
     MediaStreamTrack,
     RTCBundlePolicy,
@@ -15,11 +15,12 @@ from aiortc import (
     RTCRtpSender,
     RTCSessionDescription,
 )
-from aiortc.mediastreams import MediaStreamError
+from aiortc.jitterbuffer import JitterFrame
+from aiortc.rtp import RtpPacket
 
 from pitap.voice.errors import VoiceError
 from pitap.voice.media import reorder
-from pitap.voice.media.pcm import BLOCK, RATE, TIME_BASE, Samples, from_frame, to_frame
+from pitap.voice.media.pcm import BLOCK, RATE, TIME_BASE, Samples, to_frame
 from pitap.voice.messages import Connected, Disconnected, Report, Text
 
 CHANNEL = "oai-events"
@@ -33,6 +34,12 @@ def connection(local_address: str | None) -> RTCPeerConnection:
     return RTCPeerConnection(RTCConfiguration(iceServers=[], bundlePolicy=RTCBundlePolicy.MAX_BUNDLE))
 
 
+def _opus(mode: Literal["r", "w"]) -> av.AudioCodecContext:
+    codec = av.AudioCodecContext.create("libopus", mode)
+    codec.format, codec.layout, codec.sample_rate = "s16", "mono", RATE
+    return codec
+
+
 class OpusTrack(MediaStreamTrack):
     """Encodes for speech: aiortc's own encoder is fixed at 96 kbit/s stereo, without error correction."""
 
@@ -42,10 +49,7 @@ class OpusTrack(MediaStreamTrack):
         super().__init__()
         self._next_block = next_block
         self._position = 0
-        self._codec = av.AudioCodecContext.create("libopus", "w")
-        self._codec.format = "s16"
-        self._codec.layout = "mono"
-        self._codec.sample_rate = RATE
+        self._codec = _opus("w")
         self._codec.time_base = TIME_BASE
         self._codec.bit_rate = 40_000
         self._codec.options = {
@@ -63,12 +67,21 @@ class OpusTrack(MediaStreamTrack):
         return packet
 
 
-async def drain(track: MediaStreamTrack, into: Callable[[Samples], None]) -> None:
-    with contextlib.suppress(MediaStreamError):
-        while True:
-            frame = await track.recv()
-            assert isinstance(frame, av.AudioFrame)
-            into(from_frame(frame))
+class OpusListener(reorder.Reorder):
+    """Decodes packets as they arrive. aiortc's own decoder would wake two threads for each."""
+
+    def __init__(self, play: Callable[[Samples], None]) -> None:
+        super().__init__()
+        self._play = play
+        self._codec = _opus("r")
+
+    def add(self, packet: RtpPacket, retransmitted: bool = False) -> tuple[bool, list[JitterFrame]]:
+        for encoded in super().add(packet)[1]:
+            # A damaged packet is a lost one.
+            with contextlib.suppress(av.FFmpegError):
+                for frame in self._codec.decode(av.Packet(encoded.data)):
+                    self._play(np.frombuffer(frame.planes[0], np.int16, frame.samples))
+        return False, []
 
 
 class Peer:
@@ -81,12 +94,11 @@ class Peer:
     ) -> None:
         self._local_address = local_address
         self._connection = connection(local_address)
-        self._listening: asyncio.Task[None] | None = None
 
         audio = self._connection.addTransceiver(OpusTrack(next_block), "sendrecv")
         codecs = RTCRtpSender.getCapabilities("audio").codecs
         audio.setCodecPreferences([codec for codec in codecs if codec.mimeType == "audio/opus"])
-        reorder.install(audio.receiver)
+        reorder.install(audio.receiver, OpusListener(play))
 
         self._channel = self._connection.createDataChannel(CHANNEL)
         self._channel.on("open", lambda: report(Connected()))
@@ -96,10 +108,6 @@ class Peer:
         def on_message(data: str | bytes) -> None:
             if isinstance(data, str):
                 report(Text(data))
-
-        @self._connection.on("track")
-        def on_track(track: MediaStreamTrack) -> None:
-            self._listening = asyncio.create_task(drain(track, play))
 
         @self._connection.on("connectionstatechange")
         def on_state() -> None:
@@ -137,5 +145,3 @@ class Peer:
         self._channel.remove_all_listeners()
         self._connection.remove_all_listeners()
         await self._connection.close()
-        if self._listening:
-            self._listening.cancel()

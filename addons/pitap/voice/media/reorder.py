@@ -52,6 +52,6 @@ def _concealment(like: RtpPacket) -> JitterFrame:
     return JitterFrame(bytes([like.payload[0] & 0b11111100]), like.timestamp)
 
 
-def install(receiver: RTCRtpReceiver) -> None:
+def install(receiver: RTCRtpReceiver, buffer: Reorder) -> None:
     """aiortc has no option for this. A test fails if the attribute is ever renamed."""
-    receiver._RTCRtpReceiver__jitter_buffer = Reorder()  # type: ignore[attr-defined]
+    receiver._RTCRtpReceiver__jitter_buffer = buffer  # type: ignore[attr-defined]
