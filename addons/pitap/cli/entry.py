@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 
+from pitap.cli.actions import show
 from pitap.core.errors import PitapError
 from pitap.core.text import plain
 
@@ -30,8 +31,6 @@ def run() -> None:
 
 def _run_without_parsing(arguments: list[str]) -> bool:
     """The calls that shell prompts and key bindings make. Importing click would add half to their time."""
-    from pitap.cli.actions import show
-
     as_json = arguments[-1:] == ["--json"]
     match arguments[:-1] if as_json else arguments:
         case ["status" | "tier" as subject]:
