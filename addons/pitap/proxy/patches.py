@@ -7,6 +7,7 @@
 3. Streamed events take an express lane from the server's socket to the client's, past the layers.
 4. A hook that does not wait is finished on the spot, not some turns of the event loop later.
 5. Once a connection is intercepted, its events skip the layers that handled the CONNECT.
+6. In the daemon, messages skip the type check that guards against third-party addons, as under `python -O`.
 """
 
 import asyncio
@@ -42,10 +43,9 @@ _StockWebsocketLayer = websocket.WebsocketLayer
 _StockHandler = mode_servers.ProxyConnectionHandler
 
 
-def call_directly(addons: list[object]) -> None:
-    """With a fixed set of addons, hooks need not search the addon manager's tree for their methods."""
+def trust_addons(addons: list[object]) -> None:
+    """A fixed set of addons needs no search for each hook's methods, and no check of its messages' types."""
     Handler.methods = functools.cache(lambda name: [getattr(a, name) for a in addons if hasattr(a, name)])
-    # A check on what third-party addons put into a message, which `python -O` leaves out too.
     http.MessageData.__post_init__ = lambda _: None  # type: ignore[method-assign]
 
 

@@ -46,7 +46,7 @@ async def serve(hub: Hub, port: int, password: str, certificate: ssl.SSLContext)
     server = proxyserver.Proxyserver()
     chain = [server, disable_h2c.DisableH2C(), *addons(hub, password, certificate), next_layer.NextLayer()]
     proxy.addons.add(*chain)
-    patches.call_directly(chain)
+    patches.trust_addons(chain)
     proxy.options.update(**fixed_options(hub))
     hub.signals.settings_changed.connect(lambda: proxy.options.update(**fixed_options(hub)))
     asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
