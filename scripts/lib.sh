@@ -7,7 +7,7 @@ set -euo pipefail
 ROOT=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 VENV=$ROOT/.venv
 TOOLS=$ROOT/.tools
-PI_PACKAGE=@earendil-works/pi-coding-agent@1.11.0
+PI_PACKAGE=@earendil-works/pi-coding-agent@1.12.0
 NODE_PACKAGE=node@24
 
 say() { printf 'pitap: %s\n' "$*" >&2; }

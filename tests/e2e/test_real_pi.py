@@ -121,5 +121,5 @@ def test_pi_carries_on_after_a_restart(world, standin):
 
 
 def test_the_output_and_exit_status_are_those_of_pi(world):
-    assert world.pitap("pi", "--version").stdout.strip() == "1.11.0"
+    assert world.pitap("pi", "--version").stdout.strip() == "1.12.0"
     assert world.pitap("pi", "-p", "--model", "nowhere/none", "hi", check=False).returncode == 1
