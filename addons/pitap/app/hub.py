@@ -3,8 +3,8 @@
 import asyncio
 import importlib
 import sys
-from collections.abc import Callable, Coroutine, Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
@@ -60,6 +60,30 @@ class Hub:
         self._tasks.add(task)
         task.add_done_callback(finished)
         return task
+
+    def every(
+        self, seconds: float, step: Callable[[], Awaitable[float | None]], name: str
+    ) -> Callable[[], None]:
+        """Run `step` now, and again after each pause, until the hub closes.
+
+        A step may return the length of the next pause in place of `seconds`. One that fails shows in
+        `status` under `name`, and the next still runs. The returned function cuts a pause short.
+        """
+        woken = asyncio.Event()
+
+        async def repeat() -> None:
+            while True:
+                woken.clear()
+                pause = None
+                try:
+                    pause = await step()
+                except Exception as error:
+                    self.faults.report(name, error)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(woken.wait(), seconds if pause is None else pause)
+
+        self.spawn(repeat(), name)
+        return woken.set
 
     async def load(self, module: str) -> ModuleType:
         """Import in a thread: a large library would hold up every stream for a tenth of a second."""
