@@ -10,6 +10,8 @@ from .logins import API_KEY, CODEX
 from .rules import served_tier
 
 GREETING = "Hello from the stand-in."
+# As a model's tokens do, these cut a long word, a key or a path into pieces of four or five characters.
+TOKEN = re.compile(r" ?\S{1,4}|\s+")
 _serial = itertools.count(1)
 
 
@@ -74,7 +76,7 @@ class Usage:
 class Reply:
     """The answer to one turn.
 
-    Steps follow `response.created` in order: text (streamed a word at a time), an output item as a dict,
+    Steps follow `response.created` in order: text (streamed a token at a time), an output item as a dict,
     an `Event`, or anything from `faults`.
     """
 
@@ -172,8 +174,8 @@ def _item_events(item, index):
 
 
 def _deltas(stream, place, member, text):
-    for word in re.findall(r"\S+\s*|\s+", text):
-        yield {"type": f"response.{stream}.delta", **place, "delta": word}
+    for token in TOKEN.findall(text):
+        yield {"type": f"response.{stream}.delta", **place, "delta": token}
     yield {"type": f"response.{stream}.done", **place, member: text}
 
 
