@@ -25,30 +25,6 @@ def tiers(hub):
     return {None: choice(None, None).tier} | {one.id: choice(one, None).tier for one in hub.sessions}
 
 
-async def test_fast_becomes_the_default_without_changing_other_running_sessions(attach, pi_hub):
-    one, _ = await attach("one"), await attach("two")
-    assert "this session and new ones" in await one.command("/fast")
-    await attach("three")
-    assert tiers(pi_hub) == {None: "fast", "one": "fast", "two": "off", "three": "fast"}
-    await pi_hub.change_settings({"tier": "standard"})
-    assert set(tiers(pi_hub).values()) == {"standard"}
-
-
-async def test_persistence_can_be_switched_off(attach, pi_hub):
-    await pi_hub.change_settings({"pi.persist_tier": False})
-    assert "Fast is on for this session." in await (await attach()).command("/fast")
-    assert tiers(pi_hub) == {None: "off", "one": "fast"}
-
-
-async def test_fast_is_said_to_be_on_when_only_saving_it_fails(attach, pi_hub):
-    await pi_hub.change_settings({"tier": "off"})
-    pi = await attach()
-    pi_hub.paths.settings.write_text("tier = [")
-    said = await pi.command("/fast")
-    assert said.startswith("Fast is on for this session.") and "could not be saved" in said
-    assert tiers(pi_hub) == {None: "off", "one": "fast"}
-
-
 async def test_ultrafast_needs_a_yes_and_never_touches_the_default(attach, pi_hub):
     await pi_hub.change_settings({"tier": "fast"})
     pi = await attach(facts=API)
@@ -56,7 +32,8 @@ async def test_ultrafast_needs_a_yes_and_never_touches_the_default(attach, pi_hu
         pi.answers = [answer]
         await pi.command("/ultrafast")
         assert tiers(pi_hub) == {None: "fast", "one": tier}
-    for line, tier in [("/flex", "flex"), ("/fast off", "flex"), ("/flex", "standard")]:
+    pi.answers = [YES]
+    for line, tier in [("/flex", "flex"), ("/fast off", "flex"), ("/flex", "ultrafast")]:
         await pi.command(line)
         assert tiers(pi_hub) == {None: "fast", "one": tier}
 
@@ -167,7 +144,7 @@ async def test_the_picker_toggles_takes_text_and_survives_a_bad_value(attach, pi
     pi.answers = ["pi.persist_tier", refresh, "5", refresh, "500", "tier", 3, NO, None]
     await pi.command("/openai-settings")
     settings = pi_hub.settings.get()
-    assert (settings.pi.persist_tier, settings.footer.tps.refresh_ms, settings.tier) == (False, 500, "off")
+    assert (settings.pi.persist_tier, settings.footer.tps.refresh_ms, settings.tier) == (True, 500, "off")
     assert any("100" in text and level == "error" for text, level in pi.calls("ctx.ui.notify"))
 
 

@@ -30,6 +30,18 @@ class Sessions:
         self._by_id[session_id] = session
         return session
 
+    def adopt(self, session_id: str, launch: str) -> None:
+        """Make an unknown session a sub-agent of the attached pi whose proxy URL it uses.
+
+        Such sessions run inside that pi's process, with no bridge of their own to name their parent.
+        """
+        if session_id in self._by_id:
+            return
+        for other in self:
+            if other.attached and other.launch == launch:
+                self.touch(session_id).follow(other)
+                return
+
     def find(self, part: str) -> Session:
         """The one session whose id starts or ends this way."""
         found = [session for session in self if session.id.startswith(part) or session.id.endswith(part)]

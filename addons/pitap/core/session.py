@@ -1,5 +1,6 @@
 """What pitap knows of one conversation of pi or another client."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from pitap.core.turn import Exchange
 from pitap.core.wire import Login
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, weakref_slot=True)
 class Session:
     id: str
     client: str = "pi"
@@ -19,10 +20,27 @@ class Session:
     login: Login | None = None
     # The Codex account that this session's traffic last used.
     account: str | None = None
-    # This session's own choice, which beats the settings until it lapses.
+    # The tier that someone chose for this session. It beats the parent's and the settings until it lapses.
     tier: Tier | None = None
     tier_until: float | None = None
+    # The session that started this one as a sub-agent.
+    parent: "Session | None" = None
+    # The mark in the proxy URL of the pi that is attached for it.
+    launch: str | None = None
     # Whether a bridge is connected for it.
     attached: bool = False
     last_seen: float = 0.0
     in_flight: Exchange | None = None
+
+    def lineage(self) -> Iterator["Session"]:
+        """This session, its parent, its parent's parent and so on."""
+        session: Session | None = self
+        while session:
+            yield session
+            session = session.parent
+
+    def follow(self, parent: "Session | None") -> None:
+        """Become a sub-agent of `parent`, unless that would make this session its own ancestor."""
+        if parent and self in parent.lineage():
+            return
+        self.parent = parent

@@ -36,10 +36,18 @@ class Decision:
         return self.requested != "off" and self.inactive is None
 
 
+def chosen_for(session: Session, now: float) -> Choice | None:
+    """The tier that someone chose for this session or for an ancestor, unless it has lapsed."""
+    for each in session.lineage():
+        if each.tier and (each.tier_until is None or now < each.tier_until):
+            return Choice(each.tier, "session", each.tier_until)
+    return None
+
+
 def choose(session: Session | None, project: Tier | None, own: Settings, now: float) -> Choice:
-    """The session's choice, else the project's, else the user's own."""
-    if session and session.tier and (session.tier_until is None or now < session.tier_until):
-        return Choice(session.tier, "session", session.tier_until)
+    """The session's choice, else its parent's, else the project's, else the user's own."""
+    if session and (chosen := chosen_for(session, now)):
+        return chosen
     choice = Choice(own.tier, "global")
     temporary = own.temporary
     if temporary.tier and temporary.until and now < temporary.until.timestamp():

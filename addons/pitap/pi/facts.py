@@ -15,6 +15,10 @@ class Start(_Reported, frozen=True):
     mode: Literal["tui", "rpc", "json", "print"] = "tui"
     # pi's reason (startup, reload, new, resume, fork), or `reconnect` after the daemon was away.
     reason: str = "startup"
+    # The id of the session that this one is a fork of.
+    forked_from: str | None = None
+    # The id of the session that started this one as a sub-agent.
+    parent: str | None = None
     fast: bool = False
     busy: bool = False
     # The files that pi's commands and tools come from.

@@ -7,78 +7,115 @@ from pitap.app.signals import Notice
 from pitap.app.tiering import Tiering
 from pitap.app.turns import Turns
 from pitap.core import wire, wiring
-from pitap.pi import models
+from pitap.core.tiers import Decision
+from pitap.pi import models, tiers
 from pitap.pi.attached import Attached, Bridges
 from pitap.pi.facts import Event, Facts
 from pitap.store.extensions import loaded_among
 
 
 class Presence:
+    """Records that a pi has a session open, which model it uses there, and when it leaves."""
+
     def __init__(self, pi: Attached) -> None:
         self._pi = pi
-        session, hub = pi.session, pi.hub
-        session.client, session.project, session.attached = "pi", pi.folder, True
-        if pi.start.fast and pi.start.reason not in ("reload", "reconnect"):
-            session.tier, session.tier_until = "fast", None
-        proxy = pi.environment.get("https_proxy", pi.environment.get("HTTPS_PROXY", ""))
-        if wiring.is_pitap_proxy(proxy) and (launch := wiring.parse_user(urlsplit(proxy).username or "")[0]):
-            hub.service(Turns).note_launch(launch, pi.id)
-        clashes = hub.service(Clashes).by_pi[pi] = loaded_among(pi.start.extensions)
-        if pi.start.reason in ("startup", "reload"):
-            for each in clashes:
-                self._show(Notice(each.warning))
-        pi.listen(hub.signals.notice, self._show)
+        pi.session.client = "pi"
+        pi.session.project = pi.folder
+        pi.session.attached = True
+        tiers.begin(pi, open_elsewhere=self._is_open_elsewhere())
+        self._note_launch()
+        self._note_clashes()
+        pi.listen(pi.hub.signals.notice, self._show)
         pi.ended.connect(self._ended)
 
     def update(self, facts: Facts) -> None:
-        pi, session = self._pi, self._pi.session
-        before, pi.facts = pi.facts, facts
+        """Take pi's latest facts."""
+        before = self._pi.facts
+        self._pi.facts = facts
         if _route(before) != _route(facts):
-            tiering = pi.hub.service(Tiering)
-            was = tiering.for_session(session)
-            host = urlsplit(facts.base_url or "").hostname or ""
-            session.model, session.host, session.login = facts.model, None, None
-            if wire.is_openai_host(host):
-                session.host = host
-                session.login = (
-                    "codex" if host == wire.CODEX_HOST else "chatgpt" if facts.oauth else "api_key"
-                )
-            pi.hub.signals.session_changed.send(session)
-            self.expect_traffic()
-            models.note_use(pi.hub.paths, session)
-            if before.model:
-                pi.events.send(Event("model_select"))
-                now = tiering.for_session(session)
-                if now != was and now.requested != "standard" and pi.settings.pi.notify_on_model_switch:
-                    self._tell_of(now.requested.title(), now.inactive)
-        pi.changed.send()
+            self._model_selected(is_switch=bool(before.model))
+        self._pi.changed.send()
 
     def expect_traffic(self) -> None:
         if self._pi.session.host:
             self._pi.hub.signals.traffic_expected.send(self._pi.session.host)
 
     def leave(self, reason: str) -> None:
-        """A session's own tier ends with it, so that resuming it next week is not Ultrafast by surprise."""
-        if reason != "reload" and self._is_last():
-            self._pi.session.tier = self._pi.session.tier_until = None
+        """Take pi's word that it is leaving the session: `quit`, `reload`, `new`, `resume` or `fork`."""
+        if not self._is_open_elsewhere():
+            tiers.end(self._pi, reason)
 
-    def _tell_of(self, tier: str, inactive: str | None) -> None:
-        if inactive:
-            self._show(Notice(f"{tier} is inactive: {inactive}."))
+    def _note_launch(self) -> None:
+        pi = self._pi
+        proxy = pi.environment.get("https_proxy", pi.environment.get("HTTPS_PROXY", ""))
+        if not wiring.is_pitap_proxy(proxy):
+            return
+        launch, _ = wiring.parse_user(urlsplit(proxy).username or "")
+        if launch:
+            pi.session.launch = launch
+            pi.hub.service(Turns).note_launch(launch, pi.id)
+
+    def _note_clashes(self) -> None:
+        pi = self._pi
+        clashes = loaded_among(pi.start.extensions)
+        pi.hub.service(Clashes).by_pi[pi] = clashes
+        if pi.start.reason in ("startup", "reload"):
+            for clash in clashes:
+                self._show(Notice(clash.warning))
+
+    def _model_selected(self, *, is_switch: bool) -> None:
+        pi = self._pi
+        tiering = pi.hub.service(Tiering)
+        before = tiering.for_session(pi.session)
+        self._record_route()
+        pi.hub.signals.session_changed.send(pi.session)
+        self.expect_traffic()
+        models.note_use(pi.hub.paths, pi.session)
+        if not is_switch:
+            return
+        pi.events.send(Event("model_select"))
+        after = tiering.for_session(pi.session)
+        if after != before and pi.settings.pi.notify_on_model_switch:
+            self._announce(after)
+
+    def _record_route(self) -> None:
+        session = self._pi.session
+        facts = self._pi.facts
+        host = urlsplit(facts.base_url or "").hostname or ""
+        session.model = facts.model
+        if not wire.is_openai_host(host):
+            session.host = None
+            session.login = None
+            return
+        session.host = host
+        if host == wire.CODEX_HOST:
+            session.login = "codex"
+        elif facts.oauth:
+            session.login = "chatgpt"
         else:
-            self._show(Notice(f"{tier} is active again.", level="info"))
+            session.login = "api_key"
+
+    def _announce(self, decision: Decision) -> None:
+        if decision.requested == "standard":
+            return
+        name = decision.requested.title()
+        if decision.inactive:
+            self._show(Notice(f"{name} is inactive: {decision.inactive}."))
+        else:
+            self._show(Notice(f"{name} is active again.", level="info"))
 
     def _show(self, notice: Notice) -> None:
         if self._pi.tui and notice.session in (None, self._pi.id):
             self._pi.notify(notice.text, notice.level)
 
-    def _is_last(self) -> bool:
-        """One session can be open in two pis."""
-        return all(other is self._pi or other.id != self._pi.id for other in self._pi.hub.service(Bridges))
+    def _is_open_elsewhere(self) -> bool:
+        """Whether another pi has the same session open."""
+        bridges = self._pi.hub.service(Bridges)
+        return any(other is not self._pi and other.id == self._pi.id for other in bridges)
 
     def _ended(self) -> None:
         del self._pi.hub.service(Clashes).by_pi[self._pi]
-        self._pi.session.attached = not self._is_last()
+        self._pi.session.attached = self._is_open_elsewhere()
         self._pi.hub.signals.session_changed.send(self._pi.session)
 
 

@@ -1,77 +1,54 @@
-"""Choosing a tier from within pi: for that session, and as the default for new ones."""
+"""The tier that a pi session starts with, and what becomes of it when the session ends.
 
+A session's own tier lasts as long as a pi has the session open, so that resuming it next week is not
+Ultrafast by surprise. A fork starts with a copy of it. A sub-agent follows it, and keeps it if it runs on.
+"""
+
+import time
+
+from pitap.app.choosing import SessionScope
 from pitap.app.hub import Hub
-from pitap.app.tiering import Tiering
-from pitap.core.errors import SettingsError
+from pitap.core import tiers
 from pitap.core.session import Session
-from pitap.core.settings.tier import Tier
-from pitap.core.tiers import PRICE_NOTES
-from pitap.pi.attached import Attached, Bridges
+from pitap.pi.attached import Attached
 
 
-class SessionTiers:
-    """A new default set in one pi must not change what the other running ones spend.
+def begin(pi: Attached, *, open_elsewhere: bool) -> None:
+    """Give a session that has just attached its parent and its first tier."""
+    sessions = pi.hub.sessions
+    pi.session.follow(sessions.get(pi.start.parent))
+    if pi.start.reason in ("reload", "reconnect"):
+        return
+    scope = SessionScope(pi.hub, pi.session)
+    source = sessions.get(pi.start.forked_from)
+    forked_in_place = pi.start.reason == "fork"
+    if source and (forked_in_place or not pi.start.fast):
+        _copy(pi.hub, source, pi.session)
+        if forked_in_place and not source.attached:
+            _release(pi.hub, source)
+    elif pi.start.fast:
+        scope.start_with("fast")
+    elif not open_elsewhere:
+        # A pi that was killed may have left one.
+        scope.start_with(None)
 
-    So they are held at the tier they had, until the default is changed from outside pi: `pitap tier`
-    means every session that has not chosen for itself.
-    """
 
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._tiering = hub.service(Tiering)
-        self._held: dict[Session, Tier] = {}
-        self._storing = 0
-        self._default = self._tiering.choice(None, None)
-        hub.signals.settings_changed.connect(self._settings_changed)
+def end(pi: Attached, reason: str) -> None:
+    """Take away the tier of a session that its last pi is leaving."""
+    # After a fork, `begin` releases it, once the fork has its copy.
+    if reason not in ("reload", "fork"):
+        _release(pi.hub, pi.session)
 
-    async def choose(
-        self, pi: Attached, tier: Tier, duration: str | None = None, *, persist: bool = True
-    ) -> None:
-        if not await pi.run("tier.set", tier=tier, duration=duration):
-            return
-        self._held.pop(pi.session, None)
-        if persist and tier in ("fast", "standard") and not duration and pi.settings.pi.persist_tier:
-            try:
-                await self._store(pi, tier)
-            except SettingsError as error:
-                pi.notify(f"{self.describe(pi)}\nIt could not be saved as the default: {error}", "warning")
-                return
-        decision = self._tiering.for_session(pi.session)
-        pi.notify(self.describe(pi), "warning" if decision.inactive else "info")
 
-    def describe(self, pi: Attached) -> str:
-        decision = self._tiering.for_session(pi.session)
-        name = decision.requested.title()
-        if decision.requested == "off":
-            return "No tier is set: requests go untouched."
-        if decision.inactive:
-            return f"{name} is requested but inactive: {decision.inactive}."
-        everywhere = self._tiering.choice(pi.session, pi.folder).source != "session"
-        scope = "this session and new ones" if everywhere else "this session"
-        return f"{name} is on for {scope}. {PRICE_NOTES.get(decision.requested, '')}".strip()
+def _release(hub: Hub, session: Session) -> None:
+    for other in hub.sessions:
+        if other.parent is session:
+            _copy(hub, other, other)
+    SessionScope(hub, session).start_with(None)
 
-    async def _store(self, pi: Attached, tier: Tier) -> None:
-        for other in self._hub.service(Bridges):
-            choice = self._tiering.choice(other.session, other.folder)
-            if other.session is not pi.session and choice.source != "session" and choice.tier != tier:
-                self._set(other.session, choice.tier, choice.until)
-                self._held[other.session] = choice.tier
-        self._storing += 1
-        try:
-            await self._hub.change_settings({"tier": tier, "temporary": None})
-        finally:
-            self._storing -= 1
-        if pi.session.tier == tier == self._tiering.choice(None, pi.folder).tier:
-            self._set(pi.session, None)
 
-    def _settings_changed(self) -> None:
-        before, self._default = self._default, self._tiering.choice(None, None)
-        if self._default != before and not self._storing:
-            held, self._held = self._held, {}
-            for session, tier in held.items():
-                if session.tier == tier:
-                    self._set(session, None)
-
-    def _set(self, session: Session, tier: Tier | None, until: float | None = None) -> None:
-        session.tier, session.tier_until = tier, until
-        self._hub.signals.session_changed.send(session)
+def _copy(hub: Hub, source: Session, target: Session) -> None:
+    """Make the tier that `source` has or inherits the target's own."""
+    chosen = tiers.chosen_for(source, time.time())
+    if chosen:
+        SessionScope(hub, target).start_with(chosen.tier, chosen.until)

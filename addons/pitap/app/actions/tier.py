@@ -1,13 +1,13 @@
 """Showing and choosing the service tier."""
 
 import time
-from datetime import datetime
 from typing import Any
 
 from rich.console import Group
 from rich.text import Text
 
 from pitap.app.action import Call, Reply, action
+from pitap.app.choosing import scope_of
 from pitap.app.tiering import Tiering
 from pitap.core.errors import PitapError, UsageError
 from pitap.core.session import Session
@@ -16,7 +16,8 @@ from pitap.core.text import format_duration, parse_duration
 from pitap.core.tiers import PRICE_NOTES, Choice
 
 _SOURCES = {"session": "for this session", "project": "for this project", "global": "everywhere"}
-_RECENT = 3600
+_RECENT_SECONDS = 3600
+_MOST_SESSIONS = 10
 
 
 @action
@@ -28,31 +29,41 @@ async def show(call: Call, *, session: str | None = None) -> Reply:
 async def set(
     call: Call, *, tier: Tier, duration: str | None = None, session: str | None = None, project: bool = False
 ) -> Reply:
-    """For one session if one is named or is asking; otherwise for the project, or everywhere."""
+    """Choose a tier for the session that is named or is asking; else for the project, or everywhere."""
     target = _target(call, session)
-    until = time.time() + parse_duration(duration) if duration else None
+    until = None
+    if duration:
+        until = time.time() + parse_duration(duration)
     if project and (until or session):
         raise UsageError("--project does not go with --for or --session.")
     confirm_price(call, tier)
     if project:
         await call.hub.change_settings({"tier": tier}, call.project())
-    elif target:
-        target.tier, target.tier_until = tier, until
-        call.hub.signals.session_changed.send(target)
-    elif until:
-        lapse = datetime.fromtimestamp(until).astimezone()
-        await call.hub.change_settings({"temporary.tier": tier, "temporary.until": lapse})
     else:
-        await call.hub.change_settings({"tier": tier, "temporary": None})
+        await scope_of(call.hub, target).choose(tier, until)
     return _report(call, target, tier)
 
 
 @action
-async def toggle(call: Call, *, session: str | None = None) -> Reply:
-    """Fast, or Standard if it is Fast already. Never Ultrafast."""
+async def toggle(
+    call: Call,
+    *,
+    tier: Tier = "fast",
+    session: str | None = None,
+    default: bool = False,
+    only_off: bool = False,
+) -> Reply:
+    """Switch a tier on, or off if it is on. Doing so twice returns to where it began.
+
+    With `default`, a session switches the default tier in place of its own. With `only_off`, the user
+    asked to have the tier off, and so is not led back to Ultrafast.
+    """
     target = _target(call, session)
-    current = call.hub.service(Tiering).choice(target, target.project if target else None).tier
-    return await set(call, tier="standard" if current == "fast" else "fast", session=session)
+    scope = scope_of(call.hub, None if default else target)
+    switch = await scope.plan_switch(tier, may_undo_to_ultrafast=not only_off)
+    confirm_price(call, scope.tier_under(switch.after))
+    await scope.apply(switch)
+    return _report(call, target, scope.tier)
 
 
 def confirm_price(call: Call, tier: object) -> None:
@@ -82,13 +93,18 @@ def session_state(call: Call, session: Session) -> dict[str, Any]:
 
 
 def recent_sessions(call: Call) -> list[Session]:
-    return [one for one in call.hub.sessions if one.attached or time.time() - one.last_seen < _RECENT][:10]
+    since = time.time() - _RECENT_SECONDS
+    recent = [session for session in call.hub.sessions if session.attached or session.last_seen > since]
+    return recent[:_MOST_SESSIONS]
 
 
 def _target(call: Call, session: str | None) -> Session | None:
-    if session and not call.hub.daemon:
+    """The session that is named, or else the one that is asking."""
+    if not session:
+        return call.session
+    if not call.hub.daemon:
         raise PitapError("The daemon is not running, so there are no sessions.")
-    return call.hub.sessions.find(session) if session else call.session
+    return call.hub.sessions.find(session)
 
 
 def _report(call: Call, target: Session | None, chosen: Tier | None = None) -> Reply:

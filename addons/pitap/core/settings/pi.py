@@ -34,7 +34,9 @@ Shortcut = Annotated[str, AfterValidator(_shortcut)]
 class PiSettings(Section):
     fast_keys: list[Shortcut] = setting(["ctrl+alt+m"], "The keys that toggle Fast; an empty list for none.")
     persist_tier: bool = setting(
-        True, "Fast and Standard chosen in pi also become the tier of new sessions.", project=ONLY_OFF
+        False,
+        "`/fast` switches the default tier, as `pitap fast` does, and not one session's.",
+        project=ONLY_OFF,
     )
     notify_on_model_switch: bool = setting(
         True, "Say so when a model switch makes the tier inactive, or active again.", project=ANY

@@ -62,7 +62,9 @@ export function relayEvents(pi: ExtensionAPI, link: Link): void {
     ctx.signal?.addEventListener("abort", aborted, { once: true });
     send("request");
   });
-  pi.on("provider_stream_event", () => {
+  pi.on("provider_stream_event", ({ data }) => {
+    // An error is not the start of an answer. pitap sends one itself when it needs pi to reconnect.
+    if ((data as { type?: string } | null)?.type === "error") return;
     if (awaitingFirst) send("first_event");
     awaitingFirst = false;
   });

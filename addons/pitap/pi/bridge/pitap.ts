@@ -3,6 +3,7 @@ import * as agent from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { relayCompaction } from "./compaction.ts";
 import { environment, facts, relayEvents } from "./events.ts";
+import { trackLineage } from "./lineage.ts";
 import { DOWN, Link } from "./link.ts";
 import { addModels, type Fallbacks } from "./models.ts";
 import { Screen } from "./screen.ts";
@@ -30,6 +31,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
   let retry: NodeJS.Timeout | undefined;
   let reason = "startup";
   let fallbacks: Fallbacks | null | undefined;
+  const lineage = trackLineage(pi);
   const known: Known = { tools: [], links: {} };
   // A question goes with the daemon that asked it: a yes must not seem to have been heard.
   const dialogs = {
@@ -100,7 +102,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
       const sources = [...commands, ...pi.getAllTools()].map(({ sourceInfo }) => sourceInfo.path);
       const start = { id: sessionManager.getSessionId(), cwd, mode, reason, extensions: [...new Set(sources)] };
       const state = { fast: pi.getFlag("fast") === true, busy: !ctx!.isIdle() };
-      await link.ask("attach", [{ ...start, ...state }, facts(ctx!)], patience());
+      await link.ask("attach", [{ ...start, ...state, ...lineage }, facts(ctx!)], patience());
       reason = "reconnect";
     } catch {
       if (link.isOpen) link.close();

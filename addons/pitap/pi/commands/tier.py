@@ -1,60 +1,92 @@
 """The tier commands, and the key for Fast."""
 
+import time
+
+from pitap.app.choosing import SessionScope
 from pitap.app.tiering import Tiering
 from pitap.core.errors import UsageError
 from pitap.core.settings.tier import Tier
+from pitap.core.text import format_duration
 from pitap.core.tiers import PRICE_NOTES
 from pitap.pi.attached import Attached
 from pitap.pi.command import command, shortcut, switch
-from pitap.pi.tiers import SessionTiers
 
 _TIERS: dict[Tier, str] = {
     "standard": "The usual speed and price.",
     **PRICE_NOTES,
     "off": "Leave requests untouched.",
 }
+_WORDS = ["on", "off", "status"]
+_REACH = {
+    "session": "this session",
+    "project": "this project",
+    "global": "every session that has no tier of its own",
+}
 
 
 @command("openai-tier", "Show or choose this session's service tier", list(_TIERS.items()))
 async def tier(pi: Attached, text: str) -> None:
-    tiers = pi.hub.service(SessionTiers)
-    word, _, rest = text.lower().partition(" ")
-    chosen = next((tier for tier in _TIERS if tier == word), None)
     if not text:
-        pi.notify(tiers.describe(pi))
-    elif chosen:
-        await tiers.choose(pi, chosen, rest.strip().removeprefix("for ") or None)
-    else:
+        _report(pi)
+        return
+    word, _, rest = text.lower().partition(" ")
+    if word not in _TIERS:
         raise UsageError(f"Usage: /openai-tier [{'|'.join(_TIERS)}] [30m]")
+    duration = rest.strip().removeprefix("for ")
+    if await pi.run("tier.set", tier=word, duration=duration or None):
+        _report(pi)
 
 
-@command("fast", "Switch Fast on or off", ["on", "off"])
+@command("fast", "Switch Fast on or off", _WORDS)
 async def fast(pi: Attached, text: str) -> None:
-    await _toggle(pi, "fast", text)
+    await _switch(pi, "fast", text)
 
 
 @shortcut(lambda settings: settings.pi.fast_keys)
 async def fast_key(pi: Attached) -> None:
-    await _toggle(pi, "fast", "")
+    await _switch(pi, "fast", "")
 
 
-@command("ultrafast", "Switch Ultrafast on or off for this session", ["on", "off"])
+@command("ultrafast", "Switch Ultrafast on or off for this session", _WORDS)
 async def ultrafast(pi: Attached, text: str) -> None:
-    await _toggle(pi, "ultrafast", text)
+    await _switch(pi, "ultrafast", text)
 
 
-@command("flex", "Switch Flex on or off for this session", ["on", "off"])
+@command("flex", "Switch Flex on or off for this session", _WORDS)
 async def flex(pi: Attached, text: str) -> None:
-    await _toggle(pi, "flex", text)
+    await _switch(pi, "flex", text)
 
 
-async def _toggle(pi: Attached, tier: Tier, text: str) -> None:
-    tiers = pi.hub.service(SessionTiers)
-    is_on = pi.hub.service(Tiering).choice(pi.session, pi.folder).tier == tier
-    if switch(text, is_on, f"/{tier} [on|off]"):
-        await tiers.choose(pi, tier)
-    elif is_on:
-        # Ultrafast and Flex never touch the default, on the way out either.
-        await tiers.choose(pi, "standard", persist=tier == "fast")
-    else:
-        pi.notify(tiers.describe(pi))
+async def _switch(pi: Attached, tier: Tier, text: str) -> None:
+    word = text.lower()
+    is_on = SessionScope(pi.hub, pi.session).tier == tier
+    if word == "status" or switch(word, is_on, f"/{tier} [on|off|status]") == is_on:
+        _report(pi)
+        return
+    default = tier == "fast" and _fast_switches_default(pi)
+    if await pi.run("tier.toggle", tier=tier, default=default, only_off=word == "off"):
+        _report(pi)
+
+
+def _fast_switches_default(pi: Attached) -> bool:
+    """Whether the user asked for that, and this session would follow the default."""
+    source = pi.hub.service(Tiering).choice(pi.session, pi.folder).source
+    return pi.settings.pi.persist_tier and source == "global"
+
+
+def _report(pi: Attached) -> None:
+    """Say which tier applies to this session, and where else."""
+    tiering = pi.hub.service(Tiering)
+    decision = tiering.for_session(pi.session)
+    name = decision.requested.title()
+    if decision.requested == "off":
+        pi.notify("No tier is set: requests go untouched.")
+        return
+    if decision.inactive:
+        pi.notify(f"{name} is requested but inactive: {decision.inactive}.", "warning")
+        return
+    choice = tiering.choice(pi.session, pi.folder)
+    reach = _REACH[choice.source]
+    if choice.until:
+        reach += f", for {format_duration(choice.until - time.time())}"
+    pi.notify(f"{name} is on for {reach}. {PRICE_NOTES.get(decision.requested, '')}".strip())

@@ -1,0 +1,70 @@
+"""Whose tier the real pi's forks and sub-agents get."""
+
+import re
+import shutil
+
+from tests.standin import API_KEY, Reply, tool_call
+from tests.standin.faults import Pause
+from tests.support.client import MODEL
+from tests.support.world import REPOSITORY
+
+SUBAGENT = REPOSITORY / ".tools/node_modules/@earendil-works/pi-coding-agent/examples/extensions/subagent"
+AGENT = f"---\nname: scout\ndescription: Looks around\nmodel: openai/{MODEL}\n---\nLook around.\n"
+IN_PROCESS = """import { createAgentSession, SessionManager } from "@earendil-works/pi-coding-agent";
+export default (pi) => pi.registerCommand("inline", {
+  async handler(_, ctx) {
+    const { session } = await createAgentSession({ model: ctx.model, sessionManager: SessionManager.inMemory() });
+    await session.prompt("Look");
+    session.dispose();
+  },
+});"""
+
+
+def sent(standin):
+    return [turn.body.get("service_tier") for turn in standin.turns]
+
+
+def test_sub_agents_run_on_the_tier_that_their_parent_has_now(world, standin):
+    shutil.copytree(SUBAGENT, world.agent_dir / "extensions/subagent")
+    (world.agent_dir / "agents").mkdir()
+    (world.agent_dir / "agents/scout.md").write_text(AGENT)
+    (world.project / "inline.ts").write_text(IN_PROCESS)
+    pi = world.pi_session("-e", world.project / "inline.ts", login=API_KEY)
+    pi.prompt("/fast")
+    pi.prompt("/flex")
+    standin.reply(Reply(tool_call("subagent", {"agent": "scout", "task": "Look"})), "Found it.", "Done.")
+    assert "Found it." in pi.prompt("Delegate").tool_outputs[0]
+    pi.prompt("/inline")
+    assert sent(standin) == ["flex"] * 4
+    assert len({turn["session"] for turn in world.turns(4)}) == 3
+
+
+def test_forks_keep_the_tier_and_new_sessions_do_not(world, standin):
+    world.pitap("tier", "fast")
+    pi = world.pi_session(login=API_KEY)
+    pi.prompt("/openai-tier standard 30m")
+    pi.prompt("One")
+    pi.prompt("Two")
+    first = pi.session_id
+    until = world.json("tier", "--session", first)["until"]
+    pi.command("fork", entryId=pi.command("get_fork_messages")["messages"][-1]["entryId"])
+    pi.prompt("In the fork")
+    assert pi.session_id != first
+    assert world.json("tier", "--session", pi.session_id)["until"] == until
+    world.pi("--fork", pi.command("get_state")["sessionFile"], "In another pi", login=API_KEY)
+    pi.command("new_session")
+    pi.prompt("Afresh")
+    assert sent(standin) == ["default"] * 4 + ["priority"]
+
+
+def test_ttft_is_the_servers_when_a_tier_change_makes_pi_reconnect(world, standin):
+    world.pitap("tier", "fast")
+    pi = world.pi_session()
+    pi.prompt("One")
+    pi.prompt("/fast off")
+    standin.reply(Reply("Slow.", before=Pause(2)))
+    pi.prompt("Two")
+    assert sent(standin) == ["priority", None]
+    said = pi.prompt("/tps").of_type("extension_ui_request")[-1]["message"]
+    # The stand-in waited this long, so a figure in milliseconds timed something else.
+    assert float(re.search(r"TTFT ([\d.]+)s", said)[1]) >= 2
