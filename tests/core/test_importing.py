@@ -30,7 +30,8 @@ def test_every_rule_names_a_real_setting():
         (BETTER, {"serviceTier": "standard", "desiredActive": True}, {"tier": "standard"}),
         (BETTER, {"desiredActive": False, "active": True}, {}),
         (BETTER, {"active": True}, {"tier": "fast"}),
-        (BETTER, {"serviceTier": "fast", "persistState": False}, {"pi.persist_tier": False}),
+        (BETTER, {"serviceTier": "fast", "persistState": False}, {}),
+        (BETTER, {"persistState": True}, {"pi.persist_tier": True}),
         (
             BETTER,
             {"ServiceTier": " Fast", "FOOTER": {"Mode": "Replace"}},

@@ -59,12 +59,17 @@ def test_forks_keep_the_tier_and_new_sessions_do_not(world, standin):
 
 def test_ttft_is_the_servers_when_a_tier_change_makes_pi_reconnect(world, standin):
     world.pitap("tier", "fast")
-    pi = world.pi_session()
-    pi.prompt("One")
-    pi.prompt("/fast off")
-    standin.reply(Reply("Slow.", before=Pause(2)))
-    pi.prompt("Two")
+    pi = world.pi_terminal()
+    pi.wait_for("» Fast")
+    pi.submit("One")
+    pi.wait_for("TTFT")
+    pi.wait_for("Working", gone=True)
+    pi.submit("/fast off")
+    pi.wait_for("Standard is on")
+    standin.reply(Reply("A slow answer.", before=Pause(2)))
+    pi.submit("Two")
+    pi.wait_for("A slow answer.")
+    screen = pi.wait_for("Working", gone=True)
     assert sent(standin) == ["priority", None]
-    said = pi.prompt("/tps").of_type("extension_ui_request")[-1]["message"]
     # The stand-in waited this long, so a figure in milliseconds timed something else.
-    assert float(re.search(r"TTFT ([\d.]+)s", said)[1]) >= 2
+    assert float(re.search(r"TTFT ([\d.]+)s", screen)[1]) >= 2
