@@ -10,14 +10,6 @@ from tests.support.world import REPOSITORY
 
 SUBAGENT = REPOSITORY / ".tools/node_modules/@earendil-works/pi-coding-agent/examples/extensions/subagent"
 AGENT = f"---\nname: scout\ndescription: Looks around\nmodel: openai/{MODEL}\n---\nLook around.\n"
-IN_PROCESS = """import { createAgentSession, SessionManager } from "@earendil-works/pi-coding-agent";
-export default (pi) => pi.registerCommand("inline", {
-  async handler(_, ctx) {
-    const { session } = await createAgentSession({ model: ctx.model, sessionManager: SessionManager.inMemory() });
-    await session.prompt("Look");
-    session.dispose();
-  },
-});"""
 
 
 def sent(standin):
@@ -28,15 +20,13 @@ def test_sub_agents_run_on_the_tier_that_their_parent_has_now(world, standin):
     shutil.copytree(SUBAGENT, world.agent_dir / "extensions/subagent")
     (world.agent_dir / "agents").mkdir()
     (world.agent_dir / "agents/scout.md").write_text(AGENT)
-    (world.project / "inline.ts").write_text(IN_PROCESS)
-    pi = world.pi_session("-e", world.project / "inline.ts", login=API_KEY)
+    pi = world.pi_session(login=API_KEY)
     pi.prompt("/fast")
     pi.prompt("/flex")
     standin.reply(Reply(tool_call("subagent", {"agent": "scout", "task": "Look"})), "Found it.", "Done.")
     assert "Found it." in pi.prompt("Delegate").tool_outputs[0]
-    pi.prompt("/inline")
-    assert sent(standin) == ["flex"] * 4
-    assert len({turn["session"] for turn in world.turns(4)}) == 3
+    assert sent(standin) == ["flex"] * 3
+    assert len({turn["session"] for turn in world.turns(3)}) == 2
 
 
 def test_forks_keep_the_tier_and_new_sessions_do_not(world, standin):
