@@ -21,9 +21,14 @@ ENTER = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up &
 
 def run_isolated(login, *command, turns):
     """With Fast on: the command's `output`, the turns that arrived `upstream`, and the `ledger`."""
+    return run_module_isolated(__name__, login, turns, *command)
+
+
+def run_module_isolated(module, *arguments):
+    """Run a module of the tests in the namespace, and return the JSON that it prints."""
     if sys.platform != "linux" or subprocess.run([*ENTER, "true"], capture_output=True).returncode:
         pytest.skip("this machine cannot make a network namespace")
-    inner = [*ENTER, sys.executable, "-m", __name__, login, str(turns), *map(str, command)]
+    inner = [*ENTER, sys.executable, "-m", module, *map(str, arguments)]
     result = subprocess.run(inner, cwd=REPOSITORY, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)

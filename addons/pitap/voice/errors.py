@@ -27,6 +27,18 @@ def missing_portaudio() -> VoiceError:
     )
 
 
+def no_device(noun: str) -> VoiceError:
+    return VoiceError(f"No {noun} was found. Connect one, and check that `pitap voice devices` lists it.")
+
+
+def no_route_to_pulseaudio() -> VoiceError:
+    return VoiceError(
+        "This system's sound goes through PulseAudio, and ALSA, which voice uses, has no route to it. "
+        "Install `libasound2-plugins` (Debian, Ubuntu) or `alsa-plugins-pulseaudio` (Fedora), and make it "
+        "ALSA's default with the lines `pcm.!default pulse` and `ctl.!default pulse` in ~/.asoundrc."
+    )
+
+
 def dead_microphone() -> VoiceError:
     permit = (
         "Allow your terminal in System Settings > Privacy & Security > Microphone"

@@ -9,7 +9,7 @@ from aiohttp import web
 from ..faults import Status
 from ..routing import route
 
-MODEL = "gpt-live-1-codex"
+MODEL = "gpt-live-1.1-codex"
 VOICES = ("arbor", "breeze", "cove", "ember", "juniper", "maple", "sol", "spruce", "vale")
 CHALLENGE = Status(403, "<html>Just a moment...</html>", {"cf-mitigated": "challenge"})
 LIBRARY_AGENTS = ("python-", "curl/", "node", "undici")

@@ -22,7 +22,7 @@ class VoiceSettings(Section):
     enabled: bool = setting(True, "Whether voice and dictation can be started.", project=ONLY_OFF)
     voice: VoiceName = setting("sol", "The voice of the next call.", project=ANY)
     key: Shortcut = setting("ctrl+x", "In pi, the key that mutes a call, and starts and stops a recording.")
-    model: str = setting("gpt-live-1-codex", "The speech model.", min_length=1)
+    model: str = setting("gpt-live-1.1-codex", "The speech model.", min_length=1)
     input_device: str | None = setting(
         None, "The microphone's name, or a part of it. Unset: the system's default.", min_length=1
     )

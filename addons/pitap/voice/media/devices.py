@@ -1,11 +1,14 @@
 """Finding and opening sound devices through PortAudio."""
 
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Literal
 
-from pitap.voice.errors import VoiceError, missing_portaudio
+from pitap.voice.errors import VoiceError, missing_portaudio, no_device, no_route_to_pulseaudio
 from pitap.voice.media.pcm import BLOCK, RATE, Samples
 from pitap.voice.messages import Device, Devices, Survey
 
@@ -22,16 +25,19 @@ STALLED_AFTER_SECONDS = 5.0
 
 
 def survey(order: Survey) -> Devices:
-    devices = [
-        Device(device["name"], [way for way in NOUNS if device[f"max_{way}_channels"]], [])
-        for device in sounddevice.query_devices()
-    ]
+    """Every device, which of them a call would use, and what stands in its way."""
+    devices = []
+    for device in sounddevice.query_devices():
+        directions: list[str] = [direction for direction in NOUNS if device[f"max_{direction}_channels"]]
+        devices.append(Device(device["name"], directions, chosen_for=[]))
     problems = []
-    for direction, wanted in zip(NOUNS, (order.input_device, order.output_device), strict=True):
+    wanted: dict[Direction, str | None] = {"input": order.input_device, "output": order.output_device}
+    for direction, name in wanted.items():
         try:
-            devices[find(direction, wanted)].chosen_for.append(direction)
+            devices[find(direction, name)].chosen_for.append(direction)
         except VoiceError as error:
-            problems.append(str(error))
+            if str(error) not in problems:
+                problems.append(str(error))
     return Devices(devices, problems)
 
 
@@ -46,23 +52,45 @@ def find(direction: Direction, wanted: str | None) -> int:
         for device in sounddevice.query_devices()
         if device[f"max_{direction}_channels"]
     }
+    if not usable and _pulseaudio_is_out_of_reach():
+        raise no_route_to_pulseaudio()
     if not usable:
-        raise VoiceError(f"No {noun} was found. Connect one, and check that `pitap voice devices` lists it.")
+        raise no_device(noun)
     if wanted is None:
         found = [index for index in usable if index == sounddevice.default.device[direction]]
     else:
-        names = {index: name.casefold() for index, name in usable.items()}
-        found = [index for index, name in names.items() if name == wanted.casefold()][:1] or [
-            index for index, name in names.items() if wanted.casefold() in name
-        ]
+        found = _matching(usable, wanted)
     if len(found) == 1:
         return found[0]
     if wanted is None:
         problem = f"The system has no default {noun}"
+    elif found:
+        problem = f"More than one {noun} matches {wanted!r}"
     else:
-        problem = f"{'More than one' if found else 'No'} {noun} matches {wanted!r}"
+        problem = f"No {noun} matches {wanted!r}"
     choices = ", ".join(repr(usable[index]) for index in found or usable)
     raise VoiceError(f"{problem}. Set `voice.{direction}_device` to one of: {choices}.")
+
+
+def _matching(names: dict[int, str], wanted: str) -> list[int]:
+    """The first device with exactly this name, or else all whose name contains it."""
+    for index, name in names.items():
+        if name.casefold() == wanted.casefold():
+            return [index]
+    return [index for index, name in names.items() if wanted.casefold() in name.casefold()]
+
+
+def _pulseaudio_is_out_of_reach() -> bool:
+    """Whether there is a PulseAudio server that none of ALSA's devices leads to, as in WSLg."""
+    if sys.platform != "linux":
+        return False
+    names = {device["name"] for device in sounddevice.query_devices()}
+    if names & {"pulse", "pipewire"}:
+        return False
+    if os.environ.get("PULSE_SERVER"):
+        return True
+    runtime = os.environ.get("XDG_RUNTIME_DIR")
+    return runtime is not None and Path(runtime, "pulse/native").exists()
 
 
 class Stream:
@@ -107,10 +135,12 @@ class Stream:
 
     @property
     def lost(self) -> bool:
+        """Whether the device has stopped delivering blocks."""
         return self._finished.is_set() or time.monotonic() - self._last_block > STALLED_AFTER_SECONDS
 
     @property
     def dead(self) -> bool:
+        """Whether the microphone has delivered nothing but exact zeros."""
         return not self._alive and self._silent_samples >= DEAD_AFTER_SAMPLES
 
     def close(self) -> None:
@@ -126,4 +156,7 @@ class Stream:
 
     def _exchange(self, heard: Samples, to_play: Samples, *_: object) -> None:
         played = self._capture(heard)
-        to_play[:, 0] = 0 if played is None else played
+        if played is None:
+            to_play[:, 0] = 0
+        else:
+            to_play[:, 0] = played
