@@ -8,7 +8,7 @@ ROOT=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 VENV=$ROOT/.venv
 TOOLS=$ROOT/.tools
 PI_PACKAGE=@earendil-works/pi-coding-agent@1.12.0
-NODE_PACKAGE=node@24
+NODE_PACKAGE=node@26
 
 say() { printf 'pitap: %s\n' "$*" >&2; }
 die() { say "$@"; exit 1; }
@@ -29,25 +29,25 @@ conda_create() {
 
 # Debian's Python lacks ensurepip without python3-venv, and then cannot make a working venv.
 suitable_python() {
-    "$1" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 12))' </dev/null >/dev/null 2>&1
+    "$1" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 14))' </dev/null >/dev/null 2>&1
 }
 
 find_python() {
     local python pyenv=${PYENV_ROOT:-$HOME/.pyenv}/versions
-    for python in python3.13 python3.14 python3.12 python3 \
-        "$pyenv"/3.13*/bin/python "$pyenv"/3.*/bin/python "$TOOLS/python/bin/python"; do
+    for python in python3.14 python3 \
+        "$pyenv"/3.14*/bin/python "$pyenv"/3.*/bin/python "$TOOLS/python/bin/python"; do
         if suitable_python "$python"; then
             echo "$python"
             return
         fi
     done
     if have uv; then
-        uv python find --system 3.13 2>/dev/null && return
-        uv python install 3.13 </dev/null >&2 && uv python find --system 3.13 && return
+        uv python find --system 3.14 2>/dev/null && return
+        uv python install 3.14 </dev/null >&2 && uv python find --system 3.14 && return
     fi
-    conda_create "$TOOLS/python" python=3.13 pip && echo "$TOOLS/python/bin/python" && return
-    die "Python 3.12 or newer, with its venv module, is needed and none was found." \
-        "Install it (macOS: brew install python@3.13), or install uv or micromamba, which can fetch it."
+    conda_create "$TOOLS/python" python=3.14 pip && echo "$TOOLS/python/bin/python" && return
+    die "Python 3.14 or newer, with its venv module, is needed and none was found." \
+        "Install it (macOS: brew install python@3.14), or install uv or micromamba, which can fetch it."
 }
 
 # make_venv FOLDER: keeps a venv that works. One that was moved does not: its scripts name the old place.
@@ -94,7 +94,7 @@ need_node_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     local PATH=$PATH:$TOOLS/npm/bin
-    have npm || conda_create "$TOOLS/npm" nodejs=24 ||
+    have npm || conda_create "$TOOLS/npm" nodejs=26 ||
         die "npm is needed to install ${missing[*]}." \
             "Install Node (macOS: brew install node; Debian: sudo apt-get install npm), then try again."
     say "installing ${missing[*]} into $TOOLS"

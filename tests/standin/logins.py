@@ -30,7 +30,7 @@ def _jwt(claims):
 def _claims(token):
     try:
         return json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return None
 
 

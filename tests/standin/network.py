@@ -54,7 +54,7 @@ class Connection:
             await self._read_head()
             if context := await self._admit():
                 await self._tunnel(context, new_handler(self))
-        except (Dropped, OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError):
+        except Dropped, OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError:
             pass
         finally:
             self.closed_by = self.closed_by or "client"

@@ -4,9 +4,9 @@ import email.parser
 import email.policy
 import gzip
 import json
-import sys
 import time
 import zlib
+from compression import zstd
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,11 +15,6 @@ from aiohttp import web
 
 from . import logins
 from .faults import Status
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 DECODERS = {
     "identity": bytes,
@@ -81,11 +76,11 @@ class Request:
     def decode(self, encoding="identity"):
         try:
             self.content = DECODERS[encoding.lower()](self.raw)
-        except (KeyError, OSError, EOFError, zlib.error, zstd.ZstdError, brotli.error):
+        except KeyError, OSError, EOFError, zlib.error, zstd.ZstdError, brotli.error:
             raise Status.error(400, f"The body is not valid {encoding}.") from None
         try:
             self.body = json.loads(self.content.decode())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             self.body = None
 
     @property

@@ -178,7 +178,7 @@ class StandIn:
                 response = refusal.response()
             request.status = response.status
             return response
-        except (Dropped, ConnectionError):
+        except Dropped, ConnectionError:
             await connection.ended.wait()
             raise asyncio.CancelledError from None
         except Exception:

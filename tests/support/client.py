@@ -16,7 +16,7 @@ from tests.standin.request import zstd
 from .waiting import DEADLINE
 
 MODEL = "gpt-6.1-sol"
-PI_AGENT = "pi/1.12.0 (linux; node/v24.16.0; x64)"
+PI_AGENT = "pi/1.12.0 (linux; node/v26.15.1; x64)"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 FINAL_EVENTS = {"response.completed", "response.incomplete", "response.failed", "response.done", "error"}
 

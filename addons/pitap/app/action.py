@@ -53,7 +53,7 @@ class Reply:
     # What `--json` prints: anything that msgspec can encode.
     data: Any
     # Called in a thread, and only when someone will read it.
-    view: Callable[[], "RenderableType"]
+    view: Callable[[], RenderableType]
     exit_code: int = 0
 
     async def text(self, width: int, color: bool) -> str:
@@ -70,7 +70,7 @@ class Section:
     """A part of `pitap status`."""
 
     data: dict[str, Any] = field(default_factory=dict)
-    rows: list[tuple[str, "RenderableType"]] = field(default_factory=list)
+    rows: list[tuple[str, RenderableType]] = field(default_factory=list)
     order: int = 50
 
 

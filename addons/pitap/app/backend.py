@@ -19,7 +19,7 @@ class Backend:
         self._loading = asyncio.Lock()
         self.credentials = Credentials()
 
-    async def client(self) -> "Client":
+    async def client(self) -> Client:
         async with self._loading:
             if self._client is None:
                 quota = await self._hub.load("pitap.app.quota")

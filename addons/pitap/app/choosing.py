@@ -182,7 +182,7 @@ class DefaultScope(Scope):
         try:
             stored = await asyncio.to_thread(self._switch_file.read_bytes)
             return msgspec.json.decode(stored, type=Switch)
-        except (OSError, msgspec.DecodeError):
+        except OSError, msgspec.DecodeError:
             return None
 
     async def _remember(self, switch: Switch | None) -> None:

@@ -42,7 +42,7 @@ class Hub:
         """pitap's own, to be masked in whatever is shown."""
         return [self.daemon.token, self.daemon.proxy_password] if self.daemon else []
 
-    def service[T](self, make: Callable[["Hub"], T]) -> T:
+    def service[T](self, make: Callable[[Hub], T]) -> T:
         """This hub's one instance of a class, made on first use."""
         if make not in self._services:
             self._services[make] = make(self)
@@ -96,7 +96,7 @@ class Hub:
         await asyncio.to_thread(self.settings.update, changes, project)
         self.settings.get(project)
 
-    async def __aenter__(self) -> "Hub":
+    async def __aenter__(self) -> Hub:
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -82,7 +82,7 @@ class Turns:
         """Record which session a launched pi is in."""
         remember(self._session_of_launch, launch, session_id, _REMEMBERED_LAUNCHES)
 
-    def begin(self, origin: Origin, sent: Payload | None, draft: Draft | None = None) -> "LiveTurn":
+    def begin(self, origin: Origin, sent: Payload | None, draft: Draft | None = None) -> LiveTurn:
         """Start following a request that is about to go upstream."""
         turn = Turn(
             time.time(),

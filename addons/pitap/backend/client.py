@@ -58,7 +58,7 @@ class Answer:
         try:
             large = len(self.body) > _PIECE
             value = await asyncio.to_thread(json.loads, self.body) if large else json.loads(self.body)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             value = None
         if not isinstance(value, dict):
             message = f"The answer from {self.host} is not a JSON object. Try again later."

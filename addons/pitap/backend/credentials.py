@@ -201,7 +201,7 @@ def _read_auth() -> dict[str, Any] | None:
     """None when the file is not a whole JSON object."""
     try:
         auth = json.loads(_auth_file().read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return {}
     except OSError as error:
         raise LoginError(f"Cannot read pi's logins in {_auth_file()}: {error.strerror}.") from None
@@ -243,7 +243,7 @@ def _from_entry(login: Login, entry: dict[str, Any]) -> Credential:
 def _claims(token: str) -> dict[str, Any]:
     try:
         return parse_object(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return {}
 
 
@@ -270,6 +270,6 @@ def _run_auth_check(provider: str) -> str | None:
             capture_output=True,
             timeout=_PI_TIMEOUT,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         raise LoginError(f"pi did not answer. Try `pi auth check --provider {provider}`.") from None
     return text(parse_object(result.stdout).get("credentials")) if result.returncode == 0 else None

@@ -50,7 +50,7 @@ class Classifier:
     model: str
 
     @classmethod
-    def named(cls, name: str) -> "Classifier":
+    def named(cls, name: str) -> Classifier:
         """Any model of a known provider, so that a newer one needs no new pitap."""
         provider, _, model = name.strip().partition("/")
         if provider.lower() not in _PROVIDERS or not re.fullmatch(r"[\w~][\w./:~-]{0,99}", model, re.ASCII):
@@ -77,7 +77,7 @@ class Classifier:
         return await credentials.provider_key(self.provider, self.variable, environ=environ)
 
     async def request(
-        self, client: "Client", credential: Credential, state: object, questions: Questions, timeout: float
+        self, client: Client, credential: Credential, state: object, questions: Questions, timeout: float
     ) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self.model}
         if self.provider == "openai":

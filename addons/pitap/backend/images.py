@@ -33,12 +33,12 @@ def url_for(*, edit: bool) -> str:
 
 
 async def request(
-    client: "Client",
+    client: Client,
     credential: Credential,
     fields: Mapping[str, str],
     data_urls: Sequence[bytes],
     timeout: float,
-) -> "Answer":
+) -> Answer:
     body: dict[str, Any] = {"images": [{"image_url": url} for url in data_urls]} if data_urls else {}
     try:
         return await client.request(

@@ -20,12 +20,12 @@ def url_for(credential: Credential) -> str:
 
 
 def stream(
-    client: "Client",
+    client: Client,
     credential: Credential,
     body: Mapping[str, Any],
     headers: Mapping[str, str],
     timeout: float,
-) -> AbstractAsyncContextManager["Stream"]:
+) -> AbstractAsyncContextManager[Stream]:
     beta = {"OpenAI-Beta": "responses=experimental"} if credential.login == "codex" else {}
     return client.stream(
         "POST",

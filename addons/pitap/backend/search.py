@@ -18,7 +18,7 @@ MAX_ANSWER = 2**20
 
 
 async def request(
-    client: "Client", credential: Credential, body: Mapping[str, Any], timeout: float
+    client: Client, credential: Credential, body: Mapping[str, Any], timeout: float
 ) -> tuple[str, list[dict[str, Any]]]:
     """The text meant for a model, and the list of sources, which is often empty or partial."""
     answer = await client.request("POST", URL, credential, json=body, timeout=timeout, limit=MAX_ANSWER)

@@ -17,7 +17,7 @@ TIMEOUT_SECONDS = 60
 SLOWEST_BYTES_PER_SECOND = 60_000
 
 
-async def transcribe(client: "Client", credential: Credential, wav: bytes) -> str:
+async def transcribe(client: Client, credential: Credential, wav: bytes) -> str:
     """The words in a 16 kHz mono WAV. Empty when there were none."""
     try:
         answer = await post(

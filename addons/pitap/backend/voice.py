@@ -15,7 +15,7 @@ TIMEOUT_SECONDS = 20
 MAX_ANSWER_BYTES = 256 * 2**10
 
 
-async def post(client: "Client", url: str, credential: Credential, **options: "Unpack[Options]") -> "Answer":
+async def post(client: Client, url: str, credential: Credential, **options: Unpack[Options]) -> Answer:
     """A 401 is the one answer that proves nothing was done, so it alone is repeated, with a newer token."""
     try:
         return await client.request("POST", url, credential, **options)
@@ -26,7 +26,7 @@ async def post(client: "Client", url: str, credential: Credential, **options: "U
 
 
 async def dial(
-    client: "Client",
+    client: Client,
     credential: Credential,
     offer: str,
     *,

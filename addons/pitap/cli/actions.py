@@ -51,11 +51,11 @@ def working_folder() -> str | None:
     """None where it cannot hold a project: it has been deleted, or its name is not text."""
     try:
         return str(Path.cwd()).encode().decode()
-    except (FileNotFoundError, UnicodeError):
+    except FileNotFoundError, UnicodeError:
         return None
 
 
-def with_hub[T](work: Callable[["Hub"], Awaitable[T]]) -> T:
+def with_hub[T](work: Callable[[Hub], Awaitable[T]]) -> T:
     """Run in this process, with a hub of its own."""
     import asyncio
 

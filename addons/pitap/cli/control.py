@@ -36,7 +36,7 @@ def lines(paths: Paths, path: str, body: object) -> Generator[bytes]:
 def running(paths: Paths) -> DaemonInfo | None:
     try:
         post(paths, "/ping", {}, timeout=10)
-    except (NotRunning, Ended):
+    except NotRunning, Ended:
         return None
     return daemon_file.read(paths)
 

@@ -62,7 +62,7 @@ def stop(paths: Paths) -> bool:
     finishing = 0
     try:
         finishing = control.post(paths, "/stop", {}, timeout=10).get("finishing")
-    except (control.NotRunning, control.Ended):
+    except control.NotRunning, control.Ended:
         return False
     except control.NoAnswer as stuck:
         import signal

@@ -1,18 +1,13 @@
 """HTTP content codings, decoded piece by piece and never beyond a limit."""
 
 import os
-import sys
+from compression import zstd
 from typing import Any
 
 import brotli
 from zlib_ng import zlib_ng
 
 from pitap.core.errors import Uneditable
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # How many cores compress one large body.
 CORES = min(4, os.cpu_count() or 1)

@@ -27,7 +27,7 @@ def number(value: object) -> float | None:
         return None
     try:
         parsed = float(value)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return parsed if abs(parsed) < 2**53 else None
 
@@ -52,6 +52,6 @@ def parse_object(data: bytes) -> dict[str, Any]:
     """Empty unless the data is a JSON object. The standard parser accepts lone surrogates."""
     try:
         value = json.loads(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return value if isinstance(value, dict) else {}

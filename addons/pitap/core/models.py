@@ -41,7 +41,7 @@ def family(model: str) -> str:
     return "gpt-5.6-sol" if name == "gpt-5.6" else name
 
 
-def override(settings: "Settings", login: Login | None, model: str) -> "ModelOverride | None":
+def override(settings: Settings, login: Login | None, model: str) -> ModelOverride | None:
     names = [model, family(model)]
     if login:
         names = [f"{provider_of(login)}/{name}" for name in names] + names

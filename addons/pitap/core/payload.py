@@ -40,7 +40,7 @@ class Payload:
         raw = self.members.get(key)
         return items(raw) if raw is not None and _starts(raw, b"[") else []
 
-    def edited(self, updates: Mapping[str, Raw | None]) -> "Payload":
+    def edited(self, updates: Mapping[str, Raw | None]) -> Payload:
         """A copy with these members set, or removed where the value is None."""
         result = object.__new__(Payload)
         pieces: list[bytes | Raw] = []

@@ -24,7 +24,7 @@ class Session:
     tier: Tier | None = None
     tier_until: float | None = None
     # The session that started this one as a sub-agent.
-    parent: "Session | None" = None
+    parent: Session | None = None
     # The mark in the proxy URL of the pi that is attached for it.
     launch: str | None = None
     # Whether a bridge is connected for it.
@@ -32,14 +32,14 @@ class Session:
     last_seen: float = 0.0
     in_flight: Exchange | None = None
 
-    def lineage(self) -> Iterator["Session"]:
+    def lineage(self) -> Iterator[Session]:
         """This session, its parent, its parent's parent and so on."""
         session: Session | None = self
         while session:
             yield session
             session = session.parent
 
-    def follow(self, parent: "Session | None") -> None:
+    def follow(self, parent: Session | None) -> None:
         """Become a sub-agent of `parent`, unless that would make this session its own ancestor."""
         if parent and self in parent.lineage():
             return

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pitap.core.settings.tier import Tier
 
-WIRE_VALUES: "dict[Tier, str]" = {
+WIRE_VALUES: dict[Tier, str] = {
     "standard": "default",
     "fast": "priority",
     "ultrafast": "ultrafast",
@@ -13,7 +13,7 @@ WIRE_VALUES: "dict[Tier, str]" = {
 }
 
 
-def tier_of(value: str | None) -> "Tier | None":
+def tier_of(value: str | None) -> Tier | None:
     """The tier that a wire value stands for. Absent and `auto` count as Standard."""
     if value in (None, "auto"):
         return "standard"

@@ -48,7 +48,7 @@ class Tracker:
         """Take one event's JSON, and return its type. This runs for every event, so it parses little."""
         try:
             head = _decode_head(data)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeError, RecursionError:
             loose = parse_object(data)
             head = _Head(name(loose.get("type")) or "", loose.get("delta"))
         exchange, turn = self.exchange, self.turn

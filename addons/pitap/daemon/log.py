@@ -15,7 +15,7 @@ _MAX_BYTES = 2**20
 
 
 class _Scrubbed(logging.handlers.QueueHandler):
-    def __init__(self, hub: Hub, records: "queue.Queue[logging.LogRecord]") -> None:
+    def __init__(self, hub: Hub, records: queue.Queue[logging.LogRecord]) -> None:
         super().__init__(records)
         self._hub = hub
 

@@ -72,7 +72,7 @@ class Attached:
     def settings(self) -> Settings:
         return self.hub.settings.get(self.folder)
 
-    def part[T](self, make: Callable[["Attached"], T]) -> T:
+    def part[T](self, make: Callable[[Attached], T]) -> T:
         """This session's one instance of a class, made on first use."""
         if make not in self._parts:
             self._parts[make] = make(self)

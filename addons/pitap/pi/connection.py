@@ -179,7 +179,7 @@ class Connection:
             async with self._drawing:
                 drawn = await tools.card(name, data, width=width, color=self._color, expanded=expanded)
             return drawn.split("\n")
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             # The session file may hold another extension's result under the same name.
             raise PitapError("This result has no card.") from None
 

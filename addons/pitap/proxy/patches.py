@@ -60,7 +60,7 @@ def uninstall() -> None:
     vars(websocket)["WebsocketLayer"] = _StockWebsocketLayer
 
 
-def handler_of(client: connection.Client) -> "Handler":
+def handler_of(client: connection.Client) -> Handler:
     return Handler.by_client[client.id]
 
 
@@ -129,7 +129,7 @@ class Handler(_StockHandler):
 
     dialer: ClassVar[Dialer]
     methods: ClassVar[Callable[[str], list[Callable[..., Any]]] | None]
-    by_client: ClassVar[WeakValueDictionary[str, "Handler"]] = WeakValueDictionary()
+    by_client: ClassVar[WeakValueDictionary[str, Handler]] = WeakValueDictionary()
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)  # type: ignore[no-untyped-call]

@@ -37,7 +37,7 @@ class Outgoing:
     note: str | None = None
 
     @classmethod
-    def untouched(cls, hub: Hub, origin: Origin, payload: Payload | None, cause: Exception) -> "Outgoing":
+    def untouched(cls, hub: Hub, origin: Origin, payload: Payload | None, cause: Exception) -> Outgoing:
         if isinstance(cause, Uneditable):
             hub.faults.report("uneditable request", cause)
             return cls(origin, payload, note=f"forwarded untouched: {cause}")

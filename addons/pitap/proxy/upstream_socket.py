@@ -53,7 +53,7 @@ class UpstreamSocket:
         self._reading = hub.spawn(self._read(early), "websocket")
 
     @classmethod
-    async def open(cls, hub: Hub, host: str, path: str, headers: Headers) -> "UpstreamSocket":
+    async def open(cls, hub: Hub, host: str, path: str, headers: Headers) -> UpstreamSocket:
         """Raises OSError. No request has been sent by then."""
         key, link = generate_key(), await hub.service(Dialer).open(host, 443, True)
         own = {
@@ -158,7 +158,7 @@ class UpstreamSocket:
                 if closing:
                     return
                 data = await _read_some(self._link)
-        except (OSError, Uneditable):
+        except OSError, Uneditable:
             pass
         finally:
             self._end()
@@ -195,5 +195,5 @@ async def _read_head(link: Link) -> tuple[int, dict[str, str], bytes]:
     try:
         headers = http.client.parse_headers(io.BytesIO(fields))
         return int(line.split()[1]), {name.lower(): value for name, value in headers.items()}, rest
-    except (http.client.HTTPException, IndexError, ValueError):
+    except http.client.HTTPException, IndexError, ValueError:
         raise ConnectionError("the answer to the upgrade is not HTTP") from None

@@ -30,7 +30,7 @@ def expiry(paths: Paths) -> datetime | None:
         pem = leaf_file(paths).read_bytes()
         serialization.load_pem_private_key(pem, None)
         leaf, _ = x509.load_pem_x509_certificates(pem)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return leaf.not_valid_after_utc if leaf.not_valid_before_utc <= datetime.now(UTC) else None
 

@@ -118,7 +118,7 @@ def look(path: Path) -> os.stat_result | None:
     """What is at `path`, without following a link there."""
     try:
         return path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
 
 

@@ -22,5 +22,5 @@ def read(paths: Paths) -> DaemonInfo | None:
     try:
         stored = json.loads(paths.daemon.read_bytes())
         return DaemonInfo(*(stored[name] for name in DaemonInfo._fields))
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None

@@ -22,7 +22,7 @@ class Paths:
         self.listener = state / "listener.json"
 
     @classmethod
-    def from_environment(cls) -> "Paths":
+    def from_environment(cls) -> Paths:
         if home := _folder("PITAP_HOME"):
             return cls(home, home)
         import platformdirs

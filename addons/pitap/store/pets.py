@@ -21,7 +21,7 @@ def installed(folder: Path) -> list[Pet]:
     """Every pet in `folder`, ready or not, in order of name."""
     try:
         homes = [home for home in folder.iterdir() if home.is_dir() and not home.is_symlink()]
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     except OSError as error:
         raise PetError(f"Cannot read {folder}: {error.strerror}.") from None

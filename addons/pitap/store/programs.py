@@ -11,7 +11,7 @@ from pitap.core.errors import PitapError
 from pitap.core.wiring import unwired
 from pitap.store.paths import pi_agent_dir
 
-INSTALL_PI = "With Node 22.19 or newer, run: npm install -g @earendil-works/pi-coding-agent@latest"
+INSTALL_PI = "With Node 26, run: npm install -g @earendil-works/pi-coding-agent@latest"
 
 
 def find_pi() -> tuple[list[str], dict[str, str]]:

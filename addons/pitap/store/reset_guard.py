@@ -78,7 +78,7 @@ class Guard:
             return GuardState()
         except OSError as error:
             raise self._unreadable(error.strerror) from None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             stored = None
         if not isinstance(stored, dict):
             raise self._unreadable("it is not a file with a JSON object")

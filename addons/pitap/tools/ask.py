@@ -171,7 +171,7 @@ class _Reader:
     def answer(self) -> str:
         return "".join(self._pieces)
 
-    async def read(self, stream: "Stream") -> None:
+    async def read(self, stream: Stream) -> None:
         async for data in stream.events():
             kind = self._tracker.event(data, time.monotonic())
             if kind in ("response.output_text.delta", "response.refusal.delta"):
@@ -210,7 +210,7 @@ class _Reader:
             self.error = "The model finished without writing an answer."
 
 
-def card(output: Output, expanded: bool) -> "RenderableType":
+def card(output: Output, expanded: bool) -> RenderableType:
     from rich.console import Group
     from rich.text import Text
 

@@ -71,7 +71,7 @@ class Request(Parameters):
         try:
             asked = {key: data.get(key) for key in ("state", "questions")}
             size = len(json.dumps(asked, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise ValueError(
                 "the input is nested too deeply, or has a value that JSON cannot carry"
             ) from None
@@ -136,7 +136,7 @@ async def _classify(classifier: Classifier, request: Request, context: Context, 
     output["answers"], output["status"] = classifier.answers(document, questions), "ok"
 
 
-def card(output: Output, expanded: bool) -> "RenderableType":
+def card(output: Output, expanded: bool) -> RenderableType:
     from rich.console import Group
     from rich.text import Text
 

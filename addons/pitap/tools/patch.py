@@ -65,7 +65,7 @@ async def _run(parameters: PatchParameters, context: Context) -> Result[Patched]
     return Result(patched["summary"], patched)
 
 
-def _card(patched: Patched, expanded: bool) -> "RenderableType":
+def _card(patched: Patched, expanded: bool) -> RenderableType:
     from pitap.tools.kit.diffs import card
 
     return card(patched, expanded)

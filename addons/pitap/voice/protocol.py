@@ -114,7 +114,7 @@ def parse(data: str) -> Event | None:
     """None for a malformed message and for the many types that need no action."""
     try:
         return _EVENTS.decode(data)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return None
 
 

@@ -58,7 +58,7 @@ def _check(body, edit):
             found = Image.open(
                 io.BytesIO(base64.b64decode(data, validate=True)), formats=("PNG", "JPEG", "WEBP")
             )
-        except (OSError, binascii.Error):
+        except OSError, binascii.Error:
             found = None
         if not found or head != f"data:image/{found.format.lower()};base64":
             raise Status.error(400, "Invalid image.", param="images")

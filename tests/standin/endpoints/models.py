@@ -13,7 +13,7 @@ def _version(text):
 async def codex_catalog(request):
     try:
         client = _version(request.query["client_version"])
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise Status(400, {"detail": "client_version is required, as in 1.2.3"}) from None
     models = request.standin.catalog.models.values()
     return {"models": [model for model in models if _version(model["minimal_client_version"]) <= client]}

@@ -76,7 +76,7 @@ async def transcribe(request):
     try:
         with wave.open(io.BytesIO(parts["file"].get_payload(decode=True))) as wav:
             shape, samples = wav.getparams()[:3], wav.readframes(wav.getnframes())
-    except (wave.Error, EOFError):
+    except wave.Error, EOFError:
         raise Status(400, {"detail": "Not a WAV file."}) from None
     if shape != (1, 2, 16000):
         raise Status(400, {"detail": "Expected mono, 16 bits, 16 kHz."})

@@ -113,7 +113,7 @@ async def consume(request):
         raise Status(415, {"detail": "The body must be JSON"})
     try:
         key = uuid.UUID(request.body["redeem_request_id"])
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         raise Status(400, {"detail": "redeem_request_id must be a UUID"}) from None
     if key in wham.keys:
         return {"code": "already_redeemed"}

@@ -119,7 +119,7 @@ async def _state(call: Call, *notes: str) -> Reply:
 
 def _view(
     data: dict[Kind, dict[str, Any]], lifts: dict[Kind, str | None], notes: tuple[str, ...], now: float
-) -> "RenderableType":
+) -> RenderableType:
     from rich.console import Group
     from rich.text import Text
 

@@ -37,7 +37,7 @@ async def show(call: Call, *, turn: int | None = None, limit: int = 1, whole: bo
     data = await asyncio.to_thread(lambda: [_data(one, whole, hub.secrets) for one in recent])
     if not recent:
         return Reply(data, lambda: "No request is in memory. `pitap log` lists earlier turns.")
-    return Reply(data, lambda: Group(*map(_view, recent, data)))
+    return Reply(data, lambda: Group(*map(_view, recent, data, strict=True)))
 
 
 def _data(exchange: Exchange, whole: bool, secrets: list[str]) -> dict[str, Any]:

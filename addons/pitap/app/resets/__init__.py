@@ -36,7 +36,7 @@ class Resets:
         # The latest list of each account. Good for showing; an attempt always lists again.
         self.listings: dict[str, Listing] = {}
 
-    async def open(self, account: str | None) -> "Bank":
+    async def open(self, account: str | None) -> Bank:
         credential = await self._hub.service(Backend).credentials.get("codex", account)
         return Bank(self._hub, credential)
 

@@ -42,7 +42,7 @@ class HubContext(Context):
         bound = functools.partial(work, *args, **kwargs)
         return await asyncio.to_thread(lambda: worker.call(bound) if self.hub.daemon else bound())
 
-    async def client(self) -> "Client":
+    async def client(self) -> Client:
         return await self.hub.service(Backend).client()
 
     async def default_codex_model(self, credential: Credential) -> str:

@@ -52,7 +52,7 @@ def _from_microphone(device: str | None) -> str:
     return dictated[0]
 
 
-async def _from_file(hub: "Hub", file: BinaryIO) -> str:
+async def _from_file(hub: Hub, file: BinaryIO) -> str:
     from pitap.voice.dictation import MIN_SECONDS
     from pitap.voice.errors import missing_extra
     from pitap.voice.service import Service

@@ -22,7 +22,7 @@ def command(live: bool, as_json: bool) -> None:
     from pitap.cli.doctor import findings
     from pitap.core.render import render
 
-    async def examine(hub: "Hub") -> list[findings.Finding]:
+    async def examine(hub: Hub) -> list[findings.Finding]:
         checks = await hub.load(f"pitap.cli.doctor.{'live' if live else 'local'}")
         return await findings.gather(checks.checks(hub))
 

@@ -41,7 +41,7 @@ def _choice(*words: str) -> click.Choice[str]:
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 def command(
-    by: "Grouping | None",
+    by: Grouping | None,
     since: str | None,
     until: str | None,
     window: str | None,

@@ -104,7 +104,7 @@ def devices(as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _settings() -> "VoiceSettings":
+def _settings() -> VoiceSettings:
     from pitap.store.settings import SettingsStore
 
     return SettingsStore(Paths.from_environment()).get(Path.cwd()).voice

@@ -36,7 +36,9 @@ async def gather(checks: Mapping[str, Awaitable[Iterable[Finding]]]) -> list[Fin
         return found
 
     return [
-        finding for found in await asyncio.gather(*map(run, checks, checks.values())) for finding in found
+        finding
+        for found in await asyncio.gather(*map(run, checks, checks.values(), strict=True))
+        for finding in found
     ]
 
 

@@ -19,7 +19,7 @@ class Period:
     def __contains__(self, moment: float) -> bool:
         return self.since <= moment < self.until
 
-    def __and__(self, other: "Period") -> "Period":
+    def __and__(self, other: Period) -> Period:
         return Period(max(self.since, other.since), min(self.until, other.until))
 
     @property
@@ -61,7 +61,7 @@ def parse(text: str, now: float) -> Period:
             moment = datetime.fromisoformat(word.upper()).timestamp()
         else:
             return _day(date.fromisoformat(word))
-    except (UsageError, ValueError, OverflowError, OSError):
+    except UsageError, ValueError, OverflowError, OSError:
         raise UsageError(
             f"{text[:60]!r} is not a time. Write it like 7d, 12h, today, yesterday, 2027-01-31, "
             "'2027-01-31 14:00' or all."

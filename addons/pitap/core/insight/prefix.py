@@ -35,7 +35,7 @@ class Item(NamedTuple):
     # What a `configuration_update` sets.
     effort: str | None = None
 
-    def matches(self, later: "Item") -> bool:
+    def matches(self, later: Item) -> bool:
         if self.digest is None or later.digest is None:
             return (self.kind, self.gist) == (later.kind, later.gist)
         return self.digest == later.digest

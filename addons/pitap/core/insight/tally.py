@@ -26,7 +26,7 @@ class Tally:
     ttfts_ms: list[float] = field(default_factory=list)
     speeds: list[float] = field(default_factory=list)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         for name in _FIGURES:
             if (theirs := getattr(other, name)) is not None:
                 setattr(self, name, (getattr(self, name) or 0) + theirs)

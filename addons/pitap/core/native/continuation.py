@@ -59,7 +59,7 @@ class Chain:
         if word(response.get("status")) in (None, "completed"):
             self.response_id = word(response.get("id"))
 
-    def shortened(self, later: "Chain") -> dict[str, Raw] | None:
+    def shortened(self, later: Chain) -> dict[str, Raw] | None:
         """The later request with only its new input, if it extends this one and its answer exactly."""
         sent, known = len(self.input), len(self.input) + len(self.output)
         fixed = (self.members.keys() | later.members.keys()) if known else _FIXED_BY_PREWARM
@@ -68,7 +68,7 @@ class Chain:
             and len(later.input) > known
             and all(self.members.get(k) == later.members.get(k) for k in fixed if k not in _FREE_TO_CHANGE)
             and later.input[:sent] == self.input
-            and all(map(_is_replay, later.input[sent:known], self.output))
+            and all(map(_is_replay, later.input[sent:known], self.output, strict=False))
         )
         if not extends:
             return None
@@ -86,5 +86,5 @@ def _same(replayed: Any, generated: Any) -> bool:
         keys = (replayed.keys() | (generated.keys() & _MEANING)) - {"status"}
         return all(_same(replayed.get(key), generated.get(key)) for key in keys)
     if isinstance(replayed, list) and isinstance(generated, list):
-        return len(replayed) == len(generated) and all(map(_same, replayed, generated))
+        return len(replayed) == len(generated) and all(map(_same, replayed, generated, strict=False))
     return bool(replayed == generated) or (replayed in (None, []) and generated in (None, []))

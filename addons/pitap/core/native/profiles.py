@@ -43,7 +43,7 @@ class Target:
     login: Login | None = None
 
     @classmethod
-    def at(cls, host: str, login: Login, model: str) -> "Target":
+    def at(cls, host: str, login: Login, model: str) -> Target:
         path = "backend-api" if host == CODEX_HOST else "v1"
         return cls(provider_of(login), model, f"https://{host}/{path}", login)
 

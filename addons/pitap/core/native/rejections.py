@@ -32,7 +32,7 @@ class Failure:
     message: str
 
     @classmethod
-    def read(cls, data: bytes, status: int | None = None) -> "Failure":
+    def read(cls, data: bytes, status: int | None = None) -> Failure:
         """From an HTTP error's body, an `error` event or a `response.failed` event."""
         document = parse_object(data)
         error: dict[str, Any] = member(member(document, "response"), "error") or member(document, "error")

@@ -35,7 +35,7 @@ def edit(text: str, chunks: list[Chunk]) -> Edited:
     )
     mark = _BOM if text.startswith(_BOM) and not spelled else ""
     lines, endings, newline = _split(text.removeprefix(mark))
-    whole = list(map(operator.add, lines, endings))
+    whole = list(map(operator.add, lines, endings, strict=False))
 
     result: list[str] = []
     hunks = []

@@ -82,7 +82,7 @@ class Bucket:
         """Whether the window has reset since it was read, so that its percentage says nothing."""
         return window.reset_at is not None and self.at < window.reset_at <= now
 
-    def over(self, older: "Bucket") -> "Bucket":
+    def over(self, older: Bucket) -> Bucket:
         lengths = {window.seconds for window in self.windows}
         kept = [
             window
@@ -170,7 +170,7 @@ class Reading:
             return False
         return self.at is not None and 0 <= now - self.at < max_age
 
-    def over(self, older: "Reading", now: float) -> "Reading":
+    def over(self, older: Reading, now: float) -> Reading:
         """This reading, with the older one's values where it has none."""
         buckets = dict(self.buckets)
         for key, old in older.buckets.items():

@@ -113,7 +113,7 @@ def _parse_time(value: object) -> float | None:
     try:
         parsed = datetime.fromisoformat(text(value) or "")
         return moment_of(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

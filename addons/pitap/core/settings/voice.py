@@ -37,7 +37,7 @@ class VoiceSettings(Section):
         20.0, "How long to wait for a call's audio before falling back to dictation.", ge=1, le=60
     )
 
-    def overridden(self, changes: dict[str, str]) -> "VoiceSettings":
+    def overridden(self, changes: dict[str, str]) -> VoiceSettings:
         """With a command's options in place of the settings of the same names."""
         try:
             return VoiceSettings.model_validate(self.model_dump() | changes)

@@ -33,7 +33,7 @@ class Stop(msgspec.Struct, tag=True):
     pass
 
 
-async def _controller(hub: Hub) -> "Voice":
+async def _controller(hub: Hub) -> Voice:
     await hub.load("pitap.pi.voice")
     from pitap.voice.controller import Voice
 
@@ -62,7 +62,7 @@ class Control(Endpoint):
 class Face(Guarded, tornado.websocket.WebSocketHandler):
     """Voice ends when this socket does, so a killed or suspended panel leaves no microphone open."""
 
-    _sitting: "Sitting | None" = None
+    _sitting: Sitting | None = None
 
     @property
     def ping_interval(self) -> float:
@@ -88,7 +88,7 @@ class Face(Guarded, tornado.websocket.WebSocketHandler):
         if self._sitting:
             self._sitting.stop()
 
-    def _begin(self, voice: "Voice", begin: Begin) -> "Sitting":
+    def _begin(self, voice: Voice, begin: Begin) -> Sitting:
         from pitap.pi.voice import start
 
         settings = self.hub.settings.get(Path(begin.folder)).voice
@@ -99,7 +99,7 @@ class Face(Guarded, tornado.websocket.WebSocketHandler):
             return start(pi, settings, begin.mode, self._tell)
         raise UsageError("That pi session has ended. `pitap voice status` lists the others.")
 
-    def _tell(self, news: "News") -> None:
+    def _tell(self, news: News) -> None:
         # The panel may go at any moment, and `on_close` deals with that.
         with contextlib.suppress(tornado.websocket.WebSocketClosedError):
             sending = self.write_message(msgspec.json.encode(news))

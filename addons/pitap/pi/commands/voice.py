@@ -75,19 +75,19 @@ async def _save(pi: Attached, name: str, value: str) -> None:
     await pi.hub.change_settings({f"voice.{name}": value})
 
 
-async def _controller(pi: Attached) -> "Voice":
+async def _controller(pi: Attached) -> Voice:
     await pi.hub.load("pitap.pi.voice")
     from pitap.voice.controller import Voice
 
     return pi.hub.service(Voice)
 
 
-def _here(pi: Attached, voice: "Voice") -> "Sitting | None":
+def _here(pi: Attached, voice: Voice) -> Sitting | None:
     sitting = voice.current
     return sitting if sitting and sitting.agent and sitting.agent.id == pi.id else None
 
 
-async def _start(pi: Attached, mode: "Mode", *, panel_keys: bool = False) -> None:
+async def _start(pi: Attached, mode: Mode, *, panel_keys: bool = False) -> None:
     from pitap.pi.voice import start
 
     if not pi.tui:
@@ -102,7 +102,7 @@ async def _start(pi: Attached, mode: "Mode", *, panel_keys: bool = False) -> Non
     return None
 
 
-def _status(pi: Attached, voice: "Voice") -> None:
+def _status(pi: Attached, voice: Voice) -> None:
     from pitap.voice.view import summary
 
     settings = pi.settings.voice

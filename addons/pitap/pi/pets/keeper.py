@@ -114,7 +114,7 @@ class Keeper:
                 self._pi.notify(f"The pet cannot be shown. {error}", "warning")
             self._problem = str(error)
 
-    def _terminal(self) -> "Terminal":
+    def _terminal(self) -> Terminal:
         from pitap.core.terminal_images import Terminal
 
         seen = self._pi.terminal

@@ -30,7 +30,7 @@ class Layout:
     width: int
 
     @classmethod
-    def of(cls, settings: PetSettings, width: int) -> "Layout":
+    def of(cls, settings: PetSettings, width: int) -> Layout:
         columns = min(settings.size, _BADGE_COLUMNS) if settings.placement == "badge" else settings.size
         if settings.placement not in ("stacked", "habitat") and width >= columns + _ROOM_BESIDE:
             return cls(settings.placement, columns, width)

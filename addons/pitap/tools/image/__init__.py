@@ -68,7 +68,7 @@ class Request(Parameters):
         return f"{width}x{height}"
 
     @model_validator(mode="after")
-    def _check(self) -> "Request":
+    def _check(self) -> Request:
         if not self.prompt.strip():
             raise ValueError("the prompt is empty")
         if self.action == "edit" and not (self.images or self.recent_images):
@@ -117,7 +117,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
     context.turn.status = answer.status
     try:
         made = await context.offload(delivery.deliver, answer.body, target)
-    except (worker.Died, OSError):
+    except worker.Died, OSError:
         # The picture is paid for, which matters more than a pause in the proxy.
         made = await asyncio.to_thread(delivery.deliver, answer.body, target)
     read_usage(context.turn, made.usage)
@@ -159,7 +159,7 @@ def _facts(output: Output) -> list[tuple[str, str]]:
     return [*rows, ("Revised prompt", output["revised_prompt"])] if output["revised_prompt"] else rows
 
 
-def card(output: Output, expanded: bool) -> "RenderableType":
+def card(output: Output, expanded: bool) -> RenderableType:
     from rich.console import Group
     from rich.text import Text
 

@@ -52,7 +52,7 @@ def deliver(body: bytes, target: Destination) -> Delivered:
         data = (
             first if (image.format or "").lower() == target.format else pictures.encode(image, target.format)
         )
-    except (OSError, ValueError, MemoryError):
+    except OSError, ValueError, MemoryError:
         kept = kept_at(rescue(first, ".png", target.state))
         raise PitapError(
             f"The image cannot be converted to {target.format}. The original is {kept}."

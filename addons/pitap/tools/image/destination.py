@@ -32,7 +32,7 @@ class Destination:
     state: Path
 
 
-def choose(request: "Request", context: Context) -> Destination:
+def choose(request: Request, context: Context) -> Destination:
     if request.output_path and (request.save or request.save_dir):
         raise UsageError("Give either an output path or a save mode and folder, not both.")
     kind = request.output_format or context.settings.image.format
@@ -52,7 +52,7 @@ def choose(request: "Request", context: Context) -> Destination:
     return Destination(path, kind, request.overwrite, context.paths.state)
 
 
-def _folder(request: "Request", context: Context) -> Path | None:
+def _folder(request: Request, context: Context) -> Path | None:
     settings, project = context.settings.image, context.caller.folder
     mode = request.save or ("custom" if request.save_dir else settings.save)
     if request.save_dir and mode != "custom":

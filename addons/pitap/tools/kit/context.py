@@ -84,7 +84,7 @@ class Context(ABC):
         turn.status, turn.error = error.status or turn.status, error.code or type(error).__name__
 
     @abstractmethod
-    async def client(self) -> "Client":
+    async def client(self) -> Client:
         """The HTTP client, which also holds the credentials."""
 
     @abstractmethod

@@ -54,7 +54,7 @@ def size(patch: str, folder: Path | None) -> int:
     for section in parse(patch):
         try:
             total += confine(folder, section.path).stat().st_size
-        except (UsageError, OSError, UnicodeEncodeError):
+        except UsageError, OSError, UnicodeEncodeError:
             continue
     return total
 

@@ -67,7 +67,7 @@ def prepare(data: bytes, name: str, longest_edge: int | None = None) -> Picture:
     return Picture(f"image/{kind}", image.width, image.height, encoded, full_size)
 
 
-def decode(data: bytes, name: str) -> "Image":
+def decode(data: bytes, name: str) -> Image:
     """Decodes every pixel of the first frame, so a truncated file fails here."""
     from PIL import Image, UnidentifiedImageError
 
@@ -86,7 +86,7 @@ def decode(data: bytes, name: str) -> "Image":
     return image
 
 
-def encode(image: "Image", kind: str) -> bytes:
+def encode(image: Image, kind: str) -> bytes:
     """As `png`, `jpeg` or `webp`. JPEG has no transparency, so it gets a white background."""
     from PIL import Image
 
@@ -98,7 +98,7 @@ def encode(image: "Image", kind: str) -> bytes:
     return buffer.getvalue()
 
 
-def _true_colour(image: "Image") -> "Image":
+def _true_colour(image: Image) -> Image:
     if image.mode == "I;16":
         # A plain conversion would clip sixteen-bit grey to white.
         image = image.point(lambda value: value / 257)

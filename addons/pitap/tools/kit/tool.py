@@ -70,7 +70,7 @@ class Tool[P: Parameters, D]:
     output: type[D]
     run: Callable[[P, Context], Awaitable[Result[D]]]
     # Given the data and whether to show all of it. Called in a thread.
-    card: Callable[[D, bool], "RenderableType"]
+    card: Callable[[D, bool], RenderableType]
     # Whether models get it. The session is None over HTTP and MCP. The user can always call it.
     enabled: Callable[[Settings, Session | None], bool]
     # The setting to name when a model's call is refused.

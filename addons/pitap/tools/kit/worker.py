@@ -32,7 +32,7 @@ def call[T](work: Callable[[], T]) -> T:
         try:
             value: T
             value, error = pickle.load(process.stdout)
-        except (EOFError, pickle.UnpicklingError):
+        except EOFError, pickle.UnpicklingError:
             raise Died(f"pitap's worker process ended early, with status {process.wait()}.") from None
     if error:
         raise error

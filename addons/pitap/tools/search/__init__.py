@@ -95,7 +95,7 @@ def digest(
     )
 
 
-def card(output: Output, expanded: bool) -> "RenderableType":
+def card(output: Output, expanded: bool) -> RenderableType:
     from pitap.tools.search import cards
 
     return cards.results(output["blocks"], output["missing"] + output["notes"], expanded)

@@ -93,7 +93,7 @@ class Request(Parameters):
         return {family: items for family, items in given.items() if items and isinstance(items, list)}
 
     @model_validator(mode="after")
-    def _check(self) -> "Request":
+    def _check(self) -> Request:
         commands = self.commands()
         if not commands:
             raise ValueError("give a query, or at least one command such as search_query or open")

@@ -51,7 +51,7 @@ def convert(file: BinaryIO, name: str) -> Recorded:
                 clip.add(frame)
                 if len(clip) > MAX_BYTES + PADDING_BYTES:
                     raise VoiceError(f"{name} is longer than five minutes. Split it into shorter parts.")
-    except (av.FFmpegError, ValueError, OSError):
+    except av.FFmpegError, ValueError, OSError:
         raise VoiceError(
             f"{name} is damaged or is not audio. Give an audio file such as WAV, MP3, M4A or FLAC."
         ) from None

@@ -59,7 +59,7 @@ class OpusTrack(MediaStreamTrack):
             "compression_level": "3",
         }
 
-    async def recv(self) -> "av.Packet[Any]":
+    async def recv(self) -> av.Packet[Any]:
         (packet,) = self._codec.encode(to_frame(await self._next_block(), self._position))
         packet.pts = self._position
         packet.time_base = TIME_BASE
