@@ -13,7 +13,7 @@ from tests.support import wait_until
 from tests.support.world import PI
 
 PRINT_ENVIRONMENT = shlex.join([sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"])
-CODEX_MODEL = ("--model", "openai-codex/gpt-6.1-sol")
+CODEX_MODEL = ("--model", "openai-codex/gpt-6.2-sol")
 
 
 def assert_own_variables(world, printed, **own):
@@ -150,7 +150,7 @@ def test_a_session_is_listed_while_its_pi_runs(world):
     pi = world.pi_session(login=API_KEY)
     identity = pi.session_id
     (session,) = world.json("status")["sessions"]
-    assert (session["session"], session["model"], session["login"]) == (identity, "gpt-6.1-sol", "api_key")
+    assert (session["session"], session["model"], session["login"]) == (identity, "gpt-6.2-sol", "api_key")
     assert (session["project"], session["attached"]) == (str(world.project), True)
     pi.close()
     wait_until(lambda: not world.json("status")["sessions"][0]["attached"])

@@ -42,7 +42,7 @@ def test_an_edit_changes_one_field_and_keeps_every_header(world, standin):
     direct, proxied = standin.turns
 
     assert proxied.content == direct.content[:-1] + b',"service_tier":"priority"}'
-    assert proxied.headers["x-codex-routing-hint"] == "model=gpt-6.1-sol;tier=priority"
+    assert proxied.headers["x-codex-routing-hint"] == "model=gpt-6.2-sol;tier=priority"
     changed = ("content-length", "x-codex-routing-hint")
     assert without(proxied.header_list, *changed) == without(direct.header_list, *changed)
 

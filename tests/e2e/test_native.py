@@ -44,19 +44,19 @@ def test_with_everything_off_the_bytes_are_untouched_whatever_a_project_says(wor
 
 def test_config_shows_and_switches_what_applies(world):
     def features(*arguments):
-        (report,) = world.json("config", "model", "openai/gpt-6.1-sol", *arguments)
+        (report,) = world.json("config", "model", "openai/gpt-6.2-sol", *arguments)
         return report["features"]
 
     assert features()["websocket"] == {"on": False, "why": "the default"}
     assert features()["apply_patch"] == {"on": True, "why": "tools.apply_patch"}
     world.pitap("config", "set", "native.lite", "true")
     changed = features("--on", "hosted-search", "--off", "apply_patch")
-    assert changed["hosted_search"] == {"on": True, "why": "the profile openai/gpt-6.1-sol"}
+    assert changed["hosted_search"] == {"on": True, "why": "the profile openai/gpt-6.2-sol"}
     assert (changed["apply_patch"]["on"], changed["lite"]["on"]) == (False, False)
-    assert "no hosted tools" in world.pitap("config", "model", "gpt-6.1-sol").stdout
-    assert world.json("config", "model", "GPT-6.1-Sol") == world.json("config", "model", "gpt-6.1-sol")
+    assert "no hosted tools" in world.pitap("config", "model", "gpt-6.2-sol").stdout
+    assert world.json("config", "model", "GPT-6.2-Sol") == world.json("config", "model", "gpt-6.2-sol")
     assert features("--unset", "hosted_search")["lite"] == {"on": True, "why": "native.lite"}
-    wrong = world.pitap("config", "model", "gpt-6.1-sol", "--on", "turbo", check=False)
+    wrong = world.pitap("config", "model", "gpt-6.2-sol", "--on", "turbo", check=False)
     assert (wrong.returncode, "no feature 'turbo'" in wrong.stderr) == (2, True)
 
 
@@ -189,7 +189,7 @@ def test_a_checkpoint_is_replayed_to_its_own_model_only(world, standin, login, t
     pi.command("set_model", provider="openai-codex" if login == CODEX else "openai", modelId="gpt-6-astra")
     pi.prompt("another model")
     assert context(standin) == {"summary"}
-    pi.command("set_model", provider="openai" if login == CODEX else "openai-codex", modelId="gpt-6.1-sol")
+    pi.command("set_model", provider="openai" if login == CODEX else "openai-codex", modelId="gpt-6.2-sol")
     pi.prompt("another provider")
     assert context(standin) == {"summary"}
     pi.close()

@@ -44,7 +44,7 @@ def test_commands_and_completions(world):
     dud = install(world.home / "elsewhere", "dud", picture=b"")
     world.start()
     terminal = world.pi_terminal(env=TRUE_COLOUR | {"CODEX_HOME": "~/elsewhere"})
-    terminal.wait_for("gpt-6.1-sol")
+    terminal.wait_for("gpt-6.2-sol")
     wait_until(lambda: any(session["attached"] for session in world.json("status")["sessions"]))
     terminal.submit("/pets list")
     terminal.wait_for(re.compile("dud +Dud +broken +spritesheet.webp is not a WebP or PNG image"))

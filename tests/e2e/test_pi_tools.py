@@ -87,7 +87,7 @@ def test_tools_follow_the_settings_and_the_model_live(world, standin):
     assert active_tools(pi, standin) == SUBSCRIPTION_TOOLS
     (world.pitap_home / "settings.toml").write_text("image.enabled = false\n")
     assert active_tools(pi, standin) == set()
-    pi.command("set_model", provider="openai-codex", modelId="gpt-6.1-sol")
+    pi.command("set_model", provider="openai-codex", modelId="gpt-6.2-sol")
     assert active_tools(pi, standin) == {"openai_websearch"}
 
 

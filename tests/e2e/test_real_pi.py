@@ -22,7 +22,7 @@ def test_a_tool_call_and_a_text_turn_go_fast(world, standin, login, transport):
     turn = world.turns(2)[1]
     assert turn["session"] == run.session_id
     assert turn["project"] == str(world.project)
-    assert (turn["model"], turn["transport"], turn["outcome"]) == ("gpt-6.1-sol", transport, "completed")
+    assert (turn["model"], turn["transport"], turn["outcome"]) == ("gpt-6.2-sol", transport, "completed")
     echo = "priority" if login == API_KEY else "default"
     assert (turn["tier_requested"], turn["tier_sent"], turn["tier_echoed"]) == ("fast", "priority", echo)
     assert (turn["input_tokens"], turn["cached_tokens"], turn["output_tokens"]) == (1000, 400, 100)
@@ -53,7 +53,7 @@ def test_a_tier_change_inside_a_continuation_resends_in_full_unseen(world, stand
         ("websocket", True, "priority"),
         ("websocket", False, None),
     ]
-    hint = "model=gpt-6.1-sol;tier=priority"
+    hint = "model=gpt-6.2-sol;tier=priority"
     assert [turn.headers.get("x-codex-routing-hint") for turn in standin.turns] == [
         None,
         None,

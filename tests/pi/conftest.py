@@ -11,7 +11,7 @@ from tests.support import eventually
 
 CODEX_FACTS = {
     "provider": "openai-codex",
-    "model": "gpt-6.1-sol",
+    "model": "gpt-6.2-sol",
     "baseUrl": "https://chatgpt.com/backend-api",
     "oauth": True,
 }

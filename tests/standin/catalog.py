@@ -4,7 +4,8 @@ CODEX_MODELS = """gpt-6.1-sol gpt-6.3-astra gpt-6.2-astra gpt-6.2-sol gpt-6.1-te
     gpt-6-luna gpt-5.6-sol gpt-5.6-terra gpt-5.6-luna gpt-5.5"""
 API_FAST_AND_FLEX = """gpt-6-astra gpt-6.1-sol gpt-6-sol gpt-6-luna gpt-5.6-sol gpt-5.6-terra gpt-5.6-luna
     gpt-5.5 gpt-5.4 gpt-5.4-mini gpt-5.2 gpt-5.1 gpt-5 gpt-5-mini o3 o4-mini"""
-API_FAST_ONLY = "gpt-4.1 gpt-4.1-mini gpt-4.1-nano gpt-4o gpt-4o-2024-05-13 gpt-4o-mini"
+API_FAST_ONLY = """gpt-6.3-astra gpt-6.2-astra gpt-6.2-sol gpt-6.1-terra gpt-4.1 gpt-4.1-mini gpt-4.1-nano
+    gpt-4o gpt-4o-2024-05-13 gpt-4o-mini"""
 API_FLEX_ONLY = "gpt-5.5-pro gpt-5.4-pro gpt-5.4-nano gpt-5-nano"
 TIER_NAMES = {"priority": "Fast", "ultrafast": "Ultrafast"}
 
@@ -19,8 +20,8 @@ class Catalog:
         self.api_fast = {*API_FAST_AND_FLEX.split(), *API_FAST_ONLY.split()}
         self.api_flex = {*API_FAST_AND_FLEX.split(), *API_FLEX_ONLY.split()}
         self.api_ultrafast = {
-            "api.openai.com": {"gpt-6-astra", "gpt-6.1-sol"},
-            "us.api.openai.com": {"gpt-6-astra", "gpt-6.1-sol"},
+            "api.openai.com": {"gpt-6-astra", "gpt-6.1-sol", "gpt-6.2-sol"},
+            "us.api.openai.com": {"gpt-6-astra", "gpt-6.1-sol", "gpt-6.2-sol"},
             "eu.api.openai.com": {"gpt-6.1-sol"},
         }
 
@@ -34,7 +35,7 @@ class Catalog:
             "priority": self.models.get(slug, {}).get("priority", len(self.models) + 1),
             "minimal_client_version": "0.153.0",
             "supported_in_api": True,
-            "context_window": 500_000 if slug == "gpt-6.1-sol" else 272_000,
+            "context_window": 500_000 if slug in ("gpt-6.1-sol", "gpt-6.2-sol") else 272_000,
             "max_context_window": 872_000,
             "input_modalities": ["text", "image"],
             "default_reasoning_level": "low",

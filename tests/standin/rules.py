@@ -124,13 +124,14 @@ def served_tier(turn):
             return "default"
         raise Status(400, {"detail": f"Unsupported service_tier: {tier}"})
     if turn.login == SIGNIN:
-        if tier == "priority":
+        if tier == "priority" and model in catalog.api_fast:
             return "default"
         raise _unsupported(turn, "service_tier")
     if tier == "auto":
         return "default"
-    if tier in ("priority", "fast"):
-        return "priority" if model in catalog.api_fast else "default"
+    if tier in ("priority", "fast") and model in catalog.api_fast:
+        # EU data residency has no Fast, and serves Standard in its place.
+        return "default" if turn.host.startswith("eu.") else "priority"
     if tier == "flex" and model in catalog.api_flex:
         return tier
     if tier == "ultrafast" and model in catalog.api_ultrafast[turn.host]:

@@ -37,7 +37,7 @@ def test_a_session_keeps_its_socket(world, standin):
 
 def test_pi_in_a_terminal(world, standin):
     terminal = world.pi_terminal(direct=True)
-    terminal.wait_for("gpt-6.1-sol")
+    terminal.wait_for("gpt-6.2-sol")
     terminal.submit("Hello")
     terminal.wait_for("Hello from the stand-in.")
     terminal.press("C-d")

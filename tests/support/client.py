@@ -15,8 +15,8 @@ from tests.standin.request import zstd
 
 from .waiting import DEADLINE
 
-MODEL = "gpt-6.1-sol"
 PI_AGENT = "pi/1.12.0 (linux; node/v26.15.1; x64)"
+MODEL = "gpt-6.2-sol"  # pi's default, with every login.
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 FINAL_EVENTS = {"response.completed", "response.incomplete", "response.failed", "response.done", "error"}
 

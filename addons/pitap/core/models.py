@@ -27,9 +27,12 @@ Catalog = Mapping[str, Capabilities]
 _RECENT = "gpt-6-astra gpt-6.1-sol gpt-6-sol gpt-6-luna gpt-5.6-sol gpt-5.6-terra gpt-5.6-luna gpt-5.5"
 _OLDER = "gpt-5.4 gpt-5.4-mini gpt-5.2 gpt-5.1 gpt-5 gpt-5-mini o3 o4-mini"
 CODEX_FAST = frozenset(f"{_RECENT} gpt-6.3-astra gpt-6.2-astra gpt-6.2-sol gpt-6.1-terra".split())
-API_FAST = frozenset(f"{_RECENT} {_OLDER} gpt-4.1 gpt-4.1-mini gpt-4.1-nano gpt-4o gpt-4o-mini".split())
+API_FAST = frozenset(
+    f"{_RECENT} {_OLDER} gpt-6.2-sol gpt-4.1 gpt-4.1-mini gpt-4.1-nano gpt-4o gpt-4o-mini".split()
+)
 API_FLEX = frozenset(f"{_RECENT} {_OLDER} gpt-5.5-pro gpt-5.4-pro gpt-5.4-nano gpt-5-nano".split())
 API_ULTRAFAST_HOSTS = {
+    "gpt-6.2-sol": (API_HOST, f"us.{API_HOST}"),
     "gpt-6-astra": (API_HOST, f"us.{API_HOST}"),
     "gpt-6.1-sol": (API_HOST, f"us.{API_HOST}", f"eu.{API_HOST}"),
 }

@@ -166,17 +166,17 @@ def test_a_refused_upgrade_and_a_rejected_request(world, standin):
 
 def test_another_model_raises_one_notice(world, standin):
     standin.reply(
-        Reply("a", model="gpt-6.1-sol-2026-11-02"), *(Reply("b", model="gpt-6-luna") for _ in range(2))
+        Reply("a", model="gpt-6.2-sol-2026-11-02"), *(Reply("b", model="gpt-6-luna") for _ in range(2))
     )
     pi = world.pi_terminal()
     for count, prompt in enumerate(["one", "two", "three"], 1):
-        pi.wait_for("gpt-6.1-sol")
+        pi.wait_for("gpt-6.2-sol")
         pi.submit(prompt)
         world.turns(count)
     pi.submit("/openai-why 1")
     screen = pi.wait_for("Turn 1")
     assert screen.count("OpenAI answered with") == 1
-    assert finding(world, "model")["details"] == {"asked": "gpt-6.1-sol", "served": "gpt-6-luna"}
+    assert finding(world, "model")["details"] == {"asked": "gpt-6.2-sol", "served": "gpt-6-luna"}
 
 
 def test_nothing_to_explain(world):
