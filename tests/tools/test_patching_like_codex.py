@@ -1,6 +1,7 @@
 """Generated patches, applied by pitap and by Codex CLI's own applier, must leave the same files."""
 
 import random
+import re
 import subprocess
 
 import pytest
@@ -29,7 +30,9 @@ LINES = [
     "+a",
     "日本",
 ]
-LOOSENED = [str, str, str, str.strip, "{} ".format, " {}".format, lambda line: line.replace("–", "-")]
+LOOSENED = [str, str, str, str.rstrip, "{} ".format]
+# In an anchor, indentation and punctuation decide nothing about the new lines.
+LOOSENED_ANCHOR = [*LOOSENED, str.strip, " {}".format, lambda line: line.replace("–", "-")]
 CASES = 150
 
 
@@ -53,7 +56,7 @@ def chunks(chance, lines):
     for _ in range(chance.randint(1, 3)):
         at = max(0, at + chance.choice([0, 0, 1, 2, 3, -1]))
         anchored = at < len(lines) and chance.random() < 0.3
-        rows.append(f"@@ {chance.choice(LOOSENED)(lines[at])}" if anchored else "@@")
+        rows.append(f"@@ {chance.choice(LOOSENED_ANCHOR)(lines[at])}" if anchored else "@@")
         at += anchored
         old = lines[at : at + chance.randint(0, 3)] + [chance.choice(LINES)] * (chance.random() < 0.08)
         at += len(old)
@@ -63,9 +66,9 @@ def chunks(chance, lines):
         body += [""] * (chance.random() < 0.15)
         rows += body
         sought = [row[1:] for row in body if row[:1] != "+"]
-        # Two differences are meant. Codex guesses the place of a chunk whose only old line is empty,
-        # and it may put appended lines in the middle of a later chunk.
-        if sought == [""]:
+        # Three differences are meant. Codex guesses the place of a chunk whose only old line is empty,
+        # ignores the anchor of a pure addition, and may put appended lines in the middle of a later chunk.
+        if sought == [""] or (anchored and not sought):
             rows.append(" a")
         elif not sought:
             break
@@ -112,7 +115,13 @@ def test_same_files_and_same_verdict(codex, tmp_path, seed):
                 apply(patch, ours)
             assert contents(ours) == files
         else:
-            summary = apply(patch, ours)["summary"]
+            try:
+                summary = apply(patch, ours)["summary"]
+            except PatchError as error:
+                # Codex guesses at the place and indentation of a loose match.
+                assert re.search("indented differently|fits nowhere exactly", str(error)), (files, patch)
+                assert contents(ours) == files
+                continue
             assert contents(ours) == contents(theirs), (files, patch)
             assert sorted(summary.splitlines()) == sorted(result.stdout.splitlines())
             applied += 1

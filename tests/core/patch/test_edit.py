@@ -19,11 +19,20 @@ def edited(text, body):
         pytest.param("a\na\n", "-a\n+x", "x\na\n", id="first match"),
         pytest.param(" a\na \na\n", "-a\n+x", " a\na \nx\n", id="exact beats loose"),
         pytest.param(" a\na \n", "-a\n+x", " a\nx\n", id="trailing space beats leading"),
-        pytest.param("a–b\n a-b\n", "-a-b\n+x", "a–b\nx\n", id="space beats punctuation"),
+        pytest.param("a–b\n a-b\n", "-a-b\n+x", "a–b\n x\n", id="space beats punctuation"),
         pytest.param("\t“a”\xa0—\nb\n", ' "a" -\n-b', "\t“a”\xa0—\n", id="context keeps its text"),
         pytest.param("a\nf\na\n", "@@ f\n-a\n+x", "a\nf\nx\n", id="anchor"),
         pytest.param("a\na\n", "-a\n+x\n*** End of File", "a\nx\n", id="end of file"),
-        pytest.param("f\na\n", "@@ f\n+x\n@@\n-a\n+y", "f\ny\nx\n", id="additions go to the end"),
+        pytest.param("f\na\n", "+x\n@@\n-a\n+y", "f\ny\nx\n", id="additions go to the end"),
+        pytest.param("f\na\n", "@@ f\n+x\n@@\n-a\n+y", "f\nx\ny\n", id="additions follow their anchor"),
+        pytest.param("f\na\n", "@@ f\n+x\n*** End of File", "f\na\nx\n", id="unless tied to the end"),
+        pytest.param("f\na\ng\na\nf\na\n", "@@ g\n@@ f\n-a", "f\na\ng\na\nf\n", id="two anchors"),
+        pytest.param("a\n", "@@\n@@\n-a\n+x", "x\n", id="two bare openers"),
+        pytest.param("  a\ng\n  a\n", "@@ g\n-a\n+x\n+\n+  y", "  a\ng\n  x\n\n    y\n", id="indented"),
+        pytest.param("\ta\n", "-    a\n+    x", "\tx\n", id="tabs for spaces"),
+        pytest.param("  f\n  a\n", "  f\n-  a\n+  x", "  f\n  x\n", id="context without its sign"),
+        pytest.param("a\rb\nc\n", "-c\n+x\n+y", "a\rb\nx\ny\n", id="a lone carriage return is text"),
+        pytest.param("a\rb\r", "-b\n+x", "a\rx\r", id="unless every line ends so"),
         pytest.param("a\r\nb\nc\r\n", " a\n+x\n b", "a\r\nx\r\nb\nc\r\n", id="mixed endings"),
         pytest.param("a\r\nb", "+c", "a\r\nb\r\nc\r\n", id="final newline"),
         pytest.param("a\x0cb\u2028c\nd\n", "-d", "a\x0cb\u2028c\n", id="other separators are text"),
@@ -54,8 +63,30 @@ def test_a_miss_says_what_to_do(body, advice):
         edited("a\nb\ndef f():\n", body)
 
 
+@pytest.mark.parametrize(
+    ("text", "body", "advice"),
+    [
+        ("    a\n", " a\n+x", "indented differently"),
+        ("    a\n", "-a\n+    x", "indented differently"),
+        ("  a\n    b\n", "-a\n-b\n+x\n+y", "indented differently"),
+        ("\ta\n", "-  a\n+  x\n+    y", "indented differently"),
+        ("  a\n    a\n", "-a\n+x", "both line 1 and line 2"),
+    ],
+)
+def test_a_guess_is_refused(text, body, advice):
+    with pytest.raises(PatchError, match=advice):
+        edited(text, body)
+
+
+def test_a_late_difference_is_named():
+    text = "".join(f"{number}\n" for number in range(1, 31))
+    body = "".join(f" {number}\n" for number in range(1, 21)) + "-wrong"
+    with pytest.raises(PatchError, match="until 'wrong', but line 21 of the file is '21'"):
+        edited(text, body)
+
+
 def test_hunks_number_lines_as_an_editor_would():
-    assert edited("a\n b\nc\nd\n", "+x\n+y\n a\n@@\n b\n-c\n+z").hunks == [
+    assert edited("a\n b\nc\nd\n", "+x\n+y\n a\n@@\n  b\n-c\n+z").hunks == [
         [("+", 1, "x"), ("+", 2, "y"), (" ", 3, "a")],
         [(" ", 4, " b"), ("-", 3, "c"), ("+", 5, "z")],
     ]

@@ -22,7 +22,7 @@ PATCH = """*** Begin Patch
 
 
 def shape(sections):
-    return [(s.kind, s.path, s.move_to, [(c.anchor, c.rows, c.at_end) for c in s.chunks]) for s in sections]
+    return [(s.kind, s.path, s.move_to, [(c.anchors, c.rows, c.at_end) for c in s.chunks]) for s in sections]
 
 
 def test_every_kind_of_section():
@@ -34,7 +34,7 @@ def test_every_kind_of_section():
             "main.py",
             [
                 Chunk(7, rows=[("-", "a"), (" ", "")]),
-                Chunk(9, "def greet():", [(" ", "*** Delete File: context"), ("+", "b")], at_end=True),
+                Chunk(9, ["def greet():"], [(" ", "*** Delete File: context"), ("+", "b")], at_end=True),
             ],
         ),
         Section("Delete", "old.txt"),
@@ -66,7 +66,7 @@ def test_wrapping_does_not_matter(saved):
         ("*** Delete File: f\n-a\n", "Line 3 .* no lines may follow"),
         ("*** Update File: f\n", "Line 2 .* needs a chunk"),
         ("*** Update File: f\n*** Move to: g\n", "To only move"),
-        ("*** Update File: f\n@@ a\n@@ b\n-c\n", "Line 3 .* has no lines"),
+        ("*** Update File: f\n@@ a\n@@ b\n", "Line 3 .* has no lines"),
         ("*** Update File: f\n-a\nb\n", "Line 4 .* starts with a space"),
         ("*** Update File: f\n-a\n*** Move to: g\n", "Line 4"),
         ("*** Update File: f\n-a\n*** End of File\n+b\n", "Line 5 .* closed"),

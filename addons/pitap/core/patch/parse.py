@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pitap.core.errors import PitapError
 
@@ -14,7 +14,7 @@ GRAMMAR = r"""start: "*** Begin Patch" NL section+ "*** End Patch" NL?
 section: add | delete | update
 add: "*** Add File: " TEXT NL ("+" TEXT? NL)+
 delete: "*** Delete File: " TEXT NL
-update: "*** Update File: " TEXT NL move? opener? row+ (opener row+)* ("*** End of File" NL)?
+update: "*** Update File: " TEXT NL move? opener* row+ (opener+ row+)* ("*** End of File" NL)?
 move: "*** Move to: " TEXT NL
 opener: ("@@" | "@@ " TEXT) NL
 row: (" " | "-" | "+") TEXT? NL
@@ -31,13 +31,20 @@ class PatchError(PitapError):
     """A patch that is malformed or does not fit its files."""
 
 
+class Row(NamedTuple):
+    """A line of a chunk: its sign (space, `-` or `+`) and the text after it."""
+
+    sign: str
+    text: str
+
+
 @dataclass
 class Chunk:
-    """One run of changes. Each row is a sign (space, `-` or `+`) and the text after it."""
+    """One run of changes. Its anchors narrow its place, one after the other."""
 
     line: int
-    anchor: str | None = None
-    rows: list[tuple[str, str]] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
     at_end: bool = False
 
 
@@ -94,7 +101,7 @@ def _added(path: str, header: int, body: list[str]) -> Section:
     for number, line in enumerate(body, header + 1):
         if not line.startswith("+"):
             raise _bad(number, line, "every line of an added file starts with '+', empty ones too")
-    return Section("Add", path, chunks=[Chunk(header + 1, rows=[("+", line[1:]) for line in body])])
+    return Section("Add", path, chunks=[Chunk(header + 1, rows=[Row("+", line[1:]) for line in body])])
 
 
 def _deleted(path: str, header: int, body: list[str]) -> Section:
@@ -112,7 +119,10 @@ def _updated(path: str, header: int, body: list[str]) -> Section:
         if marker.startswith(_MOVE) and not chunks and section.move_to is None:
             section.move_to = marker.removeprefix(_MOVE)
         elif marker == "@@" or marker.startswith("@@ "):
-            chunks.append(Chunk(number, anchor=marker[3:] or None))
+            if not chunks or chunks[-1].rows:
+                chunks.append(Chunk(number))
+            if marker != "@@":
+                chunks[-1].anchors.append(marker.removeprefix("@@ "))
         elif marker == _END_OF_FILE and chunks:
             chunks[-1].at_end = True
         elif chunks and chunks[-1].at_end:
@@ -121,7 +131,7 @@ def _updated(path: str, header: int, body: list[str]) -> Section:
         elif line[:1] in " -+":
             if not chunks:
                 chunks.append(Chunk(number))
-            chunks[-1].rows.append((line[:1] or " ", line[1:]))
+            chunks[-1].rows.append(Row(line[:1] or " ", line[1:]))
         else:
             raise _bad(number, line, "every line of a chunk starts with a space, '-' or '+'")
     if not chunks:
@@ -132,9 +142,7 @@ def _updated(path: str, header: int, body: list[str]) -> Section:
         raise _bad(header, path, f"more than {MAX_CHUNKS:,} chunks for one file. Split the patch")
     for chunk in chunks:
         if not chunk.rows:
-            raise _bad(
-                chunk.line, body[chunk.line - header - 1], "the chunk has no lines. Use one '@@' per chunk"
-            )
+            raise _bad(chunk.line, body[chunk.line - header - 1], "the chunk has no lines")
     return section
 
 

@@ -14,7 +14,9 @@ MAX_LINES = 1_000_000
 
 
 def _plain(line: str) -> str:
-    return line.strip() if line.isascii() else line.strip().translate(_PLAIN)
+    if line.isascii():
+        return line.strip()
+    return line.strip().translate(_PLAIN)
 
 
 _PASSES: tuple[Callable[[str], str], ...] = (str, str.rstrip, str.strip, _plain)
@@ -34,7 +36,8 @@ class _Spelling:
         word = "".join(self._letters.get(line, "") for line in wanted)
         if len(word) < len(wanted) or self._absent.get(word, start + 1) <= start:
             return None
-        if (found := self._text.find(word, start)) < 0:
+        found = self._text.find(word, start)
+        if found < 0:
             self._absent[word] = start
             return None
         return found
@@ -51,13 +54,16 @@ class Seeker:
         """The index of the first match at or after `start`, in the strictest pass that has one."""
         if at_end:
             start = max(start, len(self._lines) - len(wanted))
-        spellings = self._spellings
         for index, loosen in enumerate(_PASSES):
-            if index == len(spellings):
-                loose = list(map(loosen, self._lines))
-                spellings.append(
-                    spellings[-1] if spellings and spellings[-1].lines == loose else _Spelling(loose)
-                )
-            if (found := spellings[index].find(list(map(loosen, wanted)), start)) is not None:
+            if index == len(self._spellings):
+                self._spellings.append(self._spell(loosen))
+            found = self._spellings[index].find(list(map(loosen, wanted)), start)
+            if found is not None:
                 return found
         return None
+
+    def _spell(self, loosen: Callable[[str], str]) -> _Spelling:
+        loose = list(map(loosen, self._lines))
+        if self._spellings and self._spellings[-1].lines == loose:
+            return self._spellings[-1]
+        return _Spelling(loose)
