@@ -144,7 +144,7 @@ def test_a_change_of_tier_is_sent_in_full_and_another_key_gets_another_socket(wo
 
 def test_who_is_carried(world, standin):
     world.settings(native={"websocket": True})
-    for talk in (Talk(world, SIGNIN), Talk(world, CODEX), Talk(world, user_agent="codex_exec/0.177.4")):
+    for talk in (Talk(world, SIGNIN), Talk(world, CODEX), Talk(world, user_agent="codex_exec/0.182.0")):
         assert talk.say().completed
         assert talk.say().completed
     assert routes(standin) == ["full", "full", "sse", "sse", "sse", "sse"]

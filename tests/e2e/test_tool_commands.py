@@ -68,7 +68,7 @@ def test_image_shows_progress_then_a_preview(world, standin, daemon):
         world.start()
     standin.fail("/generations", gate := Gate())
     terminal = world.terminal(PITAP, "image", "otter", "--size", "1024x1024")
-    terminal.wait_for("Generating an image with gpt-image-2 · ")
+    terminal.wait_for("Generating an image with gpt-image-2.6-flare · ")
     gate.release()
     assert terminal.wait_for_exit() == 0
     screen = terminal.wait_for("96x64 (requested 1024x1024)")

@@ -200,7 +200,7 @@ def test_distance_is_paid_before_the_request_arrives(client, standin):
     assert standin.turns[0].received_at - standin.connections[0].opened_at >= 2.5 * 0.05 + 0.1
 
 
-@pytest.mark.parametrize(("version", "listed"), [("0.177.4", True), ("0.60.0", False)])
+@pytest.mark.parametrize(("version", "listed"), [("0.182.0", True), ("0.60.0", False)])
 def test_the_catalog_is_empty_for_an_old_client(client, version, listed):
     url = f"https://chatgpt.com/backend-api/codex/models?client_version={version}"
     assert bool(client.http.get(url, headers=client.headers).json()["models"]) == listed

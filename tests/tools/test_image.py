@@ -38,7 +38,7 @@ async def test_the_defaults(kit, standin):
     assert request.path.endswith("/generations")
     assert request.body == {
         "prompt": "An otter",
-        "model": "gpt-image-2",
+        "model": "gpt-image-2.6-flare",
         "background": "auto",
         "quality": "auto",
         "size": "1536x1024",
@@ -89,7 +89,7 @@ async def test_dropped_references_and_a_replaced_model_are_reported(kit, standin
     standin.state(Images).reads_references = False
     Path("a.png").write_bytes(picture())
     result = await draw(kit, images=["a.png"], model="gpt-5.5")
-    assert sent(standin)[0].body["model"] == "gpt-image-2"
+    assert sent(standin)[0].body["model"] == "gpt-image-2.6-flare"
     assert "not an image model" in result.text
     assert "did not read the references" in result.text
 

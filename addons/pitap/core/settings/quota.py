@@ -15,7 +15,7 @@ class UsageSettings(Section):
         False, "Show the Codex quota in the footer with an API key or another provider too.", project=ANY
     )
     catalog_version: str = setting(
-        "0.177.4",
+        "0.182.0",
         "The `client_version` for which the Codex model catalog is fetched; an old one hides new models.",
         pattern=r"^\d{1,5}\.\d{1,5}\.\d{1,5}$",
     )

@@ -35,7 +35,7 @@ class ToolSettings(Section):
 
 class ImageSettings(Section):
     enabled: bool = setting(True, "Offer `openai_image` to models.", project=ONLY_OFF)
-    model: str = setting("gpt-image-2", "The image model.", pattern=IMAGE_MODEL)
+    model: str = setting("gpt-image-2.6-flare", "The image model.", pattern=IMAGE_MODEL)
     quality: Quality = setting("auto", "The quality to ask for.", project=_CHEAPER_QUALITY)
     format: ImageFormat = setting("png", "The format of saved images.", project=ANY)
     save: SaveMode = setting("project", "Where images are saved.", project=_IN_PROJECT)
