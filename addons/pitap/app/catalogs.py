@@ -55,7 +55,7 @@ class Catalogs:
 
     async def _fetch(self, account: str, version: str) -> None:
         backend = self._hub.service(Backend)
-        # Without a login for the account, such as another client's, the bundled lists apply.
+        # Without a login for the account, such as another client's, there is no catalog.
         try:
             credential = await backend.credentials.get("codex", account)
         except LoginError:

@@ -27,6 +27,8 @@ export function facts(ctx: ExtensionContext) {
     model: model?.id,
     baseUrl: model?.baseUrl,
     oauth: model && ctx.modelRegistry.isUsingOAuth(model),
+    // For a model that it does not know, pi makes up an entry with another model's prices.
+    cost: model && ctx.modelRegistry.find(model.provider, model.id)?.cost,
     thinking: model?.reasoning ? ctx.thinkingLevel : undefined,
     context: ctx.getContextUsage(),
     totals,
