@@ -7,6 +7,7 @@ from pitap.app.hub import Hub
 from pitap.app.turns import Turns
 from pitap.core.payload import Payload
 from pitap.core.turn import Origin
+from pitap.proxy.requests import Outgoing
 from pitap.store.paths import Paths
 from pitap.store.tables import turns
 
@@ -29,9 +30,9 @@ def test_a_failing_edit_undoes_the_others_and_its_text_is_not_kept(tmp_path):
     async def work(hub, service):
         await hub.change_settings({"tier": "fast"})
         payload = Payload(b'{"model": "gpt-6.1-sol"}')
-        assert service.draft(ORIGIN, payload).result().text("service_tier") == "priority"
-        hub.edits.append(fail)
-        assert service.draft(ORIGIN, payload).result() is payload
+        assert Outgoing(ORIGIN, payload).edited(hub).payload.text("service_tier") == "priority"
+        hub.hooks.edit.append(fail)
+        assert Outgoing(ORIGIN, payload).edited(hub).payload is payload
         assert hub.faults.by_kind["edit"].message.startswith("ValueError in ")
         assert "planted" not in repr(hub.faults.by_kind)
 

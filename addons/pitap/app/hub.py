@@ -5,13 +5,14 @@ import importlib
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
+from pitap.app.hooks import Hooks, load_hooks
 from pitap.app.sessions import Sessions
 from pitap.app.signals import Faults, Signals
-from pitap.core.draft import Draft
 from pitap.store.daemon_file import DaemonInfo
 from pitap.store.ledger import Ledger
 from pitap.store.paths import Paths
@@ -26,8 +27,6 @@ class Hub:
         self.settings = SettingsStore(self.paths, self.signals.settings_changed.send)
         self.ledger = Ledger(self.paths.ledger, lambda message: self.faults.report("ledger", message))
         self.sessions = Sessions()
-        # Each may change a request, or raise Refused to stop it. They run in order on every turn.
-        self.edits: list[Callable[[Draft], None]] = []
         # Set while this process is the daemon.
         self.daemon: DaemonInfo | None = None
         self.stopping = asyncio.Event()
@@ -36,6 +35,11 @@ class Hub:
         self._services: dict[object, object] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._loaded: dict[str, ModuleType] = {}
+
+    @cached_property
+    def hooks(self) -> Hooks:
+        """How the features take part in a turn. They register on first use."""
+        return load_hooks(self)
 
     @property
     def secrets(self) -> list[str]:

@@ -2,15 +2,16 @@
 
 import re
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from pitap.app.hub import Hub
 from pitap.core import models, payload, tiers
 from pitap.core.draft import Draft, shown
 from pitap.core.session import Session
+from pitap.core.settings.tier import Tier
+from pitap.core.tier_names import tier_of
 from pitap.core.turn import Change, Origin
-from pitap.core.wire import API_HOST, CODEX_HOST, Login
+from pitap.core.wire import API_HOST, CODEX_HOST
 
 ROUTING_HINT = "x-codex-routing-hint"
 
@@ -20,8 +21,6 @@ class Tiering:
         self._hub = hub
         # The live model catalogs by account. Filled in the background and never awaited.
         self.catalogs: dict[str | None, models.Catalog] = {}
-        # Each is given a login and an account, and may give a reason to hold back a paid tier.
-        self.holds: list[Callable[[Login, str | None], str | None]] = []
 
     def choice(self, session: Session | None, folder: Path | None) -> tiers.Choice:
         layered = self._hub.settings.layered(folder)
@@ -52,13 +51,18 @@ class Tiering:
 
     def decide(self, origin: Origin, model: str | None) -> tiers.Decision:
         tier = self.choice(self._hub.sessions.get(origin.session), origin.project).tier
-        if tier in tiers.PAID:
-            for hold in self.holds:
-                if reason := hold(origin.login, origin.account):
-                    return tiers.Decision(tier, reason)
+        if tier in tiers.PAID and (reason := self._why_held(origin)):
+            return tiers.Decision(tier, reason)
         settings = self._hub.settings.get(origin.project)
         catalog = self.catalogs.get(origin.account, {})
         return tiers.decide(tier, origin.login, origin.host, model, settings, catalog)
+
+    def _why_held(self, origin: Origin) -> str | None:
+        """The reason, if a feature has one, to send no paid tier."""
+        for tier_hold in self._hub.hooks.tier_hold:
+            if reason := tier_hold(origin):
+                return reason
+        return None
 
     def edit_tier(self, draft: Draft) -> None:
         decision = self.decide(draft.origin, draft.model)
@@ -66,14 +70,27 @@ class Tiering:
         if not decision.active:
             inactive = f"{decision.requested} is requested but inactive: {decision.inactive}"
             draft.notes.append(inactive if decision.inactive else "the tier is off")
+            self._hold_clients_tier(draft)
             return
         asked = draft.payload.text("service_tier")
         if asked == "flex" and self.choice(draft.session, draft.origin.project).source == "project":
             draft.notes.append("the request was flex already, and a project cannot make it dearer")
             return
-        value = tiers.wire_value(decision.requested, draft.origin.login)
-        if asked == value:
+        if asked == tiers.wire_value(decision.requested, draft.origin.login):
             draft.notes.append(f"the request was {decision.requested} already")
+        self._set_tier(draft, decision.requested)
+
+    def _hold_clients_tier(self, draft: Draft) -> None:
+        """Take out a paid tier that the client set itself, while paid tiers are held."""
+        if tier_of(draft.payload.text("service_tier")) not in tiers.PAID:
+            return
+        if reason := self._why_held(draft.origin):
+            draft.notes.append(reason)
+            self._set_tier(draft, "standard")
+
+    def _set_tier(self, draft: Draft, tier: Tier) -> None:
+        """Put a tier in the request, and in the routing hint where the login has one."""
+        value = tiers.wire_value(tier, draft.origin.login)
         draft.set("service_tier", value)
         # The model's name goes into a header, so it has to look like a name.
         if draft.origin.login == "codex" and re.fullmatch(r"[\w.-]{1,100}", draft.model or "", re.ASCII):

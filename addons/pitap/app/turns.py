@@ -1,58 +1,87 @@
-"""The life of a turn: edit the request, follow the answer, price it and record it."""
+"""The life of a paid call, proxied or pitap's own: edit it, admit it, price it and record it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from pitap.app.hub import Hub
+from pitap.app.live_turn import LiveTurn
 from pitap.app.tiering import ROUTING_HINT, Tiering
-from pitap.core import prices
+from pitap.core import estimates, prices
+from pitap.core.apis import CONVERSATIONS
 from pitap.core.bounded import remember
 from pitap.core.draft import Draft
 from pitap.core.errors import Refused
 from pitap.core.loose import name, parse_object
 from pitap.core.payload import Payload
 from pitap.core.ring import Ring
-from pitap.core.session import Session
-from pitap.core.tracker import Tracker
-from pitap.core.turn import Change, Closer, Exchange, Origin, Turn
+from pitap.core.turn import Change, Exchange, Origin, Turn
+from pitap.core.wire import OWN_CLIENT
 from pitap.store.tables import turns
 
 _REMEMBERED_LAUNCHES = 1000
+# It leaves out the cause: pi retries an error that holds a number like an HTTP status, as a line number may.
+_UNCHECKED = "pitap: your limits could not be checked, so nothing was sent. See `pitap status`."
 
 
 class Turns:
+    """Starts and records every paid call.
+
+    A caller awaits `prepare`, may `draft`, and then calls `begin`, or `follow` for a call of pitap's own.
+    """
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._tiering = hub.service(Tiering)
+        self._estimator = estimates.Estimator()
         self._session_of_launch: dict[str, str] = {}
         self.recent = Ring()
         self.in_flight: set[LiveTurn] = set()
 
-    def draft(self, origin: Origin, payload: Payload) -> Draft:
-        """The edits for one request. If one of them fails, there are none. Raises Refused."""
-        with self._hub.settings.steady():
-            return self._draft(self._locate(origin, payload), payload)
+    async def prepare(self, origin: Origin) -> None:
+        """Let the hooks fetch what they need to decide on a call. Never raises."""
+        for prepare in self._hub.hooks.prepare:
+            try:
+                await prepare(origin)
+            except Exception as error:
+                self._hub.faults.report("prepare", error)
 
-    def _draft(self, origin: Origin, payload: Payload) -> Draft:
+    def locate(self, origin: Origin, payload: Payload | None) -> Origin:
+        """Fill in the session and the project, where the headers do not give them."""
+        session_id = origin.session
+        # pi's compaction requests carry no cache key, and no session id or a made-up one.
+        has_key = payload is not None and "prompt_cache_key" in payload.members
+        is_stray = not has_key and not self._hub.sessions.get(session_id)
+        if is_stray and origin.client == "pi" and origin.launch:
+            session_id = self._session_of_launch.get(origin.launch, session_id)
+        session = self._hub.sessions.get(session_id)
+        if session and session.project:
+            return replace(origin, session=session_id, project=session.project)
+        return replace(origin, session=session_id)
+
+    def note_launch(self, launch: str, session_id: str) -> None:
+        """Record which session a launched pi is in."""
+        remember(self._session_of_launch, launch, session_id, _REMEMBERED_LAUNCHES)
+
+    def draft(self, origin: Origin, payload: Payload) -> Draft:
+        """The edits for one request. Raises whatever an edit raises."""
         session = self._hub.sessions.get(origin.session)
         settings = self._hub.settings.get(origin.project)
-        unedited = self._tiering.why_unedited(origin.client, origin.host)
-        editable = unedited is None
+        why_unedited = self._tiering.why_unedited(origin.client, origin.host)
+        draft = Draft(payload, origin, session, settings, payload.text("model"), editable=not why_unedited)
+        if why_unedited:
+            draft.notes.append(why_unedited)
+            return draft
+        for edit in self._edits(origin):
+            edit(draft)
+        return draft
 
-        def untouched(*notes: str) -> Draft:
-            return Draft(payload, origin, session, settings, payload.text("model"), editable, notes=[*notes])
-
-        draft = untouched()
-        try:
-            for edit in (self._tiering.edit_tier, self._tiering.edit_verbosity, *self._hub.edits):
-                edit(draft)
-        except Refused:
-            raise
-        except Exception as error:
-            self._hub.faults.report("edit", error)
-            return untouched("an edit failed, so the request went as it came; see `pitap status`")
-        return untouched(unedited) if unedited else draft
+    def _edits(self, origin: Origin) -> list[Callable[[Draft], None]]:
+        if origin.api == "responses":
+            return [self._tiering.edit_tier, self._tiering.edit_verbosity, *self._hub.hooks.edit]
+        if origin.api == "chat":
+            return [self._tiering.edit_tier]
+        return []
 
     def handshake_hint(self, origin: Origin, headers: Mapping[str, str]) -> Change | None:
         """The routing hint for a new WebSocket. No frame has named a model yet, so the last known is used."""
@@ -67,129 +96,115 @@ class Turns:
         hint = draft.headers.get(ROUTING_HINT)
         return Change(ROUTING_HINT, own, hint) if hint else None
 
-    def _locate(self, origin: Origin, payload: Payload) -> Origin:
-        """Fill in the session and the project, where the headers do not give them."""
-        session_id = origin.session
-        # pi's compaction requests carry no cache key, and no session id or a made-up one.
-        stray = "prompt_cache_key" not in payload.members and not self._hub.sessions.get(session_id)
-        if stray and origin.client == "pi" and origin.launch:
-            session_id = self._session_of_launch.get(origin.launch, session_id)
-        session = self._hub.sessions.get(session_id)
-        project = session.project if session and session.project else origin.project
-        return replace(origin, session=session_id, project=project)
+    def admit(self, origin: Origin) -> None:
+        """The one gate before every paid call. Raises Refused, and nothing else."""
+        for admit in self._hub.hooks.admit:
+            try:
+                admit(origin)
+            except Refused:
+                raise
+            except Exception as error:
+                self._hub.faults.report("admit", error)
+                raise Refused(_UNCHECKED) from error
 
-    def note_launch(self, launch: str, session_id: str) -> None:
-        """Record which session a launched pi is in."""
-        remember(self._session_of_launch, launch, session_id, _REMEMBERED_LAUNCHES)
-
-    def begin(self, origin: Origin, sent: Payload | None, draft: Draft | None = None) -> LiveTurn:
-        """Start following a request that is about to go upstream."""
-        turn = Turn(
-            time.time(),
-            session=origin.session,
-            project=str(origin.project) if origin.project else None,
-            client=origin.client,
-            login=origin.login,
-            account=origin.account,
-            host=origin.host,
-            transport=origin.transport,
-            cost_is_equivalent=origin.login != "api_key",
-        )
-        exchange = Exchange(turn, origin, payload=sent)
-        if sent:
-            _describe(turn, sent)
+    def begin(
+        self, origin: Origin, sent: Payload | None, draft: Draft | None = None, *, gone: bool = False
+    ) -> LiveTurn:
+        """Admit a client's request and start following it. Raises Refused, unless it is `gone` already."""
+        if not gone:
+            self.admit(origin)
+        exchange = Exchange(_new_turn(origin, sent), origin, payload=sent)
         if draft:
-            turn.tier_requested = draft.tier_requested
-            exchange.changes, exchange.notes = draft.changes, draft.notes
-        live = LiveTurn(self._hub, self, exchange, self._enter_session(exchange))
-        self.in_flight.add(live)
-        self.recent.put(exchange, (draft.settings if draft else self._hub.settings.get()).history)
+            exchange.turn.tier_requested = draft.tier_requested
+            exchange.changes = draft.changes
+            exchange.notes = draft.notes
+        live = self._start(exchange)
+        self._enter_session(exchange)
+        self.recent.put(exchange, self._hub.settings.get(origin.project).history)
         return live
 
-    def _enter_session(self, exchange: Exchange) -> Session | None:
+    def follow(self, exchange: Exchange) -> LiveTurn:
+        """Admit a call of pitap's own and start following it. Raises Refused."""
+        self.admit(exchange.origin)
+        return self._start(exchange)
+
+    def _start(self, exchange: Exchange) -> LiveTurn:
+        live = LiveTurn(self._hub, exchange, self._record)
+        self.in_flight.add(live)
+        return live
+
+    def _enter_session(self, exchange: Exchange) -> None:
         origin = exchange.origin
-        if not origin.session:
-            return None
+        if not origin.session or origin.api not in CONVERSATIONS:
+            return
         if origin.launch:
             self.note_launch(origin.launch, origin.session)
         session = self._hub.sessions.touch(origin.session)
-        session.client, session.project = origin.client, origin.project
-        session.model, session.host, session.login = (
-            exchange.turn.model or session.model,
-            origin.host,
-            origin.login,
-        )
+        session.client = origin.client
+        session.project = origin.project
+        session.model = exchange.turn.model or session.model
+        session.host = origin.host
+        session.login = origin.login
         session.account = origin.account or session.account
         session.in_flight = exchange
-        return session
 
+    def estimated_cost(self, exchange: Exchange) -> float | None:
+        """What a turn that has reported no usage is likely to cost. None if there is no telling."""
+        estimate = self._estimator.estimate(exchange)
+        return prices.cost(estimate, self._hub.settings.get()) if estimate else None
 
-class LiveTurn:
-    """A turn in flight. No method raises: the answer must reach the client whatever happens here."""
-
-    def __init__(self, hub: Hub, owner: Turns, exchange: Exchange, session: Session | None) -> None:
-        self.exchange = exchange
-        self.ended = False
-        self._hub = hub
-        self._owner = owner
-        self._session = session
-        self._tracker = Tracker(exchange, time.monotonic())
-        self._listeners = hub.signals.by_event_type
-
-    def announce(self) -> None:
-        self._hub.signals.turn_started.send(self.exchange)
-
-    def event(self, data: bytes) -> None:
-        if self.ended:
+    def price(self, exchange: Exchange) -> None:
+        """Give an ended turn its cost: from its usage, or else as a marked estimate."""
+        turn = exchange.turn
+        turn.model = turn.model or turn.model_served
+        if turn.cost_usd is not None or not turn.login:
             return
+        if estimates.lacks_usage(exchange):
+            turn.cost_usd = self.estimated_cost(exchange)
+            turn.cost_is_estimate = turn.cost_usd is not None
+        else:
+            turn.cost_usd = prices.cost(turn, self._hub.settings.get())
+
+    def _record(self, live: LiveTurn) -> None:
+        exchange = live.exchange
+        self.in_flight.discard(live)
+        session = self._hub.sessions.get(exchange.origin.session)
+        if session and session.in_flight is exchange:
+            session.in_flight = None
         try:
-            event_type = self._tracker.event(data, time.monotonic())
-            if signal := self._listeners.get(event_type):
-                signal.send(self.exchange, data)
-            if self.exchange.turn.outcome:
-                self._record()
+            self.price(exchange)
+            self._estimator.learn(exchange)
+            if exchange.origin.client != OWN_CLIENT:
+                self.recent.put(exchange, self._hub.settings.get().history)
         except Exception as error:
             self._hub.faults.report("observer", error)
+        self.store(exchange.turn)
+        self._hub.signals.turn_ended.send(exchange)
 
-    def body(self, data: bytes) -> None:
-        if not self.ended:
-            self._tracker.body(data, time.monotonic())
-            if self.exchange.turn.outcome == "failed":
-                self._hub.signals.event("error").send(self.exchange, data)
-            self._record()
-
-    def close(self, by: Closer, code: int | None = None, error: str | None = None) -> None:
-        if not self.ended:
-            self._tracker.close(by, time.monotonic(), code, error)
-            self._record()
-
-    def lose_sight(self) -> None:
-        """The answer went on to the client, but pitap could not read it to its end."""
-        if not self.ended:
-            self._tracker.unread(time.monotonic())
-            self._record()
-
-    def _record(self) -> None:
-        hub, turn = self._hub, self.exchange.turn
-        self.ended = True
-        self._owner.in_flight.discard(self)
-        if self._session and self._session.in_flight is self.exchange:
-            self._session.in_flight = None
-        try:
-            settings = hub.settings.get()
-            turn.cost_usd = prices.cost(turn, settings)
-            self._owner.recent.put(self.exchange, settings.history)
-        except Exception as error:
-            hub.faults.report("observer", error)
-        hub.ledger.write(lambda db: turns.insert(db, turn))
-        hub.signals.turn_ended.send(self.exchange)
+    def store(self, turn: Turn) -> None:
+        """Queue a row for the ledger."""
+        self._hub.ledger.write(lambda db: turns.insert(db, turn))
 
 
-def _describe(turn: Turn, sent: Payload) -> None:
+def _new_turn(origin: Origin, sent: Payload | None) -> Turn:
+    turn = Turn(
+        time.time(),
+        session=origin.session,
+        project=str(origin.project) if origin.project else None,
+        client=origin.client,
+        transport=origin.transport,
+    )
+    turn.bill_to(origin.host, origin.login, origin.account)
+    if origin.api not in CONVERSATIONS:
+        turn.kind = origin.api
+    if not sent:
+        return turn
     turn.model = name(sent.text("model"))
     turn.tier_sent = name(sent.text("service_tier"))
-    turn.effort = name(parse_object(bytes(sent.members.get("reasoning", b""))).get("effort"))
+    reasoning = parse_object(bytes(sent.members.get("reasoning", b"")))
+    turn.effort = name(reasoning.get("effort")) or name(sent.text("reasoning_effort"))
     turn.continued = sent.text("previous_response_id") is not None
     turn.request_bytes = len(sent.body)
     if bytes(sent.members.get("generate", b"")) == b"false":
         turn.kind = "prewarm"
+    return turn

@@ -1,11 +1,16 @@
 """Splits a stream of server-sent events into the data of each event."""
 
 from pitap.core.errors import PitapError
+from pitap.core.loose import parse_object
 
 MAX_EVENT = 64 * 2**20
+# The last event of Chat Completions.
+DONE = b"[DONE]"
 
 
 class SseParser:
+    """An incremental parser that refuses an event larger than `limit`."""
+
     def __init__(self, limit: int = MAX_EVENT) -> None:
         self._limit = limit
         self._partial: list[bytes] = []
@@ -17,7 +22,7 @@ class SseParser:
         """The events that this chunk completes. Chunks may be cut anywhere."""
         if not chunk:
             return []
-        if self._after_cr and chunk[0] == 10:
+        if self._after_cr and chunk.startswith(b"\n"):
             chunk = chunk[1:]
         self._after_cr = chunk[-1:] == b"\r"
         if b"\r" in chunk:
@@ -41,3 +46,7 @@ class SseParser:
         if self._size > self._limit:
             raise PitapError(f"An event of the answer is larger than {self._limit // 2**20} MiB.")
         return events
+
+    def end(self) -> list[bytes]:
+        """The last event, if the body ended with no blank line after it, but the event is whole."""
+        return [event for event in self.feed(b"\n\n\n") if event == DONE or parse_object(event)]

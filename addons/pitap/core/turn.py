@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from pitap.core.payload import Payload
+from pitap.core.apis import Api
+from pitap.core.payload import Payload, encode
 from pitap.core.wire import Login, Transport
 
 Outcome = Literal["completed", "incomplete", "failed", "cancelled", "cut"]
 Closer = Literal["client", "server", "proxy"]
 # The error of a turn whose end nobody saw.
 DAEMON_KILLED = "daemon_killed"
+_TRUE = encode(True)
 
 
 @dataclass(slots=True)
@@ -19,7 +21,7 @@ class Turn:
 
     started_at: float
     id: int | None = None
-    # `turn`, `prewarm`, or the name of one of pitap's tools.
+    # `turn`, `prewarm`, `handshake`, the name of one of pitap's tools, or that of another API.
     kind: str = "turn"
     session: str | None = None
     project: str | None = None
@@ -61,6 +63,20 @@ class Turn:
     tokens_per_second: float | None = None
     # True when no usage arrived and the speed comes from the length of the streamed text.
     speed_is_estimate: bool = False
+    # True when no usage arrived and the cost comes from the lengths of the request and the answer.
+    cost_is_estimate: bool = False
+    # The part of the cache writes that is kept for 12 hours, at a higher price.
+    cache_write_12h_tokens: int | None = None
+    # The parts of the input and the output that are sound.
+    input_audio_tokens: int | None = None
+    output_audio_tokens: int | None = None
+
+    def bill_to(self, host: str, login: Login | None, account: str | None) -> None:
+        """Note who pays. The login is None for a provider other than OpenAI."""
+        self.host = host
+        self.login = login
+        self.account = account
+        self.cost_is_equivalent = login in ("codex", "chatgpt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +92,7 @@ class Origin:
     project: Path | None = None
     # Tells apart the processes that `pitap pi` and `pitap run` started.
     launch: str | None = None
+    api: Api = "responses"
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,3 +127,12 @@ class Exchange:
     event_bytes: int = 0
     # Code points of text, reasoning and tool arguments streamed so far.
     streamed_chars: int = 0
+    # The estimated size of the request, once something has needed it.
+    request_tokens: int | None = None
+
+    @property
+    def asks_for_stream(self) -> bool:
+        """Whether the request asks for its answer as events. One that cannot be read is assumed to."""
+        if self.payload is None:
+            return self.origin.api in ("responses", "chat", "realtime")
+        return self.origin.transport == "websocket" or self.payload.members.get("stream") == _TRUE

@@ -1,4 +1,4 @@
-"""Recognises OpenAI's hosts, routes, logins and clients."""
+"""Recognises OpenAI's hosts, logins and clients."""
 
 import re
 from typing import Literal
@@ -7,6 +7,8 @@ API_HOST = "api.openai.com"
 CODEX_HOST = "chatgpt.com"
 # Answered by pitap itself. No DNS server resolves it, so a request that bypasses the proxy goes nowhere.
 LOCAL_HOST = "pitap.invalid"
+# The client that pitap's own calls are made as.
+OWN_CLIENT = "pitap"
 
 Login = Literal["codex", "chatgpt", "api_key"]
 LOGIN_NAMES: dict[Login, str] = {"codex": "Codex login", "chatgpt": "ChatGPT sign-in", "api_key": "API key"}
@@ -17,11 +19,6 @@ _API_HOSTS = re.compile(r"([a-z]{2}\.)?api\.openai\.com")
 
 def is_openai_host(host: str) -> bool:
     return host == CODEX_HOST or _API_HOSTS.fullmatch(host) is not None
-
-
-def is_responses_route(host: str, path: str) -> bool:
-    route = "/backend-api/codex/responses" if host == CODEX_HOST else "/v1/responses"
-    return path.partition("?")[0] == route
 
 
 def login_of(host: str, authorization: str) -> Login:

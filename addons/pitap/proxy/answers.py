@@ -3,36 +3,45 @@
 from collections.abc import Mapping
 
 from pitap.app.hub import Hub
+from pitap.app.live_turn import LiveTurn
 from pitap.app.signals import Notice
-from pitap.app.turns import LiveTurn
 from pitap.core import codings
 from pitap.core.sse import MAX_EVENT, SseParser
+from pitap.core.turn import Exchange
 
 
 class Answer:
+    """Decodes one answer, and gives it to its turn as events or as a whole."""
+
     def __init__(self, hub: Hub, live: LiveTurn, status: int, headers: Mapping[str, str]) -> None:
-        self._hub, self._live = hub, live
-        exchange = live.exchange
-        exchange.turn.status = status
-        # Decided by the request: the Codex backend can stream with no Content-Type.
-        asked = exchange.payload is None or bytes(exchange.payload.members.get("stream", b"")) == b"true"
-        self._parser = SseParser() if status == 200 and asked else None
-        self._body = bytearray()
+        self._hub = hub
+        self._live = live
         self._coding = codings.normalized(headers.get("content-encoding", ""))
         self._decoder: codings.Decoder | None = None
-        self._blind = False
-        if headers.get("cf-mitigated") or (status == 403 and "html" in headers.get("content-type", "")):
-            exchange.turn.error = "edge_block"
-            message = (
-                f"Cloudflare blocked a request to {exchange.origin.host}; your login is not the cause. "
-                f"To tunnel that host untouched: pitap config set proxy.pass_through {exchange.origin.host}"
-            )
-            hub.faults.report("edge block", message)
-            hub.signals.notice.send(Notice(message, exchange.origin.session))
+        self._parser: SseParser | None = None
+        self._body = bytearray()
+        self._unreadable = False
+        content_type = headers.get("content-type", "").lower()
+        self._is_sound = content_type.startswith("audio/")
+        live.exchange.turn.status = status
+        if status == 200 and _is_stream(live.exchange, content_type):
+            self._parser = SseParser()
+        if headers.get("cf-mitigated") or (status == 403 and "html" in content_type):
+            self._report_edge_block()
+
+    def _report_edge_block(self) -> None:
+        origin = self._live.exchange.origin
+        self._live.exchange.turn.error = "edge_block"
+        message = (
+            f"Cloudflare blocked a request to {origin.host}; your login is not the cause. "
+            f"To tunnel that host untouched: pitap config set proxy.pass_through {origin.host}"
+        )
+        self._hub.faults.report("edge block", message)
+        self._hub.signals.notice.send(Notice(message, origin.session))
 
     def feed(self, data: bytes) -> None:
-        """Never raises: mitmproxy would drop the piece and end the answer as if it were whole."""
-        if self._blind:
+        """Take the next piece. Never raises: mitmproxy would end the answer as if it were whole."""
+        if self._unreadable or self._is_sound:
             return
         try:
             if self._coding:
@@ -44,13 +53,25 @@ class Answer:
             elif len(self._body) < MAX_EVENT:
                 self._body += data
         except Exception as error:
-            self._blind = True
+            self._unreadable = True
             self._hub.faults.report("observer", error)
 
     def end(self) -> None:
-        if self._blind:
-            self._live.lose_sight()
+        """End the turn: the body has arrived to its last byte."""
+        if self._unreadable:
+            self._live.mark_unreadable()
         elif self._parser:
+            for event in self._parser.end():
+                self._live.event(event)
             self._live.close("server")
         else:
             self._live.body(bytes(self._body))
+
+
+def _is_stream(exchange: Exchange, content_type: str) -> bool:
+    """The request decides where it can be read, since the Codex backend may stream under any type or none."""
+    if "event-stream" in content_type:
+        return True
+    if exchange.payload is None and "json" in content_type:
+        return False
+    return exchange.asks_for_stream

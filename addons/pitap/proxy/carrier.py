@@ -15,8 +15,8 @@ import msgspec
 from mitmproxy import http
 
 from pitap.app.hub import Hub
+from pitap.app.live_turn import LiveTurn
 from pitap.app.native import Native
-from pitap.app.turns import LiveTurn
 from pitap.core.native import continuation, lite
 from pitap.core.native.continuation import Chain
 from pitap.core.native.items import kind

@@ -9,7 +9,6 @@ import msgspec
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.app.native import Native
-from pitap.app.turns import Turns
 from pitap.core import redact
 from pitap.core.draft import Draft
 from pitap.core.errors import PitapError
@@ -56,8 +55,10 @@ class Prewarm:
             async with asyncio.timeout(_PATIENCE):
                 # Starts after the caller has returned, which may be in the middle of an edit.
                 await asyncio.sleep(0)
-                draft = self._hub.service(Turns).draft(origin, payload)
-                if not draft.editable:
+                request = Outgoing(origin, payload)
+                await request.admit(self._hub)
+                draft = request.edited(self._hub).draft
+                if not draft or not draft.editable:
                     return
                 credential = await self._hub.service(Backend).credentials.get(origin.login)
                 headers = [*credential.headers().items(), ("session-id", origin.session or "")]

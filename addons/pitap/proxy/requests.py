@@ -2,29 +2,34 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from mitmproxy import http
+
 from pitap.app.hub import Hub
-from pitap.app.turns import LiveTurn, Turns
+from pitap.app.live_turn import LiveTurn
+from pitap.app.turns import Turns
+from pitap.core import codings, redact
 from pitap.core.draft import Draft
 from pitap.core.errors import Uneditable
+from pitap.core.loose import name
 from pitap.core.payload import MAX_BODY, Payload
-from pitap.core.turn import Origin
+from pitap.core.turn import Change, Origin
 
+REFUSED = "pitap_refused"
 # Compressing more than this would hold up other streams for a millisecond.
-_INLINE = 128 * 1024
+_INLINE_BYTES = 128 * 1024
+_TOO_LARGE = f"the body is larger than {MAX_BODY // 2**20} MiB"
+_MODEL_FIELD = re.compile(rb'; name="model"\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([!-~]{1,100})\r\n')
 
 
 async def squeeze[T](size: int, work: Callable[..., T], *args: object) -> T:
     """Run a codec, in a thread if the data is large. Codecs release the GIL."""
-    return await asyncio.to_thread(work, *args) if size > _INLINE else work(*args)
-
-
-def read(body: bytes) -> Payload:
-    if len(body) > MAX_BODY:
-        raise Uneditable(f"the body is larger than {MAX_BODY // 2**20} MiB")
-    return Payload(body)
+    if size > _INLINE_BYTES:
+        return await asyncio.to_thread(work, *args)
+    return work(*args)
 
 
 @dataclass
@@ -35,27 +40,125 @@ class Outgoing:
     payload: Payload | None = None
     draft: Draft | None = None
     note: str | None = None
+    # The model, where something other than a JSON body names it.
+    model: str | None = None
 
     @classmethod
-    def untouched(cls, hub: Hub, origin: Origin, payload: Payload | None, cause: Exception) -> Outgoing:
+    async def read(cls, hub: Hub, origin: Origin, body: Awaitable[bytes]) -> Outgoing:
+        """Parse a request, and get ready to decide on it. If it cannot be read, it has no payload."""
+        outgoing = cls(origin)
+        try:
+            content = await body
+            if len(content) > MAX_BODY:
+                raise Uneditable(_TOO_LARGE)
+            outgoing.payload = Payload(content)
+        except Exception as error:
+            outgoing = outgoing.untouched(hub, error)
+        return outgoing
+
+    async def prepare(self, hub: Hub) -> None:
+        """Find the session, and let the hooks fetch what they need to edit and admit."""
+        turns = hub.service(Turns)
+        self.origin = turns.locate(self.origin, self.payload)
+        await turns.prepare(self.origin)
+
+    async def admit(self, hub: Hub) -> None:
+        """Put the request to the gate without starting a turn. Raises Refused."""
+        await self.prepare(hub)
+        hub.service(Turns).admit(self.origin)
+
+    def edited(self, hub: Hub) -> Outgoing:
+        """The request with its edits, or as it is if one of them fails."""
+        if not self.payload:
+            return self
+        try:
+            with hub.settings.steady():
+                draft = hub.service(Turns).draft(self.origin, self.payload)
+            return Outgoing(self.origin, draft.result(), draft)
+        except Exception as error:
+            return self.untouched(hub, error)
+
+    def untouched(self, hub: Hub, cause: Exception) -> Outgoing:
+        """The request as it is, with the reason reported and noted."""
         if isinstance(cause, Uneditable):
             hub.faults.report("uneditable request", cause)
-            return cls(origin, payload, note=f"forwarded untouched: {cause}")
-        hub.faults.report("edit", cause)
-        return cls(origin, payload, note="an edit failed, so the request went as it came; see `pitap status`")
+            note = f"forwarded untouched: {cause}"
+        else:
+            hub.faults.report("edit", cause)
+            note = "an edit failed, so the request went as it came; see `pitap status`"
+        return Outgoing(self.origin, self.payload, note=note)
 
-    def begin(self, hub: Hub, url: str, headers: list[tuple[str, str]]) -> LiveTurn:
-        live = hub.service(Turns).begin(
-            self.draft.origin if self.draft else self.origin, self.payload, self.draft
-        )
-        live.exchange.url, live.exchange.request_headers = url, headers
+    @property
+    def new_body(self) -> bytes | None:
+        """The body to send, if it differs from the client's."""
+        if self.payload and self.draft and self.draft.updates:
+            return self.payload.body
+        return None
+
+    def begin(self, hub: Hub, url: str, headers: list[tuple[str, str]], *, gone: bool = False) -> LiveTurn:
+        """Pass the gate and start the turn. Raises Refused, unless the request is `gone` already."""
+        with hub.settings.steady():
+            live = hub.service(Turns).begin(self.origin, self.payload, self.draft, gone=gone)
+        exchange = live.exchange
+        exchange.url = url
+        exchange.request_headers = headers
+        exchange.turn.model = exchange.turn.model or self.model
         if self.note:
-            live.exchange.notes.append(self.note)
+            exchange.notes.append(self.note)
         live.announce()
         return live
 
 
-def error_json(code: str, message: str) -> bytes:
+async def edit_http(hub: Hub, origin: Origin, request: http.Request) -> Outgoing:
+    """Edit a request in place. All is built first and assigned last, so that a failure leaves it whole."""
+    coding = request.headers.get("content-encoding", "")
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        field = _MODEL_FIELD.search(request.raw_content or b"")
+        original = Outgoing(origin, model=name(field[1].decode()) if field else None)
+    else:
+        original = await Outgoing.read(hub, origin, _decoded(request.raw_content, coding))
+    await original.prepare(hub)
+    outgoing = original.edited(hub)
+    if body := outgoing.new_body:
+        try:
+            request.raw_content = await _encoded(body, coding)
+        except Exception as error:
+            return original.untouched(hub, error)
+        if "content-length" in request.headers:
+            request.headers["content-length"] = str(len(request.raw_content))
+    if outgoing.draft:
+        _set_headers(request, outgoing.draft)
+    return outgoing
+
+
+async def _decoded(body: bytes | None, coding: str) -> bytes:
+    if body is None:
+        raise Uneditable(_TOO_LARGE)
+    if known := codings.normalized(coding):
+        return await squeeze(2 * len(body), codings.decode, body, known, MAX_BODY)
+    return body
+
+
+async def _encoded(body: bytes, coding: str) -> bytes:
+    if known := codings.normalized(coding):
+        return await squeeze(len(body), codings.encode, body, known)
+    return body
+
+
+def _set_headers(request: http.Request, draft: Draft) -> None:
+    for header, value in draft.headers.items():
+        before = request.headers.get(header)
+        if before != value:
+            draft.changes.append(Change(header, before, value))
+            request.headers[header] = value
+
+
+def redacted(request: http.Request) -> tuple[str, list[tuple[str, str]]]:
+    """The URL and the headers, with their secrets masked."""
+    return redact.url(request.url), redact.headers(request.headers.items(multi=True))
+
+
+def error_json(code: str, message: str, **members: object) -> bytes:
     """An error of pitap's own, in a form that is valid as an HTTP body and as a WebSocket event."""
     error = {"type": "invalid_request_error", "code": code, "message": message}
-    return json.dumps({"type": "error", "status": 400, "error": error}).encode()
+    return json.dumps({"type": "error", "status": 400, "error": error, **members}).encode()

@@ -1,28 +1,38 @@
-"""The turns on one WebSocket: edits each `response.create`, and watches the answers pass."""
+"""The turns on one WebSocket: admits and edits what the client asks for, and watches the answers pass."""
 
-from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from urllib.parse import parse_qs, urlsplit
 
 from pitap.app.hub import Hub
+from pitap.app.live_turn import LiveTurn
 from pitap.app.tiering import ROUTING_HINT
-from pitap.app.turns import LiveTurn, Turns
+from pitap.app.turns import Turns
 from pitap.core import frames
 from pitap.core.draft import Draft
 from pitap.core.errors import Refused
 from pitap.core.frames import Message
-from pitap.core.payload import MAX_BODY
+from pitap.core.loose import name
+from pitap.core.payload import MAX_BODY, Payload
 from pitap.core.turn import Change, Closer, Origin
-from pitap.proxy.requests import Outgoing, error_json, read, squeeze
+from pitap.proxy.lanes import Lanes, RealtimeLanes, lane_of
+from pitap.proxy.requests import REFUSED, Outgoing, error_json, squeeze
 
 # Messages up to this size are counted as turns, even when they are too large to edit.
 _MAX_HELD = 4 * MAX_BODY
 # The clients that answer our errors by reconnecting and sending their whole history.
 _RECONNECTS = ("pi", "codex")
+_CREATE = "response.create"
+_STEER = "response.steer"
+# The Realtime API answers speech by itself.
+_SPEECH = "input_audio_buffer.append"
+_ABNORMAL_CLOSURE = 1006
 
 
 @dataclass
 class Handshake:
+    """What is known of a socket from the request and the answer that opened it."""
+
     origin: Origin
     url: str
     request_headers: list[tuple[str, str]]
@@ -33,21 +43,34 @@ class Handshake:
     is_stale: Callable[[], bool] = bool
 
 
+class _MustReconnect(Exception):
+    """The socket cannot carry a request. The text is the error code that makes the client start afresh."""
+
+
 class SocketTurns:
+    """The relay of one socket. `show` is given each message, and whether the client sent it."""
+
     def __init__(
         self, hub: Hub, handshake: Handshake, show: Callable[[bool, bytes], None] | None = None
     ) -> None:
-        """`show` is given each message, and whether the client sent it."""
-        self._hub, self._handshake, self._show = hub, handshake, show
-        self._up, self._down = frames.MessageReader(_MAX_HELD), frames.MessageReader(MAX_BODY)
-        self._inflate_up, self._inflate_down = frames.Inflater(MAX_BODY), frames.Inflater(MAX_BODY)
+        self._hub = hub
+        self._turns = hub.service(Turns)
+        self._handshake = handshake
+        self._show = show
+        self._up = frames.MessageReader(_MAX_HELD)
+        self._down = frames.MessageReader(MAX_BODY)
+        self._inflate_up = frames.Inflater(MAX_BODY)
+        self._inflate_down = frames.Inflater(MAX_BODY)
         self._deflater: frames.Deflater | None = None
-        self._live: deque[LiveTurn] = deque()
+        self._is_realtime = handshake.origin.api == "realtime"
+        self._lanes = (RealtimeLanes if self._is_realtime else Lanes)(self._begin_unasked)
         self._ours = b""
         self._previous_edits: dict[str, bytes | None] | None = None
         self._watching = True
+        self._refusing_speech = False
 
     def from_server(self, data: bytes) -> None:
+        """Watch bytes that have gone to the client."""
         if not self._watching:
             return
         try:
@@ -57,38 +80,40 @@ class SocketTurns:
                 elif message.opcode == frames.CLOSE:
                     self._end_turns("server", message.close_code)
             if self._down.failure:
-                self._lose_sight(self._down.failure)
+                self._stop_watching(self._down.failure)
         except Exception as error:
-            self._lose_sight(error)
+            self._stop_watching(error)
 
     def _event(self, content: bytes) -> None:
-        if self._live:
-            self._live[0].event(content)
-            if self._live[0].ended:
-                self._live.popleft()
+        self._lanes.deliver(content)
         if self._show:
             self._show(False, content)
 
-    def _lose_sight(self, cause: str | Exception) -> None:
+    def _stop_watching(self, cause: str | Exception) -> None:
         self._watching = False
         self._hub.faults.report("observer", cause)
-        while self._live:
-            self._live.popleft().lose_sight()
+        for live in self._lanes.drain():
+            live.mark_unreadable()
 
     def for_client(self) -> bytes:
-        if not (self._ours and (self._down.between_messages or not self._watching)):
+        """pitap's own frames, once they can be sent without splitting one of the server's."""
+        if self._watching and not self._down.between_messages:
             return b""
-        ours, self._ours = self._ours, b""
+        ours = self._ours
+        self._ours = b""
         return ours
 
     def closed(self, by: Closer) -> None:
-        self._end_turns(by, 1006)
+        """End the turns of a connection that is gone."""
+        self._watching = False
+        self._end_turns(by, _ABNORMAL_CLOSURE)
 
     def _end_turns(self, by: Closer, code: int) -> None:
-        while self._live:
-            self._live.popleft().close(by, code)
+        for live in self._lanes.drain():
+            live.close(by, code)
 
     def from_client(self, data: bytes) -> Awaitable[bytes | None] | None:
+        """The work that gives the bytes to send upstream, or None to close. None if there is no work yet."""
         if self._up.failure:
             return self._forward([], data)
         messages = self._up.feed(data)
@@ -106,78 +131,137 @@ class SocketTurns:
             if piece is None:
                 return None
             pieces.append(piece)
-        return b"".join([*pieces, unread] if unread else pieces)
+        if unread:
+            # These may hold any number of requests, and there is no telling where one could be dropped.
+            try:
+                await Outgoing(self._handshake.origin).admit(self._hub)
+            except Refused:
+                return None
+            pieces.append(unread)
+        return b"".join(pieces)
 
     async def _request(self, message: Message) -> bytes | None:
         """The frames to send for one message of the client's. None if there is no way to send it."""
-        hub, origin = self._hub, self._handshake.origin
         size = 8 * len(message.data) if message.compressed else 0
-        content = payload = outgoing = None
-        edited = False
-        try:
+        content: bytes | None = None
+
+        async def inflate() -> bytes:
+            nonlocal content
             content = await squeeze(size, self._inflate_up.content, message)
-            payload = read(content)
-            if payload.text("type") == "response.create":
-                draft = hub.service(Turns).draft(origin, payload)
-                if code := self._reason_to_reconnect(draft):
-                    return self._answer(message, code, "pitap: the tier or model changed; reconnect.")
-                result = draft.result()
-                outgoing, content, edited = Outgoing(origin, result, draft), result.body, bool(draft.updates)
-                draft.changes += [self._handshake.hint] if self._handshake.hint else []
-        except Refused as refusal:
-            return self._answer(message, "pitap_refused", str(refusal))
-        except Exception as error:
-            outgoing = Outgoing.untouched(hub, origin, payload, error)
+            return content
+
+        outgoing = await Outgoing.read(self._hub, self._handshake.origin, inflate())
         # Once the server's view of the compressed stream differs from the client's, all is re-encoded.
-        if not edited and not (message.compressed and self._deflater):
-            sent = message.raw
-        elif content is None:
+        must_encode = message.compressed and self._deflater is not None
+        if must_encode and content is None:
             return None
+        try:
+            new_body = await self._take(outgoing)
+        except _MustReconnect as code:
+            self._tell(error_json(str(code), "pitap: the tier or model changed; reconnect."))
+            return self._drop(message)
+        except Refused as refusal:
+            self._tell_refusal(outgoing.payload, str(refusal))
+            return self._drop(message)
+        body = new_body or content or b""
+        if self._show and body:
+            self._show(True, body)
+        if not new_body and not must_encode:
+            return message.raw
+        if message.compressed:
+            body = await squeeze(size, self._compressor().deflate, body)
+        return frames.frame(body, opcode=message.opcode, compressed=message.compressed, masked=True)
+
+    async def _take(self, outgoing: Outgoing) -> bytes | None:
+        """Put a message to the gate if it spends, or may. Returns its edited body, if it has one."""
+        message_type = outgoing.payload.text("type") if outgoing.payload else _CREATE
+        if message_type == _CREATE and not self._is_realtime:
+            return await self._create(outgoing)
+        if message_type == _SPEECH:
+            # Speech comes many times a second, so the figures at hand have to do.
+            self._turns.admit(outgoing.origin)
+            self._refusing_speech = False
+        elif message_type in (_CREATE, _STEER):
+            await outgoing.admit(self._hub)
+            self._lanes.expect_steering()
+        return None
+
+    async def _create(self, original: Outgoing) -> bytes | None:
+        await original.prepare(self._hub)
+        outgoing = original.edited(self._hub)
+        if outgoing.draft:
+            self._check_socket_suits(outgoing.draft)
+            if self._handshake.hint:
+                outgoing.draft.changes.append(self._handshake.hint)
+        live = self._begin(outgoing)
+        if outgoing.draft:
+            self._previous_edits = _edits(outgoing.draft)
+        if self._watching:
+            self._lanes.add(live)
         else:
-            data = await squeeze(size, self._compressor().deflate, content) if message.compressed else content
-            sent = frames.frame(data, opcode=message.opcode, compressed=message.compressed, masked=True)
-        if outgoing:
-            self._begin(outgoing)
-        if self._show and content:
-            self._show(True, content)
-        return sent
+            live.mark_unreadable()
+        return outgoing.new_body
+
+    def _check_socket_suits(self, draft: Draft) -> None:
+        """Raises _MustReconnect if the request needs a new socket, and its client would open one."""
+        if draft.origin.client not in _RECONNECTS or not draft.editable or self._lanes:
+            return
+        hint = self._handshake.hint
+        wrong_hint = hint is not None and hint.after != draft.headers.get(ROUTING_HINT)
+        # The client cannot see our edits, and whether they may change within a continuation is unknown.
+        continues = draft.payload.text("previous_response_id") is not None
+        changed = continues and self._previous_edits not in (None, _edits(draft))
+        if not (wrong_hint or changed or self._handshake.is_stale()):
+            return
+        if draft.session:
+            draft.session.model = draft.model
+        self._hub.signals.traffic_expected.send(draft.origin.host)
+        raise _MustReconnect(
+            "previous_response_not_found" if continues else "websocket_connection_limit_reached"
+        )
+
+    def _begin(self, outgoing: Outgoing, *, gone: bool = False) -> LiveTurn:
+        handshake = self._handshake
+        live = outgoing.begin(self._hub, handshake.url, handshake.request_headers, gone=gone)
+        live.exchange.response_headers = handshake.response_headers
+        return live
+
+    def _begin_unasked(self, request: Payload) -> LiveTurn:
+        origin = self._turns.locate(self._handshake.origin, request)
+        query = parse_qs(urlsplit(self._handshake.url).query)
+        model = name(query.get("model", [""])[0])
+        outgoing = Outgoing(origin, request, note="the server began this response by itself", model=model)
+        return self._begin(outgoing, gone=True)
 
     def _compressor(self) -> frames.Deflater:
         self._deflater = self._deflater or frames.Deflater(self._handshake.extensions)
         return self._deflater
 
-    def _answer(self, dropped: Message, code: str, text: str) -> bytes:
-        """Answer in the server's place, and send it nothing."""
-        self._ours += frames.frame(error_json(code, text))
-        if dropped.compressed:
+    def _drop(self, message: Message) -> bytes:
+        """Send the server nothing of a message."""
+        if message.compressed:
             self._compressor()
         return b""
 
-    def _reason_to_reconnect(self, draft: Draft) -> str | None:
-        """The error code that makes the client start afresh, if this socket cannot carry the request."""
-        edits = {key: raw and bytes(raw) for key, raw in draft.updates.items() if key != "input"}
-        previous, self._previous_edits = self._previous_edits, edits
-        if draft.origin.client not in _RECONNECTS or not draft.editable or self._live:
-            return None
-        hint = self._handshake.hint
-        wrong_hint = hint is not None and hint.after != draft.headers.get(ROUTING_HINT)
-        # The client cannot see our edits, and whether they may change within a continuation is unknown.
-        continues = draft.payload.text("previous_response_id") is not None
-        changed = continues and previous is not None and edits != previous
-        if not (wrong_hint or changed or self._handshake.is_stale()):
-            return None
-        self._previous_edits = previous
-        if draft.session:
-            draft.session.model = draft.model
-        self._hub.signals.traffic_expected.send(draft.origin.host)
-        return "previous_response_not_found" if continues else "websocket_connection_limit_reached"
+    def _tell_refusal(self, request: Payload | None, reason: str) -> None:
+        """Refuse a message in the way that the server would."""
+        message_type = request.text("type") if request else None
+        members: dict[str, object] = {}
+        if lane := lane_of(request):
+            members["stream_id"] = lane
+        if request and message_type == _STEER:
+            # A plain error would end the response that is being steered.
+            steer = {key: request.get(key) for key in ("previous_response_id", "input")}
+            members = {"type": "response.steer.failed", "steer": steer}
+        if message_type == _SPEECH:
+            if self._refusing_speech:
+                return
+            self._refusing_speech = True
+        self._tell(error_json(REFUSED, reason, **members))
 
-    def _begin(self, outgoing: Outgoing) -> None:
-        try:
-            live = outgoing.begin(self._hub, self._handshake.url, self._handshake.request_headers)
-            live.exchange.response_headers = self._handshake.response_headers
-            self._live.append(live)
-            if not self._watching:
-                self._live.pop().lose_sight()
-        except Exception as error:
-            self._hub.faults.report("observer", error)
+    def _tell(self, event: bytes) -> None:
+        self._ours += frames.frame(event)
+
+
+def _edits(draft: Draft) -> dict[str, bytes | None]:
+    return {key: raw and bytes(raw) for key, raw in draft.updates.items() if key != "input"}

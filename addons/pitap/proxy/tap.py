@@ -1,4 +1,4 @@
-"""The addon that follows requests to OpenAI: it edits those that are turns, and watches their answers."""
+"""The addon that follows requests to OpenAI: it admits and edits the paid ones, and watches their answers."""
 
 import math
 import weakref
@@ -8,16 +8,18 @@ from dataclasses import dataclass, replace
 from mitmproxy import http, websocket
 
 from pitap.app.hub import Hub
-from pitap.app.turns import LiveTurn, Turns
-from pitap.core import codings, redact, wire
-from pitap.core.errors import Refused, Uneditable
+from pitap.app.live_turn import LiveTurn
+from pitap.app.signals import Notice
+from pitap.app.turns import Turns
+from pitap.core import redact, wire
+from pitap.core.apis import paid_api
+from pitap.core.errors import Refused
 from pitap.core.loose import name
-from pitap.core.payload import MAX_BODY
-from pitap.core.turn import Change, Origin
+from pitap.core.turn import Origin
 from pitap.proxy import patches
 from pitap.proxy.answers import Answer
 from pitap.proxy.gate import Admission, Gate
-from pitap.proxy.requests import Outgoing, error_json, read, squeeze
+from pitap.proxy.requests import REFUSED, Outgoing, edit_http, error_json, redacted
 from pitap.proxy.sockets import Handshake, SocketTurns
 
 # pi drops its connection after four idle seconds unless it is told otherwise.
@@ -41,19 +43,39 @@ class Tap:
         # Each is given a turn that is edited and about to be sent over HTTP, and may send it another way.
         self.reroutes: list[Callable[[http.HTTPFlow, LiveTurn], Awaitable[None]]] = []
 
-    def requestheaders(self, flow: http.HTTPFlow) -> None:
+    async def requestheaders(self, flow: http.HTTPFlow) -> None:
         admission = self._gate.intercepted(flow)
         if not admission or flow.response:
             return
         request = flow.request
         upgrade = request.headers.get("upgrade", "").lower() == "websocket"
         followed = self._flows[flow] = _Followed(self._origin(request, admission, upgrade))
-        on_route = wire.is_responses_route(followed.origin.host, request.path)
-        followed.is_turn = on_route and request.method == "POST"
-        if on_route and upgrade:
-            followed.handshake = self._handshake(request, followed.origin)
-        elif not followed.is_turn:
+        api = paid_api(followed.origin.host, request.method, request.path, upgrade=upgrade)
+        if not api:
             request.stream = True
+            return
+        followed.origin = replace(followed.origin, api=api)
+        if upgrade:
+            await self._hub.service(Turns).prepare(followed.origin)
+            followed.handshake = self._handshake(request, followed.origin)
+            return
+        followed.is_turn = True
+        # A body that is, or turns out to be, too large to hold goes upstream before `request` is called.
+        if request.stream or "content-length" not in request.headers:
+            try:
+                await Outgoing(followed.origin).admit(self._hub)
+            except Refused as refusal:
+                self._refuse(flow, refusal)
+
+    def _refuse(self, flow: http.HTTPFlow, refusal: Refused) -> None:
+        """Answer in the server's place. mitmproxy cannot answer a request that it streams, only drop it."""
+        origin = self._flows.pop(flow).origin
+        if flow.request.stream:
+            self._hub.signals.notice.send(Notice(str(refusal), origin.session, "error"))
+            flow.kill()
+            return
+        body = error_json(REFUSED, str(refusal))
+        flow.response = http.Response.make(400, body, {"Content-Type": "application/json"})
 
     def _origin(self, request: http.Request, admission: Admission, upgrade: bool) -> Origin:
         headers, host = request.headers, admission.host or ""
@@ -76,52 +98,21 @@ class Tap:
         hint = self._hub.service(Turns).handshake_hint(origin, request.headers)
         if hint and hint.after:
             request.headers[hint.field] = hint.after
-        return Handshake(origin, *_redacted(request), hint)
+        return Handshake(origin, *redacted(request), hint)
 
     async def request(self, flow: http.HTTPFlow) -> None:
         followed = self._flows.get(flow)
         if not followed or not followed.is_turn or followed.live:
             return
+        outgoing = await edit_http(self._hub, followed.origin, flow.request)
         try:
-            outgoing = await self._edit(flow.request, followed.origin)
+            followed.live = outgoing.begin(self._hub, *redacted(flow.request), gone=bool(flow.request.stream))
         except Refused as refusal:
-            body = error_json("pitap_refused", str(refusal))
-            flow.response = http.Response.make(400, body, {"Content-Type": "application/json"})
-            del self._flows[flow]
+            self._refuse(flow, refusal)
             return
-        followed.live = outgoing.begin(self._hub, *_redacted(flow.request))
-        if outgoing.draft and outgoing.draft.editable:
+        if followed.origin.api == "responses" and outgoing.draft and outgoing.draft.editable:
             for reroute in self.reroutes:
                 await reroute(flow, followed.live)
-
-    async def _edit(self, request: http.Request, origin: Origin) -> Outgoing:
-        """Everything is built first and assigned last, so that a failure leaves the request whole."""
-        payload = None
-        try:
-            body = request.raw_content
-            if body is None:
-                raise Uneditable(f"the body is larger than {MAX_BODY // 2**20} MiB")
-            if coding := codings.normalized(request.headers.get("content-encoding", "")):
-                body = await squeeze(2 * len(body), codings.decode, body, coding, MAX_BODY)
-            payload = read(body)
-            draft = self._hub.service(Turns).draft(origin, payload)
-            sent = draft.result()
-            body = sent.body
-            if coding and draft.updates:
-                body = await squeeze(len(body), codings.encode, body, coding)
-        except Refused:
-            raise
-        except Exception as error:
-            return Outgoing.untouched(self._hub, origin, payload, error)
-        if draft.updates:
-            request.raw_content = body
-            if "content-length" in request.headers:
-                request.headers["content-length"] = str(len(body))
-        for header, value in draft.headers.items():
-            if (before := request.headers.get(header)) != value:
-                draft.changes.append(Change(header, before, value))
-                request.headers[header] = value
-        return Outgoing(origin, sent, draft)
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         followed, response = self._flows.get(flow), flow.response
@@ -168,7 +159,7 @@ class Tap:
     def _live(self, flow: http.HTTPFlow, followed: _Followed) -> LiveTurn | None:
         """The flow's turn. A refused handshake, or an answer to a body still uploading, starts one late."""
         if not followed.live and (followed.handshake or (followed.is_turn and flow.request.stream)):
-            followed.live = Outgoing(followed.origin).begin(self._hub, *_redacted(flow.request))
+            followed.live = Outgoing(followed.origin).begin(self._hub, *redacted(flow.request), gone=True)
             if followed.handshake:
                 followed.live.exchange.turn.kind = "handshake"
         return followed.live
@@ -196,7 +187,3 @@ class Tap:
             live.close("proxy", error="certificate" if "certificate" in flow.error.msg else "unreachable")
         else:
             live.close(patches.handler_of(flow.client_conn).closer(not flow.client_conn.connected))
-
-
-def _redacted(request: http.Request) -> tuple[str, list[tuple[str, str]]]:
-    return redact.url(request.url), redact.headers(request.headers.items(multi=True))

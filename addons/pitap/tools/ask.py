@@ -78,14 +78,14 @@ async def run(request: Request, context: Context) -> Result[Output]:
 
     body, notes = _options(request, settings.effort, credential, model)
     url = responses.url_for(credential)
-    await context.admit(url, credential)
     headers, tier_notes = await context.tune(url, credential, body)
     content: list[dict[str, Any]] = [{"type": "input_text", "text": request.prompt}]
     for data_url in data_urls:
         content.append({"type": "input_image", "image_url": data_url, "detail": request.image_detail})
     body["input"] = [{"role": "developer", "content": _INSTRUCTIONS}, {"role": "user", "content": content}]
 
-    reader = _Reader(context.sending(url, credential, model), context)
+    turn.request_bytes = len(request.prompt.encode())
+    reader = _Reader(await context.sending(url, credential, model), context)
     turn.transport, turn.effort = "sse", member(body, "reasoning").get("effort")
     context.report(Progress(f"Asking {model}"))
     try:

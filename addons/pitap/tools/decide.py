@@ -118,8 +118,8 @@ async def _classify(classifier: Classifier, request: Request, context: Context, 
     turn, client = context.turn, await context.client()
     credential = await classifier.credential(client.credentials, context.caller.environ)
     questions = {name: question.model_dump(exclude_none=True) for name, question in request.questions.items()}
-    await context.admit(classifier.url, credential)
-    context.sending(classifier.url, credential, classifier.model)
+    turn.request_bytes = len(json.dumps([request.state, questions]))
+    await context.sending(classifier.url, credential, classifier.model)
     context.report(Progress(f"Asking {classifier}"))
     document = await classifier.request(
         client, credential, request.state, questions, context.settings.decide.timeout

@@ -2,16 +2,18 @@
 
 import math
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from pitap.app.action import Call, Reply, action
-from pitap.app.insight.budget import Budget
+from pitap.app.budget.gate import Budget
+from pitap.app.budget.spending import Spending
 from pitap.backend.credentials import available_logins
+from pitap.core import limits
 from pitap.core.errors import UsageError
-from pitap.core.insight import limits
-from pitap.core.insight.limits import KINDS, LEVELS, Kind, Level
 from pitap.core.insight.periods import soon
+from pitap.core.limits import KINDS, LEVELS, Kind, Level
 from pitap.core.text import parse_duration
 
 if TYPE_CHECKING:
@@ -105,16 +107,30 @@ async def _state(call: Call, *notes: str) -> Reply:
             "stopped": any(one.level == "stop" for one in limits.in_force(settings, own, now)),
         }
         lifts[kind] = None if data[kind]["stopped"] else limits.lift_text(settings, kind, now)
-    data["dollars"]["unpriced_turns"] = budget.unpriced
-    if budget.unpriced and limits.thresholds(settings, "dollars"):
-        notes += (
-            f"Today's figure leaves out {budget.unpriced:,} with no known price. Set one under [models].",
-        )
+    today = budget.spending.today()
+    data["dollars"]["unpriced_turns"] = today.unpriced
+    data["dollars"]["estimated"] = today.estimated
+    if not budget.spending.is_known:
+        data["dollars"]["stopped"] = limits.has_stop(settings, "dollars", now)
+    if limits.thresholds(settings, "dollars"):
+        notes += tuple(_notes_on_dollars(budget.spending))
     if limits.thresholds(settings, "quota") and "chatgpt" in available_logins():
         notes += ("The ChatGPT sign-in reports no quota, so these limits do not hold back its turns.",)
     if tightened := [name for name in layered.from_project if name.startswith("budget.")]:
         notes += (f"{layered.project_file} sets {', '.join(tightened)}.",)
     return Reply(data, lambda: _view(data, lifts, notes, now))
+
+
+def _notes_on_dollars(spending: Spending) -> Iterator[str]:
+    """What the day's figure leaves out, or only estimates."""
+    today = spending.today()
+    if spending.problem:
+        yield spending.problem
+    if today.estimated:
+        estimated = limits.amount("dollars", today.estimated)
+        yield f"{estimated} of today's figure is an estimate, for turns that reported no usage."
+    if today.unpriced:
+        yield f"Today's figure leaves out {today.unpriced:,} with no known price. Set one under [models]."
 
 
 def _view(

@@ -6,7 +6,6 @@ from typing import Any
 
 from pitap.app.action import Call, Reply, action
 from pitap.app.actions.tier import describe, recent_sessions, session_state
-from pitap.app.insight.budget import Budget
 from pitap.app.insight.forecasts import Forecasts
 from pitap.app.insight.observer import Observer
 from pitap.app.quota import Quota
@@ -33,7 +32,7 @@ async def snapshot(call: Call, *, seen: str | None = None) -> Reply:
         "daemon": hub.daemon is not None,
         "tier": describe(hub.service(Tiering).choice(None, call.folder)).plain,
         "price_notes": PRICE_NOTES,
-        "budget": await hub.service(Budget).remarks(settings.budget, now),
+        "budget": await hub.hooks.held_back(settings),
         "sessions": [_session(call, session, now) for session in recent_sessions(call)],
         "windows": await _windows(call, now),
         "history": await hub.ledger.read(lambda db: _history(db, seen, now)),

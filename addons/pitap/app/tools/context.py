@@ -13,19 +13,20 @@ from urllib.parse import urlsplit
 from pitap.app.backend import Backend
 from pitap.app.catalogs import Catalogs
 from pitap.app.hub import Hub
-from pitap.app.insight.budget import Budget
+from pitap.app.live_turn import LiveTurn
 from pitap.app.tiering import Tiering
+from pitap.app.turns import Turns
 from pitap.backend import errors
 from pitap.backend.credentials import Credential
-from pitap.core import prices, tiers
+from pitap.core import tiers
+from pitap.core.apis import paid_api
 from pitap.core.draft import Draft
 from pitap.core.errors import PitapError
-from pitap.core.insight import limits
 from pitap.core.loose import name
 from pitap.core.payload import Payload
 from pitap.core.tracker import Tracker
 from pitap.core.turn import Exchange, Origin
-from pitap.store.tables import turns
+from pitap.core.wire import OWN_CLIENT
 from pitap.tools.kit import worker
 from pitap.tools.kit.context import Context
 
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 @dataclass(kw_only=True)
 class HubContext(Context):
     hub: Hub
-    _tracker: Tracker | None = None
+    _live: LiveTurn | None = None
 
     async def offload[**P, T](self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         bound = functools.partial(work, *args, **kwargs)
@@ -51,15 +52,11 @@ class HubContext(Context):
             raise PitapError("Cannot get the account's list of models. Name a model, or set ask.model.")
         return catalog.default_model
 
-    async def admit(self, url: str, credential: Credential) -> None:
-        # Without a daemon this reads the ledger, which a user who has set no limit need not wait for.
-        if any(limits.thresholds(self.settings.budget, kind) for kind in limits.KINDS):
-            await self.hub.service(Budget).admit(self._origin(url, credential))
-
     async def tune(
         self, url: str, credential: Credential, body: dict[str, Any]
     ) -> tuple[dict[str, str], list[str]]:
         tiering, origin = self.hub.service(Tiering), self._origin(url, credential)
+        await self.hub.service(Turns).prepare(origin)
         if credential.account and tiering.choice(self.caller.session, self.caller.folder).tier in tiers.PAID:
             await self.hub.service(Catalogs).get(credential.account)
         payload = Payload(json.dumps(body).encode())
@@ -71,17 +68,29 @@ class HubContext(Context):
         self.turn.tier_requested, self.turn.tier_sent = draft.tier_requested, body.get("service_tier")
         return draft.headers, draft.notes if tiering.decide(origin, body["model"]).inactive else []
 
-    def sending(self, url: str, credential: Credential, model: str) -> Tracker:
-        turn, origin = self.turn, self._origin(url, credential)
-        turn.host, turn.login, turn.account = origin.host, credential.login, credential.account
-        turn.model, turn.transport = name(model), "http"
-        turn.cost_is_equivalent = credential.login in ("codex", "chatgpt")
-        self._tracker = Tracker(Exchange(turn, origin, url), time.monotonic())
-        return self._tracker
+    async def sending(self, url: str, credential: Credential, model: str) -> Tracker:
+        turns = self.hub.service(Turns)
+        origin = self._origin(url, credential)
+        await turns.prepare(origin)
+        self._live = turns.follow(Exchange(self.turn, origin, url))
+        self.turn.bill_to(origin.host, credential.login, credential.account)
+        self.turn.model = name(model)
+        self.turn.transport = "http"
+        return self._live.tracker
 
     def _origin(self, url: str, credential: Credential) -> Origin:
-        host, login = urlsplit(url).netloc, credential.login or "api_key"
-        return Origin(host, login, "pitap", "sse", credential.account, self.turn.session, self.caller.folder)
+        address = urlsplit(url)
+        return Origin(
+            address.netloc,
+            credential.login or "api_key",
+            OWN_CLIENT,
+            "sse",
+            account=credential.account,
+            session=self.turn.session,
+            project=self.caller.folder,
+            # Only a classifier can be another provider's.
+            api=paid_api(address.netloc, "POST", address.path, upgrade=False) or "decision",
+        )
 
     @contextmanager
     def recording(self, *, always: bool) -> Iterator[None]:
@@ -99,9 +108,7 @@ class HubContext(Context):
         finally:
             turn.outcome = turn.outcome or "failed"
             turn.duration_ms = turn.duration_ms or round((time.monotonic() - started) * 1000, 1)
-            if self._tracker and turn.cost_usd is None and turn.login:
-                turn.cost_usd = prices.cost(turn, self.settings)
-            if self._tracker or always:
-                self.hub.ledger.write(lambda db: turns.insert(db, turn))
-            if self._tracker:
-                self.hub.signals.turn_ended.send(self._tracker.exchange)
+            if self._live:
+                self._live.end()
+            elif always:
+                self.hub.service(Turns).store(turn)

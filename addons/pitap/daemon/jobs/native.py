@@ -36,7 +36,7 @@ def start(hub: Hub) -> None:
         verdict = tool_verdict(pi.settings, target, tool.name)
         return verdict.on if verdict else None
 
-    hub.edits.append(native.edit)
+    hub.hooks.edit.append(native.edit)
     for event_type in ("error", "response.failed"):
         hub.signals.event(event_type).connect(native.failed)
     hub.signals.session_changed.connect(hub.service(Prewarm).follow)

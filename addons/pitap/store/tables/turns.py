@@ -23,6 +23,12 @@ MIGRATIONS = {
         CREATE INDEX turns_by_time ON turns (started_at);
         CREATE INDEX turns_by_session ON turns (session);
     """,
+    "add_estimates_and_token_kinds": """
+        ALTER TABLE turns ADD COLUMN cost_is_estimate INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE turns ADD COLUMN cache_write_12h_tokens INTEGER;
+        ALTER TABLE turns ADD COLUMN input_audio_tokens INTEGER;
+        ALTER TABLE turns ADD COLUMN output_audio_tokens INTEGER;
+    """,
 }
 PRUNE = ["DELETE FROM turns WHERE started_at < :before"]
 

@@ -111,7 +111,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
     quality = request.quality or settings.quality
     fields = {"prompt": request.prompt, "model": model, "background": request.background}
     fields |= {"quality": quality, "size": request.size}
-    context.sending(images.url_for(edit=bool(data_urls)), credential, model)
+    await context.sending(images.url_for(edit=bool(data_urls)), credential, model)
     context.report(Progress(f"{'Editing' if data_urls else 'Generating'} an image with {model}"))
     answer = await images.request(client, credential, fields, data_urls, settings.timeout)
     context.turn.status = answer.status

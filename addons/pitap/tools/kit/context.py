@@ -88,12 +88,11 @@ class Context(ABC):
         """The HTTP client, which also holds the credentials."""
 
     @abstractmethod
-    def sending(self, url: str, credential: Credential, model: str) -> Tracker:
-        """Call just before the request: from then on the call belongs in the ledger."""
+    async def sending(self, url: str, credential: Credential, model: str) -> Tracker:
+        """Call just before a paid request: from then on the call belongs in the ledger.
 
-    @abstractmethod
-    async def admit(self, url: str, credential: Credential) -> None:
-        """Raises Refused if the user's budget stops this login."""
+        Raises Refused if the user's budget stops this login.
+        """
 
     @abstractmethod
     async def tune(

@@ -59,7 +59,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
     }
     if settings.effort != "default":
         body["reasoning"] = {"effort": settings.effort}
-    context.sending(search.URL, credential, model)
+    await context.sending(search.URL, credential, model)
     context.report(Progress("Reading pages" if continuing else "Searching"))
     output, results = await search.request(client, credential, body, settings.timeout)
     context.turn.status = 200
