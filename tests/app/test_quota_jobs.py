@@ -276,12 +276,12 @@ async def test_polling_backs_off_after_a_cloudflare_challenge(hub, standin, slee
     poller, quota = Poller(hub), hub.service(Quota)
     attach(hub)
     standin.fail("/usage", Status(403, "<html>"))
-    poller.step(time.time())
+    await poller.step()
     await eventually(lambda: quota.problems)
     sleep(800)
     assert not poller.due(time.time(), 60)
     sleep(101)
-    poller.step(time.time())
+    await poller.step()
     await eventually(lambda: not quota.problems)
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pitap.core import catalog
 from pitap.core.quota import IMAGES, MAIN, Reading, Window, window_label
 from pitap.core.quota import view as quota_view
+from pitap.core.quota.merging import attribute, merge
 from pitap.core.quota.sources import from_api_headers, from_endpoint, from_error, from_event, from_headers
 from pitap.core.quota.wording import compact, format_percent
 from pitap.core.render import render
@@ -115,7 +116,7 @@ CATALOG = {
 
 
 def merged(*readings):
-    return reduce(lambda older, newer: newer.over(older, NOW + 1000), readings, Reading())
+    return reduce(lambda older, newer: merge(attribute(newer, older), older, NOW + 1000), readings, Reading())
 
 
 def footer(reading, now=NOW):
@@ -143,7 +144,7 @@ def test_a_window_is_labelled_by_its_length(seconds, label):
 
 def test_the_endpoint_gives_every_bucket():
     reading = from_endpoint(USAGE, NOW)
-    assert footer(reading) == "5h 65% 2h 0m · weekly 88% 4d 15h"
+    assert footer(reading) == "5h 65% 2h 0m · weekly 88% 4d 15h · monthly 93% 1m"
     assert {key: bucket.name for key, bucket in reading.buckets.items()} == {
         MAIN: None,
         "code_review": "Code review",
@@ -155,7 +156,10 @@ def test_the_endpoint_gives_every_bucket():
 
 def test_a_weekly_first_window_with_no_second_is_one_weekly_window():
     assert footer(from_endpoint({"rate_limit": limit(window(35, WEEK))}, NOW)) == "weekly 65% 2h 0m"
-    assert footer(merged(from_endpoint(USAGE, NOW), from_event(FRAME, NOW))) == "weekly 59% 3d 11h"
+    assert (
+        footer(merged(from_endpoint(USAGE, NOW), from_event(FRAME, NOW)))
+        == "weekly 59% 3d 11h · monthly 93% 1m"
+    )
 
 
 def test_headers_drop_the_zero_filled_window_and_an_empty_reset_is_unknown():
@@ -181,7 +185,7 @@ def test_the_image_allowance_never_touches_the_text_allowance(active, family):
 
 def test_a_limit_error_fills_one_window_and_keeps_the_other():
     reading = merged(from_endpoint(USAGE, NOW), from_error(ERROR, {}, NOW))
-    assert footer(reading) == "5h limit reached 15m · weekly 88% 4d 15h"
+    assert footer(reading) == "5h limit reached 15m · weekly 88% 4d 15h · monthly 93% 1m"
     assert footer(from_error(ERROR | {"limit_window_minutes": None}, {}, NOW)) == "limit reached 15m"
     assert not merged(reading, from_headers(HEADERS, NOW + 1)).reached
 

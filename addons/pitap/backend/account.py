@@ -1,6 +1,7 @@
 """The Codex backend's calls about an account: its usage, its reset credits and its model catalog."""
 
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from pitap.backend.credentials import Credential
 from pitap.core.wire import CODEX_HOST
@@ -15,6 +16,13 @@ TIMEOUT = 15
 
 async def usage(client: Client, credential: Credential) -> dict[str, Any]:
     return await (await client.request("GET", f"{_BASE}/wham/usage", credential, timeout=TIMEOUT)).json()
+
+
+async def monthly_usage(client: Client, credential: Credential) -> dict[str, Any]:
+    """A workspace member's monthly cap on credits."""
+    account = quote(credential.account_id or "", safe="")
+    url = f"{_BASE}/accounts/{account}/spend-controls/current-user/monthly-usage"
+    return await (await client.request("GET", url, credential, timeout=TIMEOUT)).json()
 
 
 async def reset_credits(client: Client, credential: Credential) -> dict[str, Any]:

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Iterable
 
 from pitap.app.hub import Hub
-from pitap.app.insight.forecasts import Forecasts
 from pitap.app.quota import Quota
 from pitap.app.quota.footer import footer_parts
+from pitap.app.quota.forecasts import Forecasts
 from pitap.app.signals import Signal
 from pitap.app.tiering import Tiering
 from pitap.core.settings.tier import Tier

@@ -3,16 +3,17 @@
 import sqlite3
 from typing import NamedTuple
 
-from pitap.core.insight import meter
-from pitap.core.insight.meter import Cycle, Point
 from pitap.core.insight.periods import Period
 from pitap.core.quota import MAIN, Reading
+from pitap.core.quota.cycles import Cycle, Point, split_cycles
 from pitap.store.tables import quota
 
 _OF_SERIES = "account = ? AND bucket = ? AND window_seconds = ?"
 
 
 class Series(NamedTuple):
+    """Names one window of one account."""
+
     account: str
     bucket: str
     seconds: int
@@ -29,24 +30,30 @@ def series(db: sqlite3.Connection) -> list[Series]:
 
 
 def points(db: sqlite3.Connection, of: Series, period: Period) -> list[Point]:
+    """The readings of a period, oldest first."""
     query = (
         f"SELECT at, used_percent, reset_at FROM quota WHERE {_OF_SERIES} AND at >= ? AND at < ? ORDER BY at"
     )
     stored = [Point(*row) for row in db.execute(query, (*of, period.since, period.until))]
     # The last reading is missing from the history while it only repeats the one before.
     last = point_in(quota.latest(db).get(of.account), of)
-    return (
-        [*stored, last] if last and last.at in period and (not stored or last.at > stored[-1].at) else stored
-    )
+    if last and last.at in period and (not stored or last.at > stored[-1].at):
+        stored.append(last)
+    return stored
 
 
 def point_in(reading: Reading | None, of: Series) -> Point | None:
-    bucket = reading.buckets.get(of.bucket) if reading else None
-    if bucket is None:
+    """What a reading says of the window."""
+    if reading is None or of.bucket not in reading.buckets:
         return None
-    windows = (window for window in bucket.windows if window.seconds == of.seconds)
-    return next((Point(bucket.at, window.used_percent, window.reset_at) for window in windows), None)
+    bucket = reading.buckets[of.bucket]
+    for window in bucket.windows:
+        if window.seconds == of.seconds:
+            return Point(bucket.at, window.used_percent, window.reset_at)
+    return None
 
 
 def latest_cycle(db: sqlite3.Connection, of: Series, now: float) -> Cycle | None:
-    return next(reversed(meter.cycles(points(db, of, Period(now - of.seconds)), of.seconds)), None)
+    """The readings since the window's last reset."""
+    cycles = split_cycles(points(db, of, Period(now - of.seconds)), of.seconds)
+    return cycles[-1] if cycles else None

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from pitap.core.insight.forecast import forecast
-from pitap.core.insight.meter import Point, cycles
+from pitap.core.quota.cycles import Point, split_cycles
+from pitap.core.quota.forecast import forecast
 
 HOUR, DAY = 3600, 86400
 FIVE_HOURS, WEEK = 5 * HOUR, 7 * DAY
@@ -18,7 +18,7 @@ def readings(per_hour, seconds, window=FIVE_HOURS, start=START):
 
 
 def predict(points, window=FIVE_HOURS, now=None):
-    return forecast(cycles(points, window)[-1], window, now or points[-1].at)
+    return forecast(split_cycles(points, window)[-1], window, now or points[-1].at)
 
 
 def test_a_steady_pace_is_carried_forward():
@@ -63,13 +63,15 @@ def test_a_reset_restarts_it(new_date):
 def test_late_readings_are_not_resets():
     reset = START + FIVE_HOURS
     late = [Point(START, 40, reset), Point(START + 1, 44, reset + 2), Point(START + 2, 40, reset)]
-    assert [[point.used for point in cycle.points] for cycle in cycles(late, FIVE_HOURS)] == [[40, 44, 44]]
+    assert [[point.used for point in cycle.points] for cycle in split_cycles(late, FIVE_HOURS)] == [
+        [40, 44, 44]
+    ]
     across = [
         Point(reset - 1, 80, reset),
         Point(reset + 1, 0, reset + FIVE_HOURS),
         Point(reset + 2, 80, reset),
     ]
-    assert [cycle.points[-1].used for cycle in cycles(across, FIVE_HOURS)] == [80, 0]
+    assert [cycle.points[-1].used for cycle in split_cycles(across, FIVE_HOURS)] == [80, 0]
 
 
 def test_nothing_is_forecast_without_a_reset_ahead_or_quota_left():

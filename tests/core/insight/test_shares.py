@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from pitap.core.insight.meter import Point, cycles
 from pitap.core.insight.periods import Period
 from pitap.core.insight.shares import OUTSIDE, estimate
+from pitap.core.quota.cycles import Point, split_cycles
 
 WEEK = 7 * 86400
 START = 1_800_000_000
@@ -38,7 +38,7 @@ def simulate(seed, *, foreign, points_per_turn, late):
             shown, used, now = used, used + amount, now + 20
             uses.append((now - 1, weight, project))
     read(used)
-    return truth, cycles(points, WEEK), uses
+    return truth, split_cycles(points, WEEK), uses
 
 
 @pytest.mark.parametrize("points_per_turn", [0.03, 0.3, 1])
@@ -58,14 +58,14 @@ def test_use_before_the_first_reading_and_across_a_reset():
     reset = START + 1000
     points = [Point(START, 35, reset), Point(START + 20, 39, reset), Point(reset + 500, 2, reset + WEEK)]
     uses = [(START + 10, 2.0, "a"), (reset + 400, 1.0, "b"), (reset + 600, 1.0, "unread")]
-    shares = estimate(cycles(points, WEEK), uses, Period())
+    shares = estimate(split_cycles(points, WEEK), uses, Period())
     assert (shares.by_group, shares.elsewhere) == ({"a": 4, "b": 2}, 35)
-    assert estimate(cycles(points, WEEK), uses, Period(START + 1)).elsewhere == 0
+    assert estimate(split_cycles(points, WEEK), uses, Period(START + 1)).elsewhere == 0
 
 
 def test_turns_outside_the_period_keep_their_part_of_a_rise():
     points = [Point(START, 0, START + WEEK), Point(START + 30, 4, START + WEEK)]
     shares = estimate(
-        cycles(points, WEEK), [(START + 10, 3.0, OUTSIDE), (START + 20, 1.0, "a")], Period(START + 15)
+        split_cycles(points, WEEK), [(START + 10, 3.0, OUTSIDE), (START + 20, 1.0, "a")], Period(START + 15)
     )
     assert (shares.by_group, shares.elsewhere) == ({"a": 1}, 0)

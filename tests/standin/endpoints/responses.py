@@ -14,9 +14,9 @@ from ..routing import route
 from ..streams import EventStream, MessageStream, play
 
 
-def _limit_headers(request):
+def _limit_headers(request, model=None):
     limits = request.standin.limits
-    return {CODEX: limits.codex_headers, API_KEY: limits.api_headers}.get(request.login, dict)()
+    return {CODEX: limits.codex_headers(model), API_KEY: limits.api_headers()}.get(request.login, {})
 
 
 async def _admit(turn, histories):
@@ -55,7 +55,7 @@ def _reply_to_fault(fault):
 async def over_http(turn):
     turn.transport = "sse"
     reply = await _admit(turn, {})
-    headers = {"x-request-id": f"req_{id(turn):x}"} | _limit_headers(turn) | reply.headers
+    headers = {"x-request-id": f"req_{id(turn):x}"} | _limit_headers(turn, turn.body["model"]) | reply.headers
     if turn.body.get("stream") is not True:
         turn.transport = "http"
         *_, last = reply.script(turn, [])
@@ -114,6 +114,6 @@ async def _answer_frame(turn, socket, histories):
         return {}
     stream = MessageStream(turn, socket, reply.cut_at)
     if turn.login == CODEX and turn.standin.limits.reported and not reply.bare:
-        await stream.send(turn.standin.limits.frame())
+        await stream.send(turn.standin.limits.frame(turn.body["model"]))
     output = await play(reply, turn, stream)
     return {turn.response_id: turn.full_input + output}

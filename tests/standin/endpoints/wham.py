@@ -66,29 +66,66 @@ def _window(window):
     }
 
 
+def _rate_limit(allowance):
+    if not allowance.primary and not allowance.secondary:
+        return None
+    return {
+        "allowed": not allowance.reached,
+        "limit_reached": allowance.reached,
+        "primary_window": _window(allowance.primary),
+        "secondary_window": _window(allowance.secondary),
+    }
+
+
+def _spend_control(cap):
+    if cap is None or not cap.in_usage:
+        return {"reached": False, "individual_limit": None}
+    percent = round(100 * cap.used / cap.limit)
+    limit = {
+        "limit": str(cap.limit),
+        "used": str(cap.used),
+        "remaining": str(cap.limit - cap.used),
+        "used_percent": percent,
+        "remaining_percent": 100 - percent,
+        "reset_after_seconds": int(cap.reset_at - time.time()),
+        "reset_at": cap.reset_at,
+    }
+    return {"reached": cap.used >= cap.limit, "individual_limit": limit}
+
+
+@route("GET", "chatgpt.com/backend-api/accounts/{account}/spend-controls/current-user/monthly-usage")
+async def monthly_usage(request):
+    _, limits = _state(request)
+    if request.match["account"] != request.account:
+        raise Status(403, {"detail": "Forbidden"})
+    if limits.cap is None:
+        raise Status(404, {"detail": "Current user monthly cap is not available."})
+    effective = {"limit": limits.cap.limit, "enforcement_mode": "HARD_CAP"}
+    return {"effective_monthly_limit": effective, "current_month_usage": limits.cap.used}
+
+
 @route("GET", f"{BASE}/usage")
 async def usage(request):
     wham, limits = _state(request)
+    sides = [
+        {"limit_name": side.name, "metered_feature": side.id, "rate_limit": _rate_limit(side)}
+        for side in limits.sides.values()
+    ]
     return {
         "user_id": "user-invented",
         "account_id": request.account,
         "email": "dev@example.test",
         "plan_type": limits.plan,
-        "rate_limit": {
-            "allowed": not limits.reached,
-            "limit_reached": limits.reached,
-            "primary_window": _window(limits.primary),
-            "secondary_window": _window(limits.secondary),
-        },
+        "rate_limit": _rate_limit(limits),
         "code_review_rate_limit": None,
-        "additional_rate_limits": None,
+        "additional_rate_limits": sides or None,
         "credits": {
             "has_credits": limits.balance is not None,
             "unlimited": False,
             "overage_limit_reached": False,
             "balance": limits.balance or "0",
         },
-        "spend_control": {"reached": False, "individual_limit": None},
+        "spend_control": _spend_control(limits.cap),
         "rate_limit_reached_type": {"type": "rate_limit_reached"} if limits.reached else None,
         "promo": None,
         "rate_limit_reset_credits": {

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
@@ -13,33 +12,42 @@ from pitap.app.quota.report import UsageReport, gather_report
 from pitap.app.resets import Resets
 from pitap.backend.credentials import login_missing
 from pitap.backend.errors import LoginError
-from pitap.core.errors import PitapError
-from pitap.core.quota import Reading
+from pitap.core.errors import PitapError, UsageError
+from pitap.core.quota import DETAILS_SECONDS, Bucket
 from pitap.core.quota.wording import format_percent
-
-# Traffic does not tell of the account or its reset credits, which change slowly.
-_DETAILS_SECONDS = 900
 
 
 @action
 async def show(
-    call: Call, *, refresh: bool = False, check: Annotated[float, Field(ge=0, le=100)] | None = None
+    call: Call,
+    *,
+    refresh: bool = False,
+    check: Annotated[float, Field(ge=0, le=100)] | None = None,
+    model: str | None = None,
 ) -> Reply:
-    """With `check`, the exit status says whether that much of every main window is left."""
+    """Show the quota. With `check`, the exit status says whether that much is left for turns on `model`."""
+    if model and check is None:
+        raise UsageError("--model chooses the allowance that --check looks at. Give --check too.")
     quota = call.hub.service(Quota)
+    quota.banked_resets = call.hub.service(Resets)
     await quota.restore()
     account = (call.session and call.session.account) or quota.default_account()
-    problem = await _bring_up_to_date(call, account, refresh) if account else login_missing("codex")
+    problem: PitapError | None = login_missing("codex")
+    if account:
+        problem = await _bring_up_to_date(call, account, refresh)
     report = await gather_report(call, account, problem)
     if problem and not report.reading and not report.rate_limits:
         raise PitapError(" ".join([str(problem), *report.notes]))
     if check is not None:
-        return _checked(report, check)
-    return Reply(report.data(), report.view, int(bool(account) and isinstance(problem, LoginError)))
+        return _checked(report, quota.allowance(account, model), check)
+    login_failed = bool(account) and isinstance(problem, LoginError)
+    return Reply(report.data(), report.view, int(login_failed))
 
 
 async def _bring_up_to_date(call: Call, account: str, force: bool) -> PitapError | None:
-    quota, now = call.hub.service(Quota), time.time()
+    """Refresh the reading if it needs it. Returns why it is not a new one, if it should be."""
+    quota = call.hub.service(Quota)
+    now = time.time()
     reading = quota.latest(account)
     # Only the daemon hears of every turn, so only its reading can be relied on without asking.
     if force or not call.hub.daemon or not reading or not reading.is_fresh(now, FRESH_SECONDS):
@@ -50,43 +58,41 @@ async def _bring_up_to_date(call: Call, account: str, force: bool) -> PitapError
     if reading.details is None:
         return await _refresh(call, account)
     problem = quota.problems.get(account)
-    if now - reading.details.at > _DETAILS_SECONDS and not problem:
+    if now - reading.details.at > DETAILS_SECONDS and not problem:
         call.hub.spawn(_refresh(call, account), "quota")
     return problem if isinstance(problem, LoginError) else None
 
 
 async def _refresh(call: Call, account: str) -> PitapError | None:
-    async def list_credits() -> None:
-        # Only for their expiry: the usage answer counts them too.
-        with suppress(PitapError):
-            await (await call.hub.service(Resets).open(account)).listing()
-
-    listing = call.hub.spawn(list_credits(), "quota")
+    quota = call.hub.service(Quota)
+    listing = quota.banked_resets and call.hub.spawn(quota.banked_resets.refresh(account), "quota")
     try:
-        await call.hub.service(Quota).refresh(account)
+        await quota.refresh(account)
     except PitapError as problem:
         return problem
-    await asyncio.wait([listing], timeout=1)
+    if listing:
+        # It adds only the first expiry, which is not worth a long wait.
+        await asyncio.wait([listing], timeout=1)
     return None
 
 
-def _checked(report: UsageReport, wanted: float) -> Reply:
-    shortfall = _shortfall(report.reading, wanted)
+def _checked(report: UsageReport, allowance: Bucket | None, wanted: float) -> Reply:
+    shortfall = _shortfall(allowance, wanted)
     if report.problem:
         shortfall = f"the quota is unknown. {report.problem}".removesuffix(".")
     data = {**report.data(), "check": {"percent": wanted, "passed": not shortfall, "reason": shortfall}}
-    verdict = f"Codex: {shortfall}." if shortfall else f"Codex: at least {wanted:g}% is left."
-    return Reply(data, lambda: verdict, int(bool(shortfall)))
+    title = allowance.title if allowance and allowance.is_side else "Codex"
+    verdict = shortfall or f"at least {wanted:g}% is left"
+    return Reply(data, lambda: f"{title}: {verdict}.", int(bool(shortfall)))
 
 
-def _shortfall(reading: Reading | None, wanted: float) -> str | None:
-    if not reading or not reading.main:
+def _shortfall(allowance: Bucket | None, wanted: float) -> str | None:
+    if allowance is None:
         return "no usage windows are reported"
-    if reading.reached:
+    if allowance.reached:
         return "the limit is reached"
-    for window in reading.windows:
+    for window in allowance.windows:
         if window.left_percent < wanted:
-            return (
-                f"the {window.label} window has {format_percent(window.left_percent)} left, under {wanted:g}%"
-            )
+            left = format_percent(window.left_percent)
+            return f"the {window.label} window has {left} left, under {wanted:g}%"
     return None

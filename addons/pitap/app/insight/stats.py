@@ -12,10 +12,11 @@ from rich.text import Text
 
 from pitap.core.columns import Fitted
 from pitap.core.errors import PitapError, UsageError
-from pitap.core.insight import labels, meter, periods, shares, tally
+from pitap.core.insight import labels, periods, shares, tally
 from pitap.core.insight.periods import Period
 from pitap.core.insight.tally import Tally
 from pitap.core.quota import window_label
+from pitap.core.quota.cycles import cycles_since, split_cycles
 from pitap.core.text import format_dollars, one_line
 from pitap.store import quota_history, reports
 from pitap.store.quota_history import Series
@@ -95,7 +96,7 @@ def _add_shares(db: sqlite3.Connection, result: Report, series: Series) -> None:
     points = quota_history.points(db, series, Period(around.since - series.seconds, around.until))
     if not points or points[-1].at < period.since:
         return
-    cycles = meter.since(meter.cycles(points, series.seconds), around.since)
+    cycles = cycles_since(split_cycles(points, series.seconds), around.since)
     uses = reports.uses(
         db, series.account, result.by, period, Period(min(cycles[0].began, period.since), around.until)
     )

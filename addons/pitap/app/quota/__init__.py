@@ -3,24 +3,44 @@
 import asyncio
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.app.signals import Signal
 from pitap.backend import account as endpoints
+from pitap.backend.credentials import Credential
+from pitap.backend.errors import BackendError
 from pitap.core.errors import PitapError
-from pitap.core.quota import API_KEY, Reading
+from pitap.core.quota import API_KEY, DETAILS_SECONDS, Bucket, Reading, caps, merging
 from pitap.core.quota import sources as quota_sources
 from pitap.core.wire import Login
 from pitap.store.tables import quota as table
 
 # A reading younger than this is shown, and decided on, without asking again.
 FRESH_SECONDS = 60
+_NO_CAP_STATUSES = (400, 401, 403, 404)
+
+
+class BankedResets(NamedTuple):
+    """An account's reset credits, as `pitap usage` shows them."""
+
+    available: int | None
+    next_expiry: float | None = None
+
+
+class BankedResetsSource(Protocol):
+    """Knows more of reset credits than the usage endpoint, which only counts them."""
+
+    async def refresh(self, account: str) -> None:
+        """Read them again. A failure is not raised."""
+
+    def banked(self, account: str, reading: Reading | None) -> BankedResets | None:
+        """What is known of them, from memory."""
 
 
 class Quota:
-    """Accounts are named by `wire.account_key`."""
+    """Keeps the latest reading of each account. Accounts are named by `wire.account_key`."""
 
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
@@ -29,6 +49,9 @@ class Quota:
         self._thinner = table.Thinner()
         self._restoring: asyncio.Task[None] | None = None
         self._refreshing: dict[str, asyncio.Task[Reading | PitapError]] = {}
+        self._cap_asked_at: dict[str, float] = {}
+        # Set by the resets feature, if there is one.
+        self.banked_resets: BankedResetsSource | None = None
         # Why an account's last refresh failed, until a reading arrives.
         self.problems: dict[str, PitapError] = {}
         # Sent with the account after each reading, whose rows are by then queued, and each failed refresh.
@@ -36,6 +59,11 @@ class Quota:
 
     def latest(self, account: str | None) -> Reading | None:
         return self._readings.get(account or "")
+
+    def allowance(self, account: str | None, model: str | None) -> Bucket | None:
+        """The bucket that meters an account's turns on a model."""
+        reading = self.latest(account)
+        return reading.allowance(model) if reading else None
 
     def accounts(self) -> list[str]:
         """The Codex accounts with a reading, the most recently read first."""
@@ -46,50 +74,79 @@ class Quota:
         return self.logged_in_account() or next(iter(self.accounts()), None)
 
     def logged_in_account(self) -> str | None:
-        """Reads one small file."""
+        """The account of pi's stored login. This reads one small file."""
         return next(iter(self._backend.credentials.accounts()), None)
 
     def observe(
-        self, login: Login | None, account: str | None, headers: Mapping[str, Any], error: Mapping[str, Any]
+        self,
+        login: Login | None,
+        account: str | None,
+        headers: Mapping[str, Any],
+        error: Mapping[str, Any],
+        model: str | None = None,
     ) -> None:
         """Take what an answer's headers and its `error` object, if any, say."""
         if login == "api_key":
             self.record(API_KEY, quota_sources.from_api_headers(headers, time.time()))
         elif login == "codex" and account:
-            self.record(account, quota_sources.from_error(error, headers, time.time()))
+            self.record(account, quota_sources.from_error(error, headers, time.time()), model)
 
-    def record(self, account: str, new: Reading) -> None:
+    def record(self, account: str, new: Reading, model: str | None = None) -> None:
+        """Merge a reading into the account's, and store it. `model` is that of the turn that brought it."""
         if not (new.buckets or new.details or new.rate_limits or new.credits):
             return
         now = time.time()
-        reading = self._readings[account] = new.over(self._readings.pop(account, Reading()), now)
-        if new.at:
+        known = self._readings.pop(account, Reading())
+        new = merging.attribute(new, known, model)
+        reading = merging.merge(new, known, now)
+        self._readings[account] = reading
+        if new.at and not reading.cap_is_stale(now, FRESH_SECONDS):
             self.problems.pop(account, None)
-        rows = [
-            row
-            for bucket in new.buckets.values()
-            if reading.buckets[bucket.id].at == bucket.at
-            for window in bucket.windows
-            for row in self._thinner.worth_storing(
-                table.Row(bucket.at, account, bucket.id, window.seconds, window.used_percent, window.reset_at)
-            )
-        ]
+        rows = self._history_rows(account, new, reading)
         if rows:
             self._hub.ledger.write(lambda db: table.insert(db, rows))
         self._hub.ledger.write(lambda db: table.save_latest(db, account, now, reading))
         self.changed.send(account)
 
+    def note_allowance(self, account: str, model: str, headers: Mapping[str, Any]) -> None:
+        """Remember which bucket the headers of a model's answer name. Their figures are recorded already."""
+        known = self._readings.get(account)
+        if known is None:
+            return
+        now = time.time()
+        named = merging.attribute(quota_sources.from_headers(headers, now), known, model).models
+        if named.items() <= known.models.items():
+            return
+        reading = merging.merge(Reading(models=named), known, now)
+        self._readings[account] = reading
+        self._hub.ledger.write(lambda db: table.save_latest(db, account, now, reading))
+        self.changed.send(account)
+
+    def _history_rows(self, account: str, new: Reading, merged: Reading) -> list[table.Row]:
+        rows = []
+        for bucket in new.buckets.values():
+            overtaken = merged.buckets[bucket.id].at != bucket.at
+            for window in bucket.windows:
+                if overtaken and not window.is_cap:
+                    continue
+                row = table.Row(
+                    bucket.at, account, bucket.id, window.seconds, window.used_percent, window.reset_at
+                )
+                rows += self._thinner.worth_storing(row)
+        return rows
+
     async def restore(self) -> None:
-        """Load the readings of earlier runs, once."""
-        self._restoring = self._restoring or self._hub.spawn(self._restore(), "quota")
+        """Load the readings of earlier runs, once. A failure only shows in `status`."""
+        self._restoring = self._restoring or self._hub.spawn(self.reload(), "quota")
         await asyncio.wait([self._restoring])
 
-    async def _restore(self) -> None:
+    async def reload(self) -> None:
+        """Take in the stored readings, which another process may have written. Raises if it cannot."""
         if not self._hub.paths.ledger.exists():
             return
         stored = await self._hub.ledger.read(table.latest)
         for account, reading in self._readings.items():
-            stored[account] = reading.over(stored.pop(account, Reading()), time.time())
+            stored[account] = merging.combine(reading, stored.pop(account, Reading()), time.time())
         self._readings = stored
         for account in list(stored):
             self.changed.send(account)
@@ -97,32 +154,64 @@ class Quota:
     async def current(self, account: str) -> Reading:
         """The latest reading if it is fresh, or else a new one."""
         reading = self.latest(account)
-        return (
-            reading
-            if reading and reading.is_fresh(time.time(), FRESH_SECONDS)
-            else await self.refresh(account)
-        )
+        if reading and reading.is_fresh(time.time(), FRESH_SECONDS):
+            return reading
+        return await self.refresh(account)
 
-    async def refresh(self, account: str, *, share: bool = True) -> Reading:
-        """Ask the endpoint. With `share`, a request that is already under way will do."""
+    async def refresh(self, account: str) -> Reading:
+        """Bring the latest reading up to date. A request that is already under way will do."""
         task = self._refreshing.get(account)
-        if not share or not task or task.done():
-            task = self._refreshing[account] = self._hub.spawn(self._fetch(account), "quota")
-        result = await asyncio.shield(task)
-        if isinstance(result, PitapError):
-            raise result
-        return result
+        if not task or task.done():
+            task = self._start_fetch(account)
+        await _outcome(task)
+        return self._readings[account]
+
+    async def ask_endpoint(self, account: str) -> Reading:
+        """What the endpoint says now, with nothing from traffic mixed in. For decisions that spend."""
+        return await _outcome(self._start_fetch(account))
+
+    def _start_fetch(self, account: str) -> asyncio.Task[Reading | PitapError]:
+        self._refreshing[account] = self._hub.spawn(self._fetch(account), "quota")
+        return self._refreshing[account]
 
     async def _fetch(self, account: str) -> Reading | PitapError:
+        """Returns its error, which belongs to the callers and is no fault of the hub's."""
         await self.restore()
         try:
             credential = await self._backend.credentials.get("codex", account)
             client = await self._backend.client()
             asked_at = time.time()
-            document = await endpoints.usage(client, credential)
+            reading = quota_sources.from_endpoint(await endpoints.usage(client, credential), asked_at)
+            if reading.is_workspace and not reading.spend_limit:
+                reading = await self._add_monthly_cap(account, credential, reading)
         except PitapError as error:
             self.problems[account] = error
             self.changed.send(account)
             return error
-        self.record(account, quota_sources.from_endpoint(document, asked_at))
-        return self._readings[account]
+        self.record(account, reading)
+        return reading
+
+    async def _add_monthly_cap(self, account: str, credential: Credential, reading: Reading) -> Reading:
+        """Some workspaces report their cap only at an endpoint of its own, which others refuse."""
+        known = self.latest(account)
+        had_cap = known is not None and known.spend_limit is not None
+        if not had_cap and 0 <= time.time() - self._cap_asked_at.get(account, 0) < DETAILS_SECONDS:
+            return reading
+        try:
+            document = await endpoints.monthly_usage(await self._backend.client(), credential)
+        except BackendError as error:
+            if error.status not in _NO_CAP_STATUSES:
+                if had_cap:
+                    # An outage must not look like the cap's removal.
+                    raise
+                return reading
+            document = {}
+        self._cap_asked_at[account] = time.time()
+        return caps.with_cap(reading, caps.from_monthly_usage(document))
+
+
+async def _outcome(fetch: asyncio.Task[Reading | PitapError]) -> Reading:
+    result = await asyncio.shield(fetch)
+    if isinstance(result, PitapError):
+        raise result
+    return result

@@ -3,10 +3,10 @@
 import time
 
 from pitap.app.hub import Hub
-from pitap.app.insight.forecasts import Forecasts
 from pitap.app.quota import Quota
+from pitap.app.quota.forecasts import Forecasts
 from pitap.backend.errors import LoginError, LoginMissing
-from pitap.core.quota import MAIN, Window
+from pitap.core.quota import Reading, Window
 from pitap.core.quota.wording import Part, compact
 from pitap.core.session import Session
 from pitap.core.text import format_duration
@@ -15,32 +15,43 @@ _NOTEWORTHY_AGE = 600
 
 
 def is_shown(hub: Hub, session: Session) -> bool:
+    """Whether the session's footer has a place for the Codex quota."""
     return session.login in ("codex", "chatgpt") or hub.settings.get(session.project).usage.with_any_model
 
 
 def footer_parts(hub: Hub, session: Session) -> list[Part]:
-    """Parts to join with ` · `; none when there is nothing to say. Ask again as the countdown runs."""
-    quota, now = hub.service(Quota), time.time()
-    account = (session.account or quota.logged_in_account() or "") if is_shown(hub, session) else ""
+    """The allowance of the session's model, as parts to join with ` · `. Ask again as the countdown runs."""
+    if not is_shown(hub, session):
+        return []
+    quota = hub.service(Quota)
+    account = session.account or quota.logged_in_account()
     if not account:
         return []
-    reading, problem = quota.latest(account), quota.problems.get(account)
+    problem = quota.problems.get(account)
     if isinstance(problem, LoginMissing):
         return []
     if isinstance(problem, LoginError):
         return [("Codex login expired", "critical")]
-    if not reading or not reading.main:
+    reading = quota.latest(account) or Reading()
+    bucket = reading.allowance(session.model) if session.login == "codex" else reading.main
+    if bucket is None:
         return [("Codex usage unavailable", "unknown")] if problem else []
+    now = time.time()
 
     def outlook(window: Window) -> str | None:
-        forecast = hub.service(Forecasts).cached(account, MAIN, window.seconds)
+        forecast = hub.service(Forecasts).cached(account, bucket.id, window.seconds)
         return forecast.text(now) if forecast else None
 
-    parts = compact(reading.main, now, hub.settings.get(session.project).usage.reset_times, outlook)
-    if parts and session.login != "codex":
+    parts = compact(bucket, now, hub.settings.get(session.project).usage.reset_times, outlook)
+    if not parts:
+        return []
+    text, level = parts[0]
+    if bucket.is_side:
+        parts[0] = (f"{bucket.title} {text}", level)
+    elif session.login != "codex":
         # The active login may well be another account, with an allowance of its own.
-        parts[0] = (f"Codex {parts[0][0]}", parts[0][1])
-    age = now - reading.main.at
-    if parts and (problem or age > _NOTEWORTHY_AGE):
+        parts[0] = (f"Codex {text}", level)
+    age = now - reading.read_at(bucket)
+    if problem or age > _NOTEWORTHY_AGE:
         parts.append((f"{format_duration(age)} ago", "unknown"))
     return parts

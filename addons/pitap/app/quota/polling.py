@@ -1,5 +1,6 @@
 """Decides when to ask for quota: only for an active pi, and only when its traffic has brought none."""
 
+import time
 from contextlib import suppress
 
 from pitap.app.hub import Hub
@@ -12,27 +13,36 @@ from pitap.core.session import Session
 # A pi without the bridge cannot say that it has quit, so it counts as active this long after a turn.
 ACTIVE_SECONDS = 300
 LONGEST_PAUSE = 900
-_LONGEST_STEP = 5
+LONGEST_STEP = 5
 
 
 class Poller:
+    """Refreshes stale readings, and backs off while the endpoint fails."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._quota = hub.service(Quota)
         self._asked_at: dict[str, float] = {}
         self._failures: dict[str, int] = {}
 
-    def step(self, now: float) -> float:
+    async def step(self) -> float:
         """Start the refreshes that are due, and return the seconds until the next look."""
+        await self._quota.restore()
+        now = time.time()
         settings = self._hub.settings.get().usage
         if settings.poll:
             for account in self.due(now, settings.poll_seconds):
                 self._asked_at[account] = now
                 self._hub.spawn(self._refresh(account), "quota")
-        return min(_LONGEST_STEP, settings.poll_seconds / 4)
+        return min(LONGEST_STEP, settings.poll_seconds / 4)
 
     def due(self, now: float, interval: float) -> set[str]:
-        accounts = {session.account for session in self._hub.sessions if self._waits(session, now, interval)}
+        """The accounts to ask about. `interval` is the age at which a reading is stale."""
+        accounts = {
+            session.account
+            for session in self._hub.sessions
+            if self._waits(session, now, interval) or self._needs_cap(session, now, interval)
+        }
         if None in accounts:
             accounts.add(self._quota.logged_in_account())
         return {account for account in accounts if account and self._is_stale(account, now, interval)}
@@ -48,23 +58,35 @@ class Poller:
             return False
         return is_shown(self._hub, session)
 
+    def _needs_cap(self, session: Session, now: float, interval: float) -> bool:
+        """Whether an active session may be spending from a credit cap, which its turns never report."""
+        reading = self._quota.latest(session.account)
+        if not reading or not reading.cap_is_stale(now, interval):
+            return False
+        if session.login != "codex" or now - session.last_seen >= ACTIVE_SECONDS:
+            return False
+        return session.client == "pi" or session.account == self._quota.logged_in_account()
+
     def _is_stale(self, account: str, now: float, interval: float) -> bool:
-        reading, problem = self._quota.latest(account), self._quota.problems.get(account)
+        reading = self._quota.latest(account)
         if reading and reading.is_fresh(now, interval):
             return False
-        pause = interval
-        if problem:
-            backoff = (
-                LONGEST_PAUSE
-                if isinstance(problem, EdgeBlocked)
-                else interval * 2 ** self._failures.get(account, 0)
-            )
-            pause = max(interval, min(backoff, LONGEST_PAUSE))
+        pause = max(interval, self._backoff(account, interval))
         return not 0 <= now - self._asked_at.get(account, 0) < pause
 
+    def _backoff(self, account: str, interval: float) -> float:
+        problem = self._quota.problems.get(account)
+        if problem is None:
+            return 0
+        if isinstance(problem, EdgeBlocked):
+            return LONGEST_PAUSE
+        return min(interval * 2.0 ** self._failures.get(account, 0), LONGEST_PAUSE)
+
     async def _refresh(self, account: str) -> None:
-        again = account in self._quota.problems
-        self._failures[account] = min(self._failures.get(account, 0) + 1, 10) if again else 0
+        if account in self._quota.problems:
+            self._failures[account] = min(self._failures.get(account, 0) + 1, 10)
+        else:
+            self._failures[account] = 0
         # A failure is kept in `problems`, where the footer and `status` find it.
         with suppress(PitapError):
             await self._quota.refresh(account)

@@ -8,15 +8,14 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from pitap.app.action import Call
-from pitap.app.insight.forecasts import Forecasts
-from pitap.app.quota import Quota
-from pitap.app.resets import Resets
+from pitap.app.quota import BankedResets, Quota
+from pitap.app.quota.forecasts import Forecasts
 from pitap.backend.credentials import available_logins
 from pitap.core.errors import PitapError
-from pitap.core.insight.forecast import Forecast
 from pitap.core.quota import API_KEY, IMAGES, MAIN, Bucket, RateLimit, Reading
 from pitap.core.quota import view as quota_view
-from pitap.core.quota.wording import compact, format_moment
+from pitap.core.quota.forecast import Forecast
+from pitap.core.quota.wording import format_moment, summary
 from pitap.core.render import facts
 from pitap.core.text import format_duration
 from pitap.core.wire import LOGIN_NAMES
@@ -26,13 +25,14 @@ _SIGN_IN_NOTE = "The ChatGPT sign-in reports no quota: see https://chatgpt.com/s
 
 @dataclass(frozen=True)
 class UsageReport:
+    """One account's allowances, with what is known of API keys and of other accounts."""
+
     now: float
     account: str | None
     reading: Reading | None
     # Why the reading is not a new one.
     problem: PitapError | None
-    reset_credits: int | None
-    next_expiry: float | None
+    banked_resets: BankedResets
     forecasts: dict[tuple[str, int | None], Forecast]
     rate_limits: tuple[RateLimit, ...]
     others: dict[str, Reading]
@@ -48,8 +48,8 @@ class UsageReport:
             "images": buckets.pop(IMAGES, None),
             "buckets": list(buckets.values()),
             "credits": reading.credits,
-            "spend_limit": reading.details and reading.details.spend_limit,
-            "reset_credits": {"available": self.reset_credits, "next_expiry": self.next_expiry},
+            "spend_limit": reading.spend_limit,
+            "reset_credits": self.banked_resets._asdict(),
             "api_key_limits": self.rate_limits,
             "other_accounts": [
                 {**self._summary(account, other), "windows": other.windows}
@@ -61,7 +61,7 @@ class UsageReport:
     def _summary(self, account: str | None, reading: Reading) -> dict[str, Any]:
         return {
             "account": account,
-            "email": reading.details and reading.details.masked_email,
+            "email": reading.masked_email,
             "plan": reading.plan,
             "read_at": reading.at,
             "age_seconds": reading.at and round(self.now - reading.at, 1),
@@ -91,10 +91,13 @@ class UsageReport:
         if self.others:
             rows = [self._other_row(account, other) for account, other in self.others.items()]
             blocks.append(Group(Text("Other Codex accounts", "bold"), facts(rows)))
-        remarks = [Text(str(self.problem), "red" if self.account else "dim")] if self.problem else []
-        if remarks := remarks + [Text(note, "dim") for note in self.notes]:
+        remarks = [Text(note, "dim") for note in self.notes]
+        if self.problem:
+            remarks.insert(0, Text(str(self.problem), "red" if self.account else "dim"))
+        if remarks:
             blocks.append(Group(*remarks))
-        return Group(*[part for block in blocks for part in ("", block)][1:])
+        spaced = [part for block in blocks for part in ("", block)]
+        return Group(*spaced[1:])
 
     def _account_view(self, reading: Reading) -> list[RenderableType]:
         heading = quota_view.heading(reading)
@@ -102,51 +105,73 @@ class UsageReport:
             heading.append(f"  last read {format_duration(self.now - reading.at)} ago", "not bold yellow")
         remarks = {key: forecast.text() for key, forecast in self.forecasts.items()}
         blocks: list[RenderableType] = [Group(heading, quota_view.buckets(reading, self.now, remarks))]
-        rows = [("Credits", quota_view.credits_text(reading.credits))] if reading.credits else []
-        if reading.details and reading.details.spend_limit:
-            rows.append(("Spend limit", quota_view.spend_text(reading.details.spend_limit, self.now)))
-        if self.reset_credits is not None:
-            expiry = f", the first expires {format_moment(self.next_expiry)}" if self.next_expiry else ""
-            banked = f"{self.reset_credits}{expiry}; see `pitap resets`" if self.reset_credits else "none"
-            rows.append(("Reset credits", banked))
-        return [*blocks, facts(rows)] if rows else blocks
+        rows = []
+        if reading.credits:
+            rows.append(("Credits", quota_view.credits_text(reading.credits)))
+        if reading.spend_limit:
+            rows.append(("Spend limit", quota_view.spend_text(reading.spend_limit, self.now)))
+        if self.banked_resets.available is not None:
+            rows.append(("Reset credits", _banked_text(self.banked_resets)))
+        if rows:
+            blocks.append(facts(rows))
+        return blocks
 
     def _other_row(self, account: str, reading: Reading) -> tuple[str, str]:
-        who = (reading.details and reading.details.masked_email) or account[:8]
-        parts = [text for text, _ in compact(reading.main, self.now)] if reading.main else []
-        age = [f"read {format_duration(self.now - reading.at)} ago"] if reading.at else []
-        return who, " · ".join(parts + age)
+        parts = []
+        if reading.main:
+            parts.append(summary(reading.main, self.now))
+        if reading.at:
+            parts.append(f"read {format_duration(self.now - reading.at)} ago")
+        return reading.masked_email or account[:8], " · ".join(filter(None, parts))
+
+
+def _banked_text(banked: BankedResets) -> str:
+    if not banked.available:
+        return "none"
+    text = str(banked.available)
+    if banked.next_expiry:
+        text += f", the first expires {format_moment(banked.next_expiry)}"
+    return f"{text}; see `pitap resets`"
 
 
 async def gather_report(call: Call, account: str | None, problem: PitapError | None) -> UsageReport:
-    hub, now = call.hub, time.time()
-    quota = hub.service(Quota)
+    """Put the report together from what is known, without asking the service."""
+    quota = call.hub.service(Quota)
     reading = quota.latest(account)
-    details = reading.details if reading else None
-    banked, expiry = details.reset_credits if details else None, None
-    if listing := hub.service(Resets).listings.get(account or ""):
-        usable = [credit for credit in listing.credits if not credit.obstacle(now)]
-        expiry = usable[0].expires_at if usable else None
-        # The two counts can differ, and the list is what a redemption goes by.
-        if listing.available_count is not None and not (
-            details and banked is not None and details.at > listing.at
-        ):
-            banked = listing.available_count
-    forecasts = {
-        (bucket.id, window.seconds): forecast
-        for bucket in (reading.buckets.values() if reading else ())
-        for window in bucket.windows
-        if (forecast := await hub.service(Forecasts).of(account or "", bucket.id, window.seconds))
-    }
-    others = {
-        key: found
-        for key in quota.accounts()
-        if key != account and (found := quota.latest(key)) and found.main
-    }
-    key_limits = (quota.latest(API_KEY) or Reading()).rate_limits
+    others = {}
+    for other in quota.accounts():
+        known = quota.latest(other)
+        if other != account and known and known.main:
+            others[other] = known
     return UsageReport(
-        now, account, reading, problem, banked, expiry, forecasts, key_limits, others, _notes(call, reading)
+        now=time.time(),
+        account=account,
+        reading=reading,
+        problem=problem,
+        banked_resets=_banked_resets(quota, account),
+        forecasts=await _forecasts(call, account or "", reading or Reading()),
+        rate_limits=(quota.latest(API_KEY) or Reading()).rate_limits,
+        others=others,
+        notes=_notes(call, reading),
     )
+
+
+def _banked_resets(quota: Quota, account: str | None) -> BankedResets:
+    reading = quota.latest(account)
+    counted = BankedResets(reading.details.reset_credits if reading and reading.details else None)
+    if account is None or quota.banked_resets is None:
+        return counted
+    return quota.banked_resets.banked(account, reading) or counted
+
+
+async def _forecasts(call: Call, account: str, reading: Reading) -> dict[tuple[str, int | None], Forecast]:
+    found = {}
+    for bucket in reading.buckets.values():
+        for window in bucket.windows:
+            forecast = await call.hub.service(Forecasts).of(account, bucket.id, window.seconds)
+            if forecast:
+                found[bucket.id, window.seconds] = forecast
+    return found
 
 
 def _notes(call: Call, reading: Reading | None) -> list[str]:

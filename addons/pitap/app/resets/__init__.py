@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
-from pitap.app.quota import Quota
+from pitap.app.quota import BankedResets, Quota
 from pitap.backend import account as endpoints
 from pitap.backend.credentials import Credential
 from pitap.backend.errors import BackendError, BadAnswer
@@ -40,6 +40,25 @@ class Resets:
         credential = await self._hub.service(Backend).credentials.get("codex", account)
         return Bank(self._hub, credential)
 
+    async def refresh(self, account: str) -> None:
+        """List the credits again for `pitap usage`, which can do without them."""
+        with suppress(PitapError):
+            await (await self.open(account)).listing()
+
+    def banked(self, account: str, reading: Reading | None) -> BankedResets | None:
+        """The count and the first expiry, from the latest list."""
+        listing = self.listings.get(account)
+        if listing is None:
+            return None
+        available = listing.available_count
+        details = reading.details if reading else None
+        # The two counts can differ. The list is what a redemption goes by, unless it is the older one.
+        if details and details.reset_credits is not None and (available is None or details.at > listing.at):
+            available = details.reset_credits
+        now = time.time()
+        expiries = (credit.expires_at for credit in listing.credits if not credit.obstacle(now))
+        return BankedResets(available, next(expiries, None))
+
 
 class Bank:
     """One account's credits. It holds one token, so a change of login cannot move an attempt elsewhere."""
@@ -61,7 +80,7 @@ class Bank:
         """The quota as it is now, or None: an old reading must not pass for one."""
         quota = self._hub.service(Quota)
         with suppress(PitapError):
-            return await (quota.refresh(self.account, share=False) if again else quota.current(self.account))
+            return await (quota.ask_endpoint(self.account) if again else quota.current(self.account))
         return None
 
     def check(self, credit: Credit, *, later: bool = False) -> None:

@@ -4,24 +4,42 @@ import time
 
 from pitap.app.action import Call, Section
 from pitap.app.quota import Quota
-from pitap.core.quota.wording import compact
+from pitap.core.quota import Reading
+from pitap.core.quota.wording import summary
 from pitap.core.text import format_duration
 
 
 async def section(call: Call) -> Section:
-    quota, now = call.hub.service(Quota), time.time()
+    """The main allowance, and the side allowances that sessions are using."""
+    quota = call.hub.service(Quota)
     await quota.restore()
     account = (call.session and call.session.account) or quota.default_account()
-    reading, problem = quota.latest(account), quota.problems.get(account or "")
-    main = reading.main if reading else None
-    lines = [str(problem)] if problem else []
-    if main and (parts := compact(main, now)):
-        windows = " · ".join(text for text, _ in parts)
-        lines.insert(0, f"{windows} (read {format_duration(now - main.at)} ago)")
+    reading = quota.latest(account) or Reading()
+    models = [session.model for session in call.hub.sessions if session.account == account]
+    lines = _allowance_lines(reading, models, time.time())
+    problem = quota.problems.get(account or "")
+    if problem:
+        lines.append(str(problem))
+    main = reading.main
     data = main and {
         "account": account,
         "read_at": main.at,
         "limit_reached": main.reached,
         "windows": main.windows,
     }
-    return Section({"quota": data}, [("Codex quota left", "\n".join(lines))] if lines else [], order=40)
+    found = Section({"quota": data}, order=40)
+    if lines:
+        found.rows.append(("Codex quota left", "\n".join(lines)))
+    return found
+
+
+def _allowance_lines(reading: Reading, models: list[str | None], now: float) -> list[str]:
+    lines = []
+    for bucket in dict.fromkeys(map(reading.allowance, [None, *models])):
+        windows = bucket and summary(bucket, now)
+        if not bucket or not windows:
+            continue
+        if bucket.is_side:
+            windows = f"{bucket.title}: {windows}"
+        lines.append(f"{windows} (read {format_duration(now - reading.read_at(bucket))} ago)")
+    return lines

@@ -23,7 +23,8 @@ def _percent(text: str) -> float:
     metavar="PERCENT",
     help="Exit 0 only if at least PERCENT of every Codex window is left and no limit is reached.",
 )
+@click.option("--model", metavar="MODEL", help="With --check: look at the allowance that this model uses.")
 @json_option
-def command(refresh: bool, check: float | None, as_json: bool) -> None:
+def command(refresh: bool, check: float | None, model: str | None, as_json: bool) -> None:
     """Show the Codex login's quota and an API key's rate limits."""
-    actions.show("usage.show", as_json=as_json, refresh=refresh, check=check)
+    actions.show("usage.show", as_json=as_json, refresh=refresh, check=check, model=model)

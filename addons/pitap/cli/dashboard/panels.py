@@ -6,9 +6,9 @@ from typing import Any
 from rich.text import Text
 
 from pitap.core.insight import labels
-from pitap.core.insight.forecast import Forecast
 from pitap.core.insight.periods import soon
 from pitap.core.insight.plot import Canvas, sparkline
+from pitap.core.quota.forecast import Forecast
 from pitap.core.quota.view import bar
 from pitap.core.quota.wording import format_percent
 from pitap.core.text import format_duration, one_line

@@ -5,71 +5,68 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pitap.core.loose import count, flag, member, name, number, objects, text
-from pitap.core.quota import (
-    IMAGES,
-    MAIN,
-    Bucket,
-    Credits,
-    Details,
-    RateLimit,
-    Reading,
-    SpendLimit,
-    Window,
-    by_length,
-)
-from pitap.core.text import one_line
+from pitap.core.loose import count, name, objects, text
+from pitap.core.quota import MAIN, Bucket, Details, RateLimit, Reading, Window, by_length, caps, spellings
+from pitap.core.quota.spellings import bucket_id, part, value
 
-_SLOTS = ("primary", "secondary")
-_YEAR_2200 = 7_258_118_400
-_LONGEST_WINDOW = 10**9
 _BUCKET_HEADER = re.compile(r"x-(.+)-(?:primary|secondary)-used-percent")
 _RATE_HEADER = re.compile(r"x-ratelimit-(?:limit|remaining)-([\w-]{1,40})", re.ASCII)
 _GO_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|h|m|s)")
 _GO_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+# Accounts have a handful. Any beyond this are ignored.
+_MOST_BUCKETS = 50
 
 
 def from_endpoint(document: Mapping[str, Any], now: float) -> Reading:
     """The answer of `wham/usage`."""
-    summary = member(document, "rate_limit_reset_credits")
     details = Details(
-        now,
-        mask_email(text(document.get("email"))),
-        _spend_limit(member(document, "spend_control"), now),
-        count(summary.get("available_count")),
+        at=now,
+        masked_email=mask_email(text(document.get("email"))),
+        spend_limit=caps.from_usage(document, now),
+        reset_credits=count(value(part(document, "rate_limit_reset_credits"), "available_count")),
     )
-    main = _bucket(MAIN, None, member(document, "rate_limit"), now)
-    return replace(_common(document, main, now), details=details)
+    main = spellings.bucket(MAIN, None, part(document, "rate_limit", "rate_limits"), now)
+    reading = _reading(document, [main, *_side_buckets(document, now)])
+    return replace(reading, details=details).with_cap_as_window()
 
 
 def from_event(event: Mapping[str, Any], now: float) -> Reading:
-    """A `codex.rate_limits` event."""
-    label = event.get("limit_name")
-    key = _bucket_id(event.get("metered_limit_name") or label)
-    return _common(event, _bucket(key, label, member(event, "rate_limits"), now), now)
+    """A `codex.rate_limits` event. Its `rate_limits` are those of the bucket that meters the turn."""
+    label = value(event, "limit_name")
+    metered_by = bucket_id(value(event, "metered_limit_name")) or bucket_id(label)
+    sides = _side_buckets(event, now)
+    first = spellings.bucket(metered_by or MAIN, label, part(event, "rate_limits", "rate_limit"), now)
+    repeated = _repeated_side(first, sides) if first and metered_by != MAIN else None
+    if first and repeated:
+        sides.remove(repeated)
+        first = replace(first, name=repeated.name) if metered_by else repeated
+    reading = replace(_reading(event, [first, *sides]), metered_by=metered_by)
+    return reading if reading.main else replace(reading, reached_type=None)
 
 
 def from_headers(headers: Mapping[str, Any], now: float) -> Reading:
-    """The headers of an answer from the Codex backend."""
-    headers = {key.lower(): value for key, value in headers.items() if key[:2] in ("x-", "X-")}
-    is_image = _bucket_id(headers.get("x-codex-active-limit")) == IMAGES
-    families = {match[1] for key in headers if (match := _BUCKET_HEADER.fullmatch(key))}
-    buckets: list[Bucket] = []
-    for family in sorted(families, key=lambda family: (family != MAIN, family)):
-        # An image answer puts its own window into the plain headers.
-        key = IMAGES if is_image and family == MAIN else _bucket_id(family)
-        found = [_header_window(headers, f"x-{family}-{slot}", now) for slot in _SLOTS]
-        if windows := by_length([window for window in found if window]):
-            buckets.append(Bucket(key, now, windows, label_of(headers.get(f"x-{family}-limit-name"))))
-    credits = {
-        key: headers.get(f"x-codex-credits-{key.replace('_', '-')}")
-        for key in ("has_credits", "unlimited", "balance")
-    }
+    """The headers of an answer from the Codex backend.
+
+    The plain `x-codex-primary-*` family describes the bucket that `x-codex-active-limit` names.
+    """
+    headers = {key.lower(): said for key, said in headers.items() if key[:2] in ("x-", "X-")}
+    metered_by = bucket_id(headers.get("x-codex-active-limit"))
+    families = {match[1] for match in map(_BUCKET_HEADER.fullmatch, headers) if match}
+    named = sorted(families - {MAIN})[:_MOST_BUCKETS]
+    buckets = _by_id(_header_bucket(headers, family, bucket_id(family) or MAIN, now) for family in named)
+    if metered_by and metered_by != MAIN:
+        own_family = Reading(buckets=buckets).side({metered_by.removeprefix("codex_")})
+        metered_by = own_family.id if own_family else metered_by
+    buckets = _by_id([_header_bucket(headers, MAIN, metered_by or MAIN, now)]) | buckets
+    reached_type = None
+    if metered_by in (None, MAIN):
+        reached_type = name(headers.get("x-codex-rate-limit-reached-type"))
     return Reading(
-        name(headers.get("x-codex-plan-type")),
-        _by_id(buckets),
-        _credits(credits),
-        name(headers.get("x-codex-rate-limit-reached-type")),
+        plan=name(headers.get("x-codex-plan-type")),
+        buckets=buckets,
+        credits=spellings.credits(_members(headers, "x-codex-credits-")),
+        reached_type=reached_type,
+        metered_by=metered_by,
     )
 
 
@@ -78,38 +75,34 @@ def from_error(error: Mapping[str, Any], headers: Mapping[str, Any], now: float)
     reading = from_headers(headers, now)
     if error.get("type") != "usage_limit_reached":
         return reading
-    active = next((value for key, value in headers.items() if key.lower() == "x-codex-active-limit"), None)
-    key = _bucket_id(active)
+    key = reading.metered_by or MAIN
     bucket = reading.buckets.get(key) or Bucket(key, now)
-    until = _moment(error.get("resets_at"), error.get("resets_in_seconds"), now)
-    length = _seconds(error.get("limit_window_minutes"), 60)
+    until = spellings.reset_time(error, now)
+    length = spellings.seconds(error.get("limit_window_minutes"), 60)
     windows = list(bucket.windows)
     if length and all(window.seconds != length for window in windows):
         windows.append(Window(100, length))
-    windows = [
-        replace(window, reset_at=until) if window.used_percent >= 100 and not window.reset_at else window
-        for window in windows
-    ]
+    for index, window in enumerate(windows):
+        if window.used_percent >= 100 and not window.reset_at:
+            windows[index] = replace(window, reset_at=until)
     bucket = replace(
         bucket, windows=by_length(windows), limit_reached=True, reached_until=until, partial=True
     )
-    return replace(
-        reading, plan=name(error.get("plan_type")) or reading.plan, buckets={**reading.buckets, key: bucket}
-    )
+    plan = name(error.get("plan_type")) or reading.plan
+    return replace(reading, plan=plan, buckets={**reading.buckets, key: bucket})
 
 
 def from_api_headers(headers: Mapping[str, str], now: float) -> Reading:
     """The `x-ratelimit-*` headers that come with an API key."""
-    headers = {key.lower(): value for key, value in headers.items()}
+    headers = {key.lower(): said for key, said in headers.items()}
     limits = []
-    for kind in sorted({match[1] for key in headers if (match := _RATE_HEADER.fullmatch(key))}):
-        limit, remaining = (
-            count(headers.get(f"x-ratelimit-{part}-{kind}")) for part in ("limit", "remaining")
-        )
+    for kind in sorted({match[1] for match in map(_RATE_HEADER.fullmatch, headers) if match}):
+        limit = count(headers.get(f"x-ratelimit-limit-{kind}"))
+        remaining = count(headers.get(f"x-ratelimit-remaining-{kind}"))
         spans = _GO_DURATION.findall(headers.get(f"x-ratelimit-reset-{kind}", "")[:40])
         wait = sum(float(amount) * _GO_UNITS[unit] for amount, unit in spans)
         if limit is not None or remaining is not None:
-            limits.append(RateLimit(kind, now, limit, remaining, _moment(None, wait, now)))
+            limits.append(RateLimit(kind, now, limit, remaining, spellings.moment_after(wait, now)))
     return Reading(rate_limits=tuple(limits))
 
 
@@ -117,98 +110,63 @@ def mask_email(email: str | None) -> str | None:
     if not email:
         return None
     user, at, domain = email.strip().rpartition("@")
-    return label_of(f"{user[:1]}***@{domain}" if at else "***")
+    if not at:
+        return "***"
+    return spellings.label_of(f"{user[:1]}***@{domain}")
 
 
-def _common(document: Mapping[str, Any], first: Bucket | None, now: float) -> Reading:
-    review = member(document, "code_review_rate_limit") or member(document, "code_review_rate_limits")
-    buckets = [_bucket("code_review", "Code review", review, now)]
-    for extra in objects(document.get("additional_rate_limits")):
-        label = extra.get("limit_name")
-        key = _bucket_id(extra.get("metered_feature") or label)
-        if key != MAIN:
-            buckets.append(_bucket(key, label, member(extra, "rate_limit"), now))
+def _reading(document: Mapping[str, Any], buckets: Iterable[Bucket | None]) -> Reading:
+    """What the endpoint's answer and an event have in common."""
+    cause = value(document, "rate_limit_reached_type")
     return Reading(
-        name(document.get("plan_type")),
-        _by_id([first, *buckets]),
-        _credits(member(document, "credits")),
-        name(member(document, "rate_limit_reached_type").get("type")),
+        plan=name(value(document, "plan_type")),
+        buckets=_by_id(buckets),
+        credits=spellings.credits(part(document, "credits")),
+        reached_type=name(value(cause, "type") or cause),
     )
+
+
+def _side_buckets(document: Mapping[str, Any], now: float) -> list[Bucket]:
+    """The further buckets: a list at the endpoint, and an object keyed by name in events."""
+    review = part(document, "code_review_rate_limit", "code_review_rate_limits")
+    buckets = [spellings.bucket("code_review", "Code review", review, now)]
+    additional = value(document, "additional_rate_limits")
+    entries: list[tuple[object, object]] = [(None, entry) for entry in objects(additional)]
+    if isinstance(additional, dict):
+        entries = list(additional.items())
+    for listed_as, entry in entries[:_MOST_BUCKETS]:
+        label = value(entry, "limit_name", "name") or listed_as
+        key = bucket_id(value(entry, "metered_feature", "limit_id")) or bucket_id(label)
+        if key and key != MAIN:
+            buckets.append(spellings.bucket(key, label, part(entry, "rate_limit") or entry, now))
+    return [bucket for bucket in buckets if bucket]
+
+
+def _repeated_side(first: Bucket, sides: list[Bucket]) -> Bucket | None:
+    """The side allowance that an event's `rate_limits` only repeat."""
+    for side in sides:
+        if first.is_side and first.aliases & side.aliases:
+            return side
+        if first.windows and first.windows == side.windows:
+            return side
+    return None
+
+
+def _header_bucket(headers: Mapping[str, Any], family: str, key: str, now: float) -> Bucket | None:
+    limit = _members(headers, f"x-{family}-")
+    for slot in ("primary", "secondary"):
+        limit[slot] = _members(headers, f"x-{family}-{slot}-")
+    return spellings.bucket(key, limit.get("limit_name"), limit, now)
+
+
+def _members(headers: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """The headers with a prefix, as the members of an object: `used-percent` becomes `used_percent`."""
+    return {
+        key.removeprefix(prefix).replace("-", "_"): said
+        for key, said in headers.items()
+        if key.startswith(prefix)
+    }
 
 
 def _by_id(buckets: Iterable[Bucket | None]) -> dict[str, Bucket]:
     return {bucket.id: bucket for bucket in buckets if bucket}
-
-
-def _bucket_id(value: object) -> str:
-    key = re.sub(r"[^a-z0-9]+", "_", (text(value) or MAIN).lower()).strip("_")[:60] or "other"
-    if key.startswith("imagegen") or key == "image_gen":
-        return IMAGES
-    return MAIN if key == "premium" else key
-
-
-def _bucket(key: str, label: object, limit: Mapping[str, Any], now: float) -> Bucket | None:
-    windows = []
-    for slot in _SLOTS:
-        found = member(limit, f"{slot}_window") or member(limit, slot)
-        length = _seconds(found.get("limit_window_seconds"), 1) or _seconds(found.get("window_minutes"), 60)
-        reset_at = _moment(found.get("reset_at"), found.get("reset_after_seconds"), now)
-        if window := _window(found.get("used_percent"), length, reset_at):
-            windows.append(window)
-    reached, allowed = flag(limit.get("limit_reached")), flag(limit.get("allowed"))
-    if allowed is not None:
-        reached = reached or not allowed
-    if not windows and reached is None:
-        return None
-    return Bucket(key, now, by_length(windows), label_of(label), reached)
-
-
-def _header_window(headers: Mapping[str, Any], prefix: str, now: float) -> Window | None:
-    return _window(
-        headers.get(f"{prefix}-used-percent"),
-        _seconds(headers.get(f"{prefix}-window-minutes"), 60),
-        _moment(headers.get(f"{prefix}-reset-at"), headers.get(f"{prefix}-reset-after-seconds"), now),
-    )
-
-
-def _window(used: object, seconds: int | None, reset_at: float | None) -> Window | None:
-    percent = number(used)
-    # An account with one window gets a second one filled with zeros.
-    if percent is None or not (percent or seconds or reset_at):
-        return None
-    return Window(min(100.0, max(0.0, percent)), seconds, reset_at)
-
-
-def _credits(credits: Mapping[str, Any]) -> Credits | None:
-    has_credits, unlimited = flag(credits.get("has_credits")), flag(credits.get("unlimited"))
-    if has_credits is None or unlimited is None:
-        return None
-    return Credits(has_credits, unlimited, number(credits.get("balance")))
-
-
-def _spend_limit(control: Mapping[str, Any], now: float) -> SpendLimit | None:
-    limit, reached = member(control, "individual_limit"), bool(flag(control.get("reached")))
-    if not limit and not reached:
-        return None
-    reset_at = _moment(limit.get("reset_at"), limit.get("reset_after_seconds"), now)
-    return SpendLimit(reached, number(limit.get("used")), number(limit.get("limit")), reset_at)
-
-
-def moment_of(value: object) -> float | None:
-    """Epoch seconds that every platform can show as a date."""
-    moment = number(value)
-    return moment if moment and 0 < moment < _YEAR_2200 else None
-
-
-def _moment(at: object, after: object, now: float) -> float | None:
-    wait = number(after)
-    return moment_of(at) or (moment_of(now + wait) if wait and wait > 0 else None)
-
-
-def _seconds(value: object, unit: int) -> int | None:
-    seconds = (count(value) or 0) * unit
-    return seconds if 0 < seconds < _LONGEST_WINDOW else None
-
-
-def label_of(value: object) -> str | None:
-    return one_line(text(value) or "")[:80] or None

@@ -1,7 +1,8 @@
 """Draws quota: a bar, and the page that `pitap usage` prints."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
@@ -36,26 +37,21 @@ def ordered(reading: Reading) -> list[Bucket]:
 
 def heading(reading: Reading) -> Text:
     plan = reading.plan and reading.plan.replace("_", " ").title()
-    facts = ["Codex", plan, reading.details and reading.details.masked_email]
-    return Text(" · ".join(fact for fact in facts if fact), "bold")
+    return Text(" · ".join(filter(None, ["Codex", plan, reading.masked_email])), "bold")
 
 
 def buckets(reading: Reading, now: float, remarks: Remarks) -> RenderableType:
+    """Every allowance of an account, with a row for each window."""
     blocks: list[RenderableType] = []
     if not reading.main and reading.details:
         blocks.append("No usage windows are reported for this plan.")
     for bucket in ordered(reading):
-        age = f"read {format_duration(now - bucket.at)} ago" if now - bucket.at > NOTEWORTHY_AGE else ""
         if bucket.id != MAIN:
-            title = "Images" if bucket.id == IMAGES else bucket.name or bucket.id
-            blocks += ["", Text.assemble((title, "bold"), (age and f"  {age}", "dim"))]
-        grid = _Gauges()
-        for window in bucket.windows:
-            grid.rows.append(_window_row(bucket, window, now, remarks.get((bucket.id, window.seconds))))
+            blocks += ["", _bucket_title(bucket, now)]
         if bucket.reached_elsewhere:
             blocks.append(Text.assemble(("limit reached", "red"), "  ", _reset(bucket.reached_until, now)))
         if bucket.windows:
-            blocks.append(grid)
+            blocks.append(_Gauges([_window_row(bucket, window, now, remarks) for window in bucket.windows]))
         elif not bucket.reached:
             blocks.append("within its limit")
         if bucket.id == MAIN and bucket.reached and reading.reached_type not in (None, "rate_limit_reached"):
@@ -63,35 +59,56 @@ def buckets(reading: Reading, now: float, remarks: Remarks) -> RenderableType:
     return Group(*blocks)
 
 
+def _bucket_title(bucket: Bucket, now: float) -> Text:
+    title = Text.assemble((bucket.title, "bold"))
+    if now - bucket.at > NOTEWORTHY_AGE:
+        title.append(f"  read {format_duration(now - bucket.at)} ago", "dim")
+    return title
+
+
+class _Row(NamedTuple):
+    name: str
+    gauge: Text
+    amount: str | Text
+    when: str
+
+
 @dataclass
 class _Gauges:
     """Rows of a name, a bar, an amount and a time. The times go below the bars if they do not fit beside."""
 
-    rows: list[list[str | Text]] = field(default_factory=list)
+    rows: list[_Row]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        name, gauge, amount, when = (max(map(len, column)) for column in zip(*self.rows, strict=True))
-        name, amount = max(name, 7), max(amount, 9)
-        beside = name + gauge + amount + min(when, _RESET_WIDTH) + 6 <= options.max_width
+        name_width = max(7, *(len(row.name) for row in self.rows))
+        gauge_width = max(len(row.gauge) for row in self.rows)
+        amount_width = max(9, *(len(row.amount) for row in self.rows))
+        when_width = min(_RESET_WIDTH, max(len(row.when) for row in self.rows))
+        fits_beside = name_width + gauge_width + amount_width + when_width + 6 <= options.max_width
         for row in self.rows:
             grid = Table.grid(padding=(0, 2))
-            grid.add_column(min_width=name, no_wrap=True)
-            grid.add_column(min_width=gauge, no_wrap=True)
-            grid.add_column(min_width=amount, justify="right")
-            grid.add_row(*(row if beside else row[:3]))
+            grid.add_column(min_width=name_width, no_wrap=True)
+            grid.add_column(min_width=gauge_width, no_wrap=True)
+            grid.add_column(min_width=amount_width, justify="right")
+            if fits_beside:
+                grid.add_row(*row)
+            else:
+                grid.add_row(row.name, row.gauge, row.amount)
             yield grid
-            if row[3] and not beside:
-                yield Padding(row[3], (0, 0, 0, name + 2))
+            if row.when and not fits_beside:
+                yield Padding(row.when, (0, 0, 0, name_width + 2))
 
 
-def _window_row(bucket: Bucket, window: Window, now: float, remark: str | None) -> list[str | Text]:
+def _window_row(bucket: Bucket, window: Window, now: float, remarks: Remarks) -> _Row:
     if bucket.lapsed(window, now):
-        return [window.label, Text("·" * _BAR, "dim"), "unknown", "it has reset since it was read"]
+        return _Row(window.label, Text("·" * _BAR, "dim"), "unknown", "it has reset since it was read")
     when = _reset(window.reset_at, now)
     if bucket.exhausted(window):
-        return [window.label, bar(0), Text("limit reached", "red"), when]
-    left = f"{format_percent(window.left_percent)} left"
-    return [window.label, bar(window.left_percent), left, f"{when} · {remark}" if remark else when]
+        return _Row(window.label, bar(0), Text("limit reached", "red"), when)
+    remark = remarks.get((bucket.id, window.seconds))
+    if remark:
+        when += f" · {remark}"
+    return _Row(window.label, bar(window.left_percent), f"{format_percent(window.left_percent)} left", when)
 
 
 def _reset(moment: float | None, now: float) -> str:
@@ -103,36 +120,48 @@ def _reset(moment: float | None, now: float) -> str:
 
 
 def credits_text(credits: Credits) -> str:
-    if credits.unlimited or not credits.has_credits:
-        return "unlimited" if credits.unlimited else "none"
-    return "available" if credits.balance is None else _amount(credits.balance)
+    if credits.unlimited:
+        return "unlimited"
+    if not credits.has_credits:
+        return "none"
+    if credits.balance is None:
+        return "available"
+    return _amount(credits.balance)
 
 
 def spend_text(spend: SpendLimit, now: float) -> str:
-    facts = [
-        "limit reached" if spend.reached else "",
-        f"{_amount(spend.used)} of {_amount(spend.limit)} used" if spend.limit is not None else "",
-        _reset(spend.reset_at, now) if spend.reset_at else "",
-    ]
-    return ", ".join(filter(None, facts)) or "set"
+    facts = []
+    if spend.reached:
+        facts.append("limit reached")
+    if spend.limit is not None:
+        facts.append(f"{_amount(spend.used)} of {_amount(spend.limit)} used")
+    if spend.reset_at:
+        facts.append(_reset(spend.reset_at, now))
+    return ", ".join(facts) or "set"
 
 
 def _amount(amount: float | None) -> str:
-    return "?" if amount is None else f"{amount:,.2f}".removesuffix(".00")
+    if amount is None:
+        return "?"
+    return f"{amount:,.2f}".removesuffix(".00")
 
 
 def rate_limits(limits: tuple[RateLimit, ...], now: float) -> RenderableType:
-    grid = _Gauges()
-    for limit in limits:
-        share = None if limit.remaining is None or not limit.limit else 100 * limit.remaining / limit.limit
-        when = ""
-        if limit.reset_at:
-            when = (
-                f"full in {format_duration(limit.reset_at - now)}"
-                if limit.reset_at > now
-                else "refilled since"
-            )
-        left = f"{format_count(limit.remaining)} of {format_count(limit.limit)} left"
-        grid.rows.append([limit.name, "" if share is None else bar(min(share, 100)), left, when])
+    """An API key's limits, with a row for each."""
     age = f"  read {format_duration(now - limits[0].at)} ago"
-    return Group(Text.assemble(("API key rate limits", "bold"), (age, "dim")), grid)
+    title = Text.assemble(("API key rate limits", "bold"), (age, "dim"))
+    return Group(title, _Gauges([_rate_limit_row(limit, now) for limit in limits]))
+
+
+def _rate_limit_row(limit: RateLimit, now: float) -> _Row:
+    gauge = Text()
+    if limit.remaining is not None and limit.limit:
+        gauge = bar(min(100, 100 * limit.remaining / limit.limit))
+    when = ""
+    if limit.reset_at and limit.reset_at > now:
+        when = f"full in {format_duration(limit.reset_at - now)}"
+    elif limit.reset_at:
+        when = "refilled since"
+    return _Row(
+        limit.name, gauge, f"{format_count(limit.remaining)} of {format_count(limit.limit)} left", when
+    )

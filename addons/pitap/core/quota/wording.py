@@ -14,7 +14,11 @@ Part = tuple[str, Level]
 
 def format_percent(percent: float) -> str:
     """Whole numbers, except where rounding would claim all or nothing."""
-    return "<1%" if 0 < percent < 1 else f"{min(round(percent), 99) if percent < 100 else 100}%"
+    if 0 < percent < 1:
+        return "<1%"
+    if percent >= 100:
+        return "100%"
+    return f"{min(round(percent), 99)}%"
 
 
 def format_moment(moment: float) -> str:
@@ -23,7 +27,11 @@ def format_moment(moment: float) -> str:
 
 
 def level(left_percent: float) -> Level:
-    return "critical" if left_percent <= 10 else "low" if left_percent <= 30 else "ok"
+    if left_percent <= 10:
+        return "critical"
+    if left_percent <= 30:
+        return "low"
+    return "ok"
 
 
 def compact(
@@ -33,20 +41,29 @@ def compact(
     remark: Callable[[Window], str | None] = lambda window: None,
 ) -> list[Part]:
     """One part per window, as in `weekly 65% 5d 3h`. The percentage is what is left."""
+
+    def wait(moment: float | None) -> str:
+        if countdown and moment and moment > now:
+            return f" {format_duration(moment - now)}"
+        return ""
+
     parts: list[Part] = []
     if bucket.reached_elsewhere:
-        wait = (bucket.reached_until or 0) - now
-        until = f" {format_duration(wait)}" if countdown and wait > 0 else ""
-        parts.append((f"limit reached{until}", "critical"))
+        parts.append((f"limit reached{wait(bucket.reached_until)}", "critical"))
     for window in bucket.windows:
         if bucket.lapsed(window, now):
             parts.append((f"{window.label} ?", "unknown"))
-            continue
-        exhausted = bucket.exhausted(window)
-        words = [window.label, "limit reached" if exhausted else format_percent(window.left_percent)]
-        if countdown and window.reset_at and window.reset_at > now:
-            words.append(format_duration(window.reset_at - now))
-        if not exhausted and (said := remark(window)):
-            words.append(f"({said})")
-        parts.append((" ".join(words), "critical" if exhausted else level(window.left_percent)))
+        elif bucket.exhausted(window):
+            parts.append((f"{window.label} limit reached{wait(window.reset_at)}", "critical"))
+        else:
+            text = f"{window.label} {format_percent(window.left_percent)}{wait(window.reset_at)}"
+            said = remark(window)
+            if said:
+                text += f" ({said})"
+            parts.append((text, level(window.left_percent)))
     return parts
+
+
+def summary(bucket: Bucket, now: float) -> str:
+    """All windows on one line."""
+    return " · ".join(text for text, _ in compact(bucket, now))

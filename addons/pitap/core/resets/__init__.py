@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pitap.core.errors import PitapError
 from pitap.core.loose import count, flag, name, objects, text
 from pitap.core.quota import Reading, Window
-from pitap.core.quota.sources import label_of, moment_of
+from pitap.core.quota.spellings import label_of, moment_of
 from pitap.core.quota.wording import format_moment, format_percent
 
 # Both the lead before a credit's expiry and the pause between two attempts.

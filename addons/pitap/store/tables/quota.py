@@ -25,6 +25,8 @@ REPEAT_SECONDS = 600
 
 
 class Row(NamedTuple):
+    """One reading of one window."""
+
     at: float
     account: str
     bucket: str
@@ -47,7 +49,9 @@ class Thinner:
             self._last[key] = (stored, row)
             return []
         self._last[key] = (row, row)
-        return [seen, row] if changed and seen is not stored else [row]
+        if changed and seen is not stored:
+            return [seen, row]
+        return [row]
 
 
 def _differs(old: Row, new: Row) -> bool:
