@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
+from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.core import plugins
 from pitap.core.errors import NeedsConfirmation, UsageError
+from pitap.core.identity import Identity
 from pitap.core.session import Session
 from pitap.core.settings import Settings
 
@@ -23,10 +25,18 @@ if TYPE_CHECKING:
 
 
 class Call:
+    """One run of an action: who asked for it, and from where."""
+
     def __init__(
-        self, hub: Hub, folder: Path | None = None, session: Session | None = None, confirmed: bool = False
+        self,
+        hub: Hub,
+        folder: Path | None = None,
+        session: Session | None = None,
+        confirmed: bool = False,
+        identity: Identity | None = None,
     ) -> None:
         self.hub = hub
+        self.identity = identity or Identity.own()
         self.folder = folder
         # The pi session that a slash command was typed in.
         self.session = session
@@ -35,6 +45,10 @@ class Call:
     @property
     def settings(self) -> Settings:
         return self.hub.settings.get(self.folder)
+
+    async def account(self) -> str | None:
+        """The key of the caller's Codex account, or None if it has no Codex login."""
+        return await self.hub.service(Backend).credentials.account_of(self.identity)
 
     def project(self) -> Path:
         """The folder for `--project`."""

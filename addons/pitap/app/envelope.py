@@ -8,11 +8,14 @@ import msgspec
 from pitap.app import action
 from pitap.app.hub import Hub
 from pitap.core.errors import NeedsConfirmation
+from pitap.core.identity import Identity
 
 
 class Request(msgspec.Struct):
     parameters: dict[str, Any] = {}
     folder: str | None = None
+    # The caller's variables. A program that sends none acts as the daemon's own pi profile.
+    environ: dict[str, str] | None = None
     confirmed: bool = False
     # Without a width the answer holds data; with one, text.
     width: int | None = None
@@ -20,7 +23,9 @@ class Request(msgspec.Struct):
 
 
 async def answer(hub: Hub, name: str, request: Request) -> bytes:
-    call = action.Call(hub, Path(request.folder) if request.folder else None, confirmed=request.confirmed)
+    folder = Path(request.folder) if request.folder else None
+    identity = Identity.of(request.environ, folder) if request.environ else Identity.own()
+    call = action.Call(hub, folder, confirmed=request.confirmed, identity=identity)
     try:
         reply = await action.run(name, call, request.parameters)
     except NeedsConfirmation as question:

@@ -16,6 +16,8 @@ from pitap.backend import errors
 from pitap.backend.credentials import Credential, Credentials
 from pitap.backend.network import Network
 from pitap.backend.refusals import error_for
+from pitap.backend.routes import Route
+from pitap.backend.transports import Transports
 from pitap.core import codings
 from pitap.core.errors import Uneditable
 from pitap.core.sse import SseParser
@@ -152,15 +154,8 @@ class Client:
 
     def __init__(self, credentials: Credentials, network: Network, observer: Observer | None = None) -> None:
         self.credentials = credentials
-        self.network = network
         self._observer = observer
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=8, keepalive_expiry=30)
-        context = network.ssl_context
-        self._direct = self._proxied = httpx.AsyncHTTPTransport(verify=context, limits=limits)
-        if network.proxy:
-            tls = context if network.proxy.scheme == "https" else None
-            proxy = httpx.Proxy(network.proxy.geturl(), ssl_context=tls)
-            self._proxied = httpx.AsyncHTTPTransport(verify=context, limits=limits, proxy=proxy)
+        self._transports = Transports(network)
 
     async def request(
         self, method: str, url: str, credential: Credential, **options: Unpack[Options]
@@ -178,9 +173,7 @@ class Client:
         _check_destination(target, credential)
         deadline = _Deadline(target.host, options.get("timeout", 30))
         request = await _build(method, target, credential, options)
-        transport = self._proxied if self.network.proxy_for(target.host, target.port or 443) else self._direct
-        async with deadline.waiting():
-            response = await transport.handle_async_request(request)
+        response = await self._send(request, credential.route, deadline)
         try:
             if not response.is_success:
                 body = b""
@@ -199,8 +192,19 @@ class Client:
             await response.aclose()
 
     async def close(self) -> None:
-        await self._direct.aclose()
-        await self._proxied.aclose()
+        await self._transports.close()
+
+    async def _send(self, request: httpx.Request, route: Route, deadline: _Deadline) -> httpx.Response:
+        transport = await self._transports.get(route, request.url)
+        unreachable = self.credentials.callers.unreachable
+        try:
+            async with deadline.waiting():
+                response = await transport.handle_async_request(request)
+        except errors.Unreachable, errors.TimedOut:
+            unreachable.add(route)
+            raise
+        unreachable.discard(route)
+        return response
 
     def _observe(self, credential: Credential, response: httpx.Response, error: Mapping[str, Any]) -> None:
         if self._observer:

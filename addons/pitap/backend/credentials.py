@@ -1,25 +1,25 @@
-"""pi's logins. pitap only reads them: a refresh token works once, so only pi may use it."""
+"""Finds the credential that a call uses: its caller's, or none."""
 
 import asyncio
-import base64
-import json
-import os
 import re
-import subprocess
 import time
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import pitap
+from pitap.backend.callers import Callers
 from pitap.backend.errors import LoginError, LoginExpired, LoginMissing
+from pitap.backend.profiles import Profile
+from pitap.backend.routes import Route
+from pitap.backend.tokens import Claims, claims_of
 from pitap.core.bounded import remember
-from pitap.core.loose import member, number, parse_object, text
+from pitap.core.identity import Identity, RunningPi
+from pitap.core.loose import number, text
+from pitap.core.text import one_line
 from pitap.core.wire import LOGIN_NAMES, Login, account_key, provider_of
-from pitap.store.paths import pi_agent_dir
-from pitap.store.programs import find_pi
+from pitap.store.paths import Paths, pi_agent_dir
 
 USER_AGENT = f"pitap/{pitap.__version__}"
 HOW_TO_LOG_IN: dict[Login, str] = {
@@ -28,19 +28,24 @@ HOW_TO_LOG_IN: dict[Login, str] = {
     "api_key": "run `/login openai` in pi and enter an API key, or set OPENAI_API_KEY",
 }
 # pi refreshes below five minutes, so asking it at this margin always brings a new token.
-_MARGIN = 60
-_PI_TIMEOUT = 45
+_REFRESH_MARGIN_SECONDS = 60
 _REMEMBERED_ACCOUNTS = 32
 _HEADER_SAFE = re.compile(r"[\x21-\x7e]+")
 
 
 @dataclass(frozen=True)
 class Credential:
+    """A token or key, with where it came from and the way that its calls take."""
+
     # None for the key of another provider.
     login: Login | None
     secret: str = field(repr=False)
     account_id: str | None = field(default=None, repr=False)
     expires_at: float | None = None
+    # pi's name for the provider, and pi's folder. A token that was only seen in traffic has no provider.
+    provider: str | None = None
+    profile: Path = field(default_factory=pi_agent_dir)
+    route: Route = field(default_factory=Route)
 
     def __post_init__(self) -> None:
         # An HTTP library would refuse these too, but its error quotes the header.
@@ -49,14 +54,34 @@ class Credential:
                 "The token or key is empty, or has a character that none can have. Enter it again."
             )
 
+    @cached_property
+    def claims(self) -> Claims:
+        return claims_of(self.secret)
+
     @property
     def account(self) -> str | None:
         """The Codex account's key in the ledger and in sessions."""
         return account_key(self.account_id) if self.account_id else None
 
     @property
+    def label(self) -> str:
+        """The account's name in a dialog, such as `dev@example.com (Plus, openai-codex-2)`."""
+        owner = self.claims.email or f"account {self.account}"
+        plan = (self.claims.plan or "").replace("_", " ").title()
+        details = ", ".join(filter(None, [plan, self.provider]))
+        return one_line(f"{owner} ({details})" if details else owner)
+
+    @property
+    def how_to_renew(self) -> str:
+        if self.login is None:
+            return "check or replace it"
+        if self.provider in (None, provider_of(self.login)):
+            return HOW_TO_LOG_IN[self.login]
+        return f"run `/login {self.provider}` in pi"
+
+    @property
     def fresh(self) -> bool:
-        return self.expires_at is None or self.expires_at - time.time() > _MARGIN
+        return self.expires_at is None or self.expires_at - time.time() > _REFRESH_MARGIN_SECONDS
 
     @property
     def expired(self) -> bool:
@@ -69,207 +94,208 @@ class Credential:
             headers["originator"] = "pi"
         if self.account_id:
             headers["chatgpt-account-id"] = self.account_id
+        if self.login == "codex" and self.claims.residency:
+            headers["x-openai-internal-codex-residency"] = self.claims.residency
         return headers
-
-
-def available_logins(environ: Mapping[str, str] = os.environ) -> set[Login]:
-    """The logins that pi has, expired or not. Costs one small read, and never raises."""
-    with suppress(LoginError):
-        return _logins(_read_auth() or {}, environ)
-    return set()
-
-
-def stored_account() -> str | None:
-    """The key of the Codex account in pi's `auth.json`. As cheap as `available_logins`."""
-    with suppress(LoginError):
-        return _from_entry("codex", member(_read_auth(), "openai-codex")).account
-    return None
 
 
 def login_missing(login: Login) -> LoginMissing:
     return LoginMissing(f"This needs the {LOGIN_NAMES[login]}, which pi lacks: {HOW_TO_LOG_IN[login]}.")
 
 
-class _Seen(NamedTuple):
-    credential: Credential
-    # Whether pi had it from somewhere other than auth.json, such as an extension that switches accounts.
-    unlisted: bool
+def available_logins() -> set[Login]:
+    """The logins of this process's own profile. It blocks, and never raises."""
+    with suppress(LoginError):
+        return Profile(Identity.own()).logins()
+    return set()
+
+
+def stored_account() -> str | None:
+    """The Codex account of this process's own profile. It blocks, and never raises."""
+    with suppress(LoginError):
+        profile = Profile(Identity.own())
+        return profile.account_of(profile.provider_for("codex") or "")
+    return None
 
 
 class Credentials:
-    def __init__(self) -> None:
-        self._in_traffic: dict[str, _Seen] = {}
-        self._asking_pi = asyncio.Lock()
+    """Gives each call its caller's credential, and background work that of the account it is for."""
 
-    def note(self, authorization: str, account_id: str) -> None:
-        """Keep, in memory, the Codex login that a pi has just used."""
-        secret = authorization.partition(" ")[2].strip()
-        if not _HEADER_SAFE.fullmatch(secret) or not _HEADER_SAFE.fullmatch(account_id):
-            return
-        account = account_key(account_id)
-        seen = self._in_traffic.get(account)
-        if not seen or seen.credential.secret != secret:
-            credential = Credential("codex", secret, account_id, number(_claims(secret).get("exp")))
-            seen = _Seen(credential, account != stored_account())
-        remember(self._in_traffic, account, seen, _REMEMBERED_ACCOUNTS)
+    def __init__(self, paths: Paths | None = None) -> None:
+        self.callers = Callers(paths or Paths.from_environment())
+        # Codex tokens that a pi has used or named. Extensions keep some of them outside auth.json.
+        self._seen: dict[str, Credential] = {}
+        self._refreshing = asyncio.Lock()
 
-    def accounts(self) -> list[str]:
-        """The Codex accounts that the user is logged in to, the default one first."""
-        unlisted = [
-            key
-            for key, seen in reversed(self._in_traffic.items())
-            if seen.unlisted and not seen.credential.expired
-        ]
-        return [account for account in dict.fromkeys([stored_account(), *unlisted]) if account]
-
-    async def get(
-        self, login: Login, account: str | None = None, *, environ: Mapping[str, str] = os.environ
-    ) -> Credential:
-        """That kind of credential and no other.
-
-        `account` is a session's, and matters for `codex` only. `environ` is the caller's, for an API key.
-        """
-        auth = await _settled_auth()
-        entry = member(auth, provider_of(login))
-        stored = _from_entry(login, entry) if login != "api_key" and login in _logins(auth, environ) else None
-        if login == "codex" and not (stored and account in (None, stored.account)):
-            return self._from_traffic(account, logged_in=stored is not None)
-        if login not in _logins(auth, environ):
+    async def of(self, identity: Identity, login: Login) -> Credential:
+        """The caller's credential of that kind, and no other."""
+        if login == "codex" and identity.account:
+            return await self.of_account(identity.account)
+        profile = await self.callers.open(identity)
+        if identity.pi:
+            return await self._from_pi(identity.pi, profile, login)
+        provider = profile.provider_for(login)
+        if not provider:
             raise login_missing(login)
-        if stored is None:
-            key = await self.provider_key("openai", "OPENAI_API_KEY", environ=environ)
-            return Credential("api_key", key.secret)
-        return stored if stored.fresh else await self._refreshed(stored, login)
+        if login == "api_key":
+            key = await asyncio.to_thread(profile.key_of, provider, "OPENAI_API_KEY")
+            return _credential(profile, provider, login, key or "")
+        return await self._current(profile, provider, login)
 
-    async def renewed(self, refused: Credential) -> Credential | None:
-        """After a 401: the same login's token, if pi has replaced it since."""
-        if refused.login is None:
-            return None
-        current = await self.get(refused.login, refused.account)
-        return current if current.secret != refused.secret else None
-
-    async def provider_key(
-        self, provider: str, variable: str, *, environ: Mapping[str, str] = os.environ
-    ) -> Credential:
-        """The key that pi has for any provider, or else the one in that environment variable."""
-        entry = member(await _settled_auth(), provider)
-        key = text(entry.get("key")) if entry else environ.get(variable, "").strip()
-        if entry and (not key or key.startswith("!") or "$" in key):
-            # A login, a command or a variable reference, which only pi can resolve.
-            key = await _ask_pi(provider)
-            if not key:
-                raise LoginError(f"pi cannot resolve its key for {provider}: run `/login {provider}` in pi.")
-        if not key:
-            raise LoginMissing(
-                f"There is no key for {provider}: run `/login {provider}` in pi, or set {variable}."
-            )
-        return Credential(None, key)
-
-    def _from_traffic(self, account: str | None, logged_in: bool) -> Credential:
-        seen = self._in_traffic.get(account or next(iter(self.accounts()), ""))
-        # A token that came from auth.json is not used after a logout.
-        if not logged_in and not (seen and seen.unlisted):
+    async def of_account(self, account: str) -> Credential:
+        """A Codex account's credential, from whichever profile or pi has it."""
+        holders = [
+            (profile, provider)
+            for profile in await self.callers.profiles()
+            if (provider := profile.accounts().get(account))
+        ]
+        for profile, provider in holders:
+            stored = _stored(profile, provider, "codex")
+            if stored.fresh:
+                return stored
+        if holders:
+            return await self._current(*holders[0], "codex")
+        if self.callers.ever_stored(account):
             raise login_missing("codex")
-        if not seen or seen.credential.expired:
+        seen = self._seen.get(account)
+        if not seen or seen.expired:
             raise LoginExpired(
                 "pitap has no current token for the Codex account of this session, and will not use "
                 f"another account. Send a message in that pi, or {HOW_TO_LOG_IN['codex']}."
             )
-        return seen.credential
+        return seen
 
-    async def _refreshed(self, stale: Credential, login: Login) -> Credential:
-        provider = provider_of(login)
-        async with self._asking_pi:
-            # Another call may have had it refreshed while this one waited.
-            current = _from_entry(login, member(await _settled_auth(), provider))
-            if not current.fresh:
-                await _ask_pi(provider)
-                current = _from_entry(login, member(await _settled_auth(), provider))
-        if current.expired or current.account != stale.account:
-            raise LoginExpired(
-                f"The {LOGIN_NAMES[login]} has expired and pi could not refresh it. "
-                f"Check the network, or {HOW_TO_LOG_IN[login]}."
+    async def key_of(self, identity: Identity, provider: str, variable: str) -> Credential:
+        """The caller's key for a provider other than OpenAI."""
+        profile = await self.callers.open(identity)
+        key = await identity.pi.secret_of(provider) if identity.pi else None
+        key = key or await asyncio.to_thread(profile.key_of, provider, variable)
+        if not key:
+            raise LoginMissing(
+                f"There is no key for {provider}: run `/login {provider}` in pi, or set {variable}."
             )
+        return _credential(profile, provider, None, key)
+
+    async def account_of(self, identity: Identity) -> str | None:
+        """The caller's Codex account, whether or not its login still works."""
+        if identity.account:
+            return identity.account
+        profile = await self.callers.open(identity)
+        if identity.pi:
+            with suppress(LoginError):
+                return (await self._from_pi(identity.pi, profile, "codex")).account
+        return profile.account_of(profile.provider_for("codex") or "")
+
+    async def logins_of(self, identity: Identity) -> set[Login]:
+        """The kinds of login in the caller's profile, expired or not. Never raises."""
+        with suppress(LoginError):
+            return (await self.callers.open(identity)).logins()
+        return set()
+
+    async def known_accounts(self) -> list[str]:
+        """Every Codex account that a known profile or a running pi is logged in to."""
+        stored = [account for profile in await self.callers.profiles() for account in profile.accounts()]
+        return list(dict.fromkeys([*stored, *self._unstored_accounts()]))
+
+    async def renewed(self, refused: Credential) -> Credential | None:
+        """After a 401: the same Codex account's token, if pi has replaced it since."""
+        if not refused.account:
+            return None
+        current = await self.of_account(refused.account)
+        if current.secret == refused.secret:
+            return None
+        return replace(current, route=refused.route)
+
+    def note(self, authorization: str, account_id: str) -> None:
+        """Keep, in memory, the Codex login that a pi has just used."""
+        secret = authorization.partition(" ")[2].strip()
+        known = self._seen.get(account_key(account_id))
+        if known and known.secret == secret:
+            return
+        with suppress(LoginError):
+            self._keep(Credential("codex", secret, account_id, claims_of(secret).expires_at))
+
+    def accounts(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [stored_account(), *self._unstored_accounts()])))
+
+    async def get(self, login: Login, account: str | None = None) -> Credential:
+        return await self.of(replace(Identity.own(), account=account), login)
+
+    def _keep(self, credential: Credential) -> None:
+        if credential.account:
+            remember(self._seen, credential.account, credential, _REMEMBERED_ACCOUNTS)
+
+    def _unstored_accounts(self) -> list[str]:
+        """Accounts that only an extension holds. A token that came from auth.json ends with its logout."""
+        return [
+            account
+            for account, seen in reversed(self._seen.items())
+            if not seen.expired and not self.callers.ever_stored(account)
+        ]
+
+    async def _from_pi(self, pi: RunningPi, profile: Profile, login: Login) -> Credential:
+        provider = profile.provider_for(login) or provider_of(login)
+        if profile.is_redirected(provider):
+            raise login_missing(login)
+        secret = await pi.secret_of(provider) or ""
+        claims = claims_of(secret)
+        if login == "codex" and (sent := pi.account_sent_for(claims.account)):
+            return replace(await self.of_account(sent), route=profile.route)
+        if not secret and profile.entry(provider).get("type") == "oauth" and login in profile.logins():
+            raise _not_refreshed(_stored(profile, provider, login))
+        is_key = claims.expires_at is None
+        if not secret or is_key != (login == "api_key"):
+            raise login_missing(login)
+        credential = _credential(profile, provider, login, secret, claims.expires_at)
+        self._keep(credential)
+        return credential
+
+    async def _current(self, profile: Profile, provider: str, login: Login) -> Credential:
+        """A stored login, which pi first refreshes if it is about to expire."""
+        stale = _stored(profile, provider, login)
+        if stale.fresh:
+            return stale
+
+        async def reread() -> Credential:
+            return _stored(await asyncio.to_thread(Profile, profile.identity), provider, login)
+
+        async with self._refreshing:
+            # Another call may have had it refreshed while this one waited.
+            current = await reread()
+            if not current.fresh:
+                await self._have_pi_refresh(profile, provider)
+                current = await reread()
+        if current.expired or current.account != stale.account:
+            raise _not_refreshed(stale)
         return current
 
-
-def _auth_file() -> Path:
-    return pi_agent_dir() / "auth.json"
-
-
-def _read_auth() -> dict[str, Any] | None:
-    """None when the file is not a whole JSON object."""
-    try:
-        auth = json.loads(_auth_file().read_bytes())
-    except FileNotFoundError, NotADirectoryError:
-        return {}
-    except OSError as error:
-        raise LoginError(f"Cannot read pi's logins in {_auth_file()}: {error.strerror}.") from None
-    except ValueError:
-        return None
-    return auth if isinstance(auth, dict) else None
+    async def _have_pi_refresh(self, profile: Profile, provider: str) -> None:
+        # `pi auth check` loads no extensions, so only a running pi knows the providers that they add.
+        running = self.callers.running_pi(profile.folder)
+        if running and await running.secret_of(provider):
+            return
+        # This outlives a cancelled caller: stopping pi between refreshing and writing loses the login.
+        await asyncio.to_thread(profile.ask_pi, provider)
 
 
-async def _settled_auth() -> dict[str, Any]:
-    # pi rewrites the file in place, so a reader can catch it empty or half written.
-    for pause in (0, 0.01, 0.05, 0.2, 0.5):
-        await asyncio.sleep(pause)
-        if (auth := _read_auth()) is not None:
-            return auth
-    raise LoginError(f"{_auth_file()} is not valid JSON. Repair it, or remove it and run `/login` in pi.")
+def _stored(profile: Profile, provider: str, login: Login) -> Credential:
+    entry = profile.entry(provider)
+    expires_at = (number(entry.get("expires")) or 0) / 1000
+    return _credential(profile, provider, login, text(entry.get("access")) or "", expires_at)
 
 
-def _logins(auth: dict[str, Any], environ: Mapping[str, str]) -> set[Login]:
-    openai = member(auth, "openai")
-    present: dict[Login, object] = {
-        "codex": member(auth, "openai-codex").get("type") == "oauth",
-        "chatgpt": openai.get("type") == "oauth",
-        # As in pi, whatever is stored hides the variable.
-        "api_key": openai.get("type") == "api_key" if openai else environ.get("OPENAI_API_KEY", "").strip(),
-    }
-    return {login for login, there in present.items() if there}
-
-
-def _from_entry(login: Login, entry: dict[str, Any]) -> Credential:
-    secret = text(entry.get("access")) or ""
-    account_id = None
-    if login == "codex":
-        account_id = text(member(_claims(secret), "https://api.openai.com/auth").get("chatgpt_account_id"))
-    if not secret or (login == "codex" and not account_id):
+def _credential(
+    profile: Profile, provider: str, login: Login | None, secret: str, expires_at: float | None = None
+) -> Credential:
+    account_id = claims_of(secret).account_id if login == "codex" else None
+    if login and (not secret or (login == "codex" and not account_id)):
         raise LoginMissing(f"What pi has stored is not a {LOGIN_NAMES[login]}: {HOW_TO_LOG_IN[login]}.")
-    return Credential(login, secret, account_id, (number(entry.get("expires")) or 0) / 1000)
+    return Credential(login, secret, account_id, expires_at, provider, profile.folder, profile.route)
 
 
-def _claims(token: str) -> dict[str, Any]:
-    try:
-        return parse_object(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-    except IndexError, ValueError:
-        return {}
-
-
-async def _ask_pi(provider: str) -> str | None:
-    """Have pi resolve a credential, refreshing it if need be."""
-    # This outlives a cancelled caller: stopping pi between the refresh and its write would lose the login.
-    return await asyncio.to_thread(_run_auth_check, provider)
-
-
-def _run_auth_check(provider: str) -> str | None:
-    command, environ = find_pi()
-    # Node reads a company's root from another variable than pitap does.
-    if roots := environ.get("SSL_CERT_FILE"):
-        environ.setdefault("NODE_EXTRA_CA_CERTS", str(Path(roots).absolute()))
-    arguments = ["auth", "check", "--provider", provider, "--json", "--credentials"]
-    try:
-        result = subprocess.run(
-            [*command, *arguments],
-            env={**environ, "PI_CODING_AGENT_DIR": str(pi_agent_dir())},
-            # Away from any project, whose settings pi would read, and from the terminal's Ctrl-C.
-            cwd=pi_agent_dir(),
-            start_new_session=True,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_PI_TIMEOUT,
-        )
-    except OSError, subprocess.TimeoutExpired:
-        raise LoginError(f"pi did not answer. Try `pi auth check --provider {provider}`.") from None
-    return text(parse_object(result.stdout).get("credentials")) if result.returncode == 0 else None
+def _not_refreshed(stale: Credential) -> LoginExpired:
+    assert stale.login
+    advice = f"Check the network, or {stale.how_to_renew}."
+    if stale.provider != provider_of(stale.login):
+        advice = f"Only a running pi can refresh {stale.provider}: open one, or {stale.how_to_renew}."
+    return LoginExpired(f"The {LOGIN_NAMES[stale.login]} has expired and pi could not refresh it. {advice}")

@@ -10,6 +10,7 @@ BackendError
 ├── BadAnswer            too large, or not in the promised format
 ├── EdgeBlocked          Cloudflare answered in the service's place
 └── Rejected             any other error status
+    ├── RegionRefused    the workspace may not be used from here
     └── LimitReached     429
 """
 
@@ -71,6 +72,10 @@ class EdgeBlocked(BackendError):
 
 
 class Rejected(BackendError):
+    pass
+
+
+class RegionRefused(Rejected):
     pass
 
 

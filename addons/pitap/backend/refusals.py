@@ -1,16 +1,19 @@
 """Names the cause of an error status, for HTTP calls and WebSocket handshakes alike."""
 
+import re
 import time
 from collections.abc import Mapping
 
 from pitap.backend import errors
-from pitap.backend.credentials import HOW_TO_LOG_IN, Credential
+from pitap.backend.credentials import Credential
 from pitap.core import redact
 from pitap.core.loose import member, name, number, parse_object, text
 from pitap.core.text import format_duration, one_line
 from pitap.core.wire import LOGIN_NAMES
 
 _LONGEST_QUOTE = 500
+_ABOUT_REGION = re.compile(r"region|residency", re.IGNORECASE)
+_ABOUT_LOGIN = re.compile(r"token|expired|sign(ing)? in|log in|^\s*$|unauthori[sz]ed", re.IGNORECASE)
 
 
 def error_for(
@@ -32,8 +35,8 @@ def error_for(
         said = readable
     said = one_line(said or "")[:_LONGEST_QUOTE].rstrip(".") if quote else ""
     answered = f"{host} answered {status}" + (f" ({code})" if code else "") + (f": {said}." if said else ".")
-    login = credential.login
-    remedy = f"the {LOGIN_NAMES[login]}: {HOW_TO_LOG_IN[login]}" if login else "the key: check or replace it"
+    login_name = LOGIN_NAMES[credential.login] if credential.login else "key"
+    remedy = f"the {login_name}: {credential.how_to_renew}"
 
     kind: type[errors.BackendError] = errors.Rejected
     advice = ""
@@ -41,6 +44,8 @@ def error_for(
         kind = errors.EdgeBlocked
         answered = f"Cloudflare blocked the request to {host} with a challenge ({status})."
         advice = "This is not a login problem. Try again later, or from another network."
+    elif status in (401, 403) and _is_regional(credential, status, code, readable):
+        kind, advice = errors.RegionRefused, _regional_advice(credential)
     elif status == 401:
         kind, advice = errors.LoginExpired, f"It no longer accepts {remedy}."
     elif status == 403:
@@ -53,6 +58,20 @@ def error_for(
         advice = "pitap follows no redirects with a login."
     message = f"{answered} {advice}".rstrip()
     return kind(message, status=status, code=code, headers=headers, error=error if quote else None)
+
+
+def _is_regional(credential: Credential, status: int, code: str | None, body: str) -> bool:
+    """Whether the service objects to where the call comes from, which it has no one code for."""
+    if _ABOUT_REGION.search(body):
+        return True
+    is_pinned = credential.claims.residency is not None
+    return is_pinned and status == 401 and not code and not _ABOUT_LOGIN.search(body)
+
+
+def _regional_advice(credential: Credential) -> str:
+    region = credential.claims.residency
+    pinned = f"The workspace is pinned to the region `{region}`. " if region else ""
+    return f"{pinned}This is not a login problem. Check which region your network or VPN leaves from."
 
 
 def _when_to_return(error: Mapping[str, object], headers: Mapping[str, str], code: str | None) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pitap.cli import control
 from pitap.core.errors import PitapError, UsageError
 from pitap.core.text import plain
+from pitap.store import caller
 from pitap.store.paths import Paths
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def _ask(name: str, request: dict[str, Any]) -> Any:
 
 
 def _send(name: str, request: dict[str, Any]) -> Any:
-    request = {**request, "folder": working_folder()}
+    request = {**request, "folder": working_folder(), "environ": caller.variables()}
     try:
         return control.post(Paths.from_environment(), f"/actions/{name}", request)
     except control.NotRunning:

@@ -14,7 +14,7 @@ import click
 from pitap.cli import actions, control
 from pitap.core.errors import PitapError, UsageError
 from pitap.core.text import plain
-from pitap.core.tool_variables import VARIABLES
+from pitap.store import caller
 from pitap.store.paths import Paths
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -61,7 +61,7 @@ def call(
     command = {
         "arguments": {key: value for key, value in arguments.items() if value not in (None, ())},
         "folder": str(Path.cwd()),
-        "environ": {variable: os.environ[variable] for variable in VARIABLES if variable in os.environ},
+        "environ": caller.variables(keys=True),
         "width": actions.terminal_width() if card else None,
         "color": actions.wants_color(),
         "expanded": expanded,
