@@ -1,15 +1,21 @@
 import asyncio
 import json
+import os
 
 import pytest
 
 from pitap.backend import errors
 from pitap.backend.credentials import Credentials, available_logins, stored_account
+from pitap.core.identity import Identity
 from pitap.core.wire import account_key
 from tests.standin import API_KEY, CODEX, SIGNIN, Status, logins
 from tests.standin.endpoints.oauth import Refreshes
 
 pytestmark = pytest.mark.anyio
+
+
+def me(variables=None):
+    return Identity.of(os.environ | (variables or {}))
 
 
 def write_auth(world, **entries):
@@ -19,39 +25,39 @@ def write_auth(world, **entries):
 async def test_the_three_kinds_are_never_swapped(inside):
     credentials = Credentials()
     assert available_logins() == {"codex", "api_key"}
-    assert (await credentials.get("api_key")).secret == inside.tokens[API_KEY]
+    assert (await credentials.of(me(), "api_key")).secret == inside.tokens[API_KEY]
     with pytest.raises(errors.LoginMissing, match="`/login openai` in pi and sign in with ChatGPT"):
-        await credentials.get("chatgpt")
+        await credentials.of(me(), "chatgpt")
     inside.login(SIGNIN)
     inside.logout(CODEX)
-    assert (await credentials.get("chatgpt")).secret == inside.tokens[SIGNIN]
+    assert (await credentials.of(me(), "chatgpt")).secret == inside.tokens[SIGNIN]
     with pytest.raises(errors.LoginMissing, match="/login openai-codex"):
-        await credentials.get("codex")
+        await credentials.of(me(), "codex")
     with pytest.raises(errors.LoginMissing, match="API key"):
-        await credentials.get("api_key", environ={"OPENAI_API_KEY": "sk-hidden-by-the-stored-login"})
+        await credentials.of(me({"OPENAI_API_KEY": "sk-hidden-by-the-stored-login"}), "api_key")
 
 
 async def test_a_sign_in_token_stored_as_the_codex_login_is_refused(inside):
     inside.login(CODEX, token=logins.invent(SIGNIN))
     assert stored_account() is None
     with pytest.raises(errors.LoginMissing, match="not a Codex login"):
-        await Credentials().get("codex")
+        await Credentials().of(me(), "codex")
 
 
 async def test_a_key_comes_from_the_environment_or_from_pi(inside):
     inside.logout()
-    key = await Credentials().get("api_key", environ={"OPENAI_API_KEY": " sk-invented\n"})
+    key = await Credentials().of(me({"OPENAI_API_KEY": " sk-invented\n"}), "api_key")
     assert key.headers().keys() == {"Authorization", "User-Agent"}
     assert key.secret == "sk-invented"
     assert "sk-invented" not in repr(key)
     write_auth(inside, openai={"type": "api_key", "key": "!echo sk-from-a-command"})
-    assert (await Credentials().get("api_key")).secret == "sk-from-a-command"
+    assert (await Credentials().of(me(), "api_key")).secret == "sk-from-a-command"
 
 
 async def test_a_key_that_cannot_be_a_header_is_refused_without_being_shown(inside):
     write_auth(inside, openai={"type": "api_key", "key": "sk-one\r\nX-Two: 2"})
     with pytest.raises(errors.LoginError) as caught:
-        await Credentials().get("api_key")
+        await Credentials().of(me(), "api_key")
     assert "sk-one" not in str(caught.value)
 
 
@@ -60,17 +66,17 @@ async def test_a_half_written_file_is_read_again(inside):
     whole = path.read_bytes()
     path.write_bytes(whole[:40])
     asyncio.get_running_loop().call_later(0.005, path.write_bytes, b"\xef\xbb\xbf" + whole)
-    assert (await Credentials().get("codex")).secret == inside.tokens[CODEX]
+    assert (await Credentials().of(me(), "codex")).secret == inside.tokens[CODEX]
     path.write_bytes(whole[:40])
     assert available_logins() == set()
     with pytest.raises(errors.LoginError, match="not valid JSON"):
-        await Credentials().get("codex")
+        await Credentials().of(me(), "codex")
 
 
 async def test_only_pi_refreshes_and_only_once(inside, standin):
     inside.login(CODEX, expires_in=-10)
     credentials = Credentials()
-    found = await asyncio.gather(*(credentials.get("codex") for _ in range(5)))
+    found = await asyncio.gather(*(credentials.of(me(), "codex") for _ in range(5)))
     assert [credential.secret for credential in found] == standin.state(Refreshes).issued * 5
     (request,) = standin.requests
     assert not request.headers.get("User-Agent", "").startswith("pitap")
@@ -80,27 +86,28 @@ async def test_a_failed_refresh_names_the_login_to_run(inside, standin):
     inside.login(CODEX, expires_in=-10)
     standin.fail("/oauth/token", Status(401), times=None)
     with pytest.raises(errors.LoginExpired, match="/login openai-codex"):
-        await Credentials().get("codex")
+        await Credentials().of(me(), "codex")
 
 
 async def test_a_session_gets_the_account_of_its_traffic_or_none(inside):
     credentials, other = Credentials(), account_key("acct-other")
     with pytest.raises(errors.LoginExpired, match="will not use another account"):
-        await credentials.get("codex", other)
+        await credentials.of_account(other)
     token = logins.invent(CODEX, account="acct-other")
     credentials.note(f"Bearer {token}", "acct-other")
-    assert (await credentials.get("codex", other)).secret == token
-    assert (await credentials.get("codex")).secret == inside.tokens[CODEX]
-    assert credentials.accounts() == [stored_account(), other]
+    assert (await credentials.of_account(other)).secret == token
+    assert (await credentials.of(me(), "codex")).secret == inside.tokens[CODEX]
+    assert await credentials.known_accounts() == [stored_account(), other]
     credentials.note(f"Bearer {logins.invent(CODEX, account='acct-other', expires_in=-1)}", "acct-other")
     with pytest.raises(errors.LoginExpired):
-        await credentials.get("codex", other)
+        await credentials.of_account(other)
 
 
 async def test_a_token_seen_in_traffic_is_not_used_after_a_logout(inside):
     credentials, account = Credentials(), stored_account()
     credentials.note(f"Bearer {inside.tokens[CODEX]}", logins.ACCOUNT)
+    assert await credentials.known_accounts() == [account]
     inside.logout(CODEX)
-    assert credentials.accounts() == []
+    assert await credentials.known_accounts() == []
     with pytest.raises(errors.LoginMissing):
-        await credentials.get("codex", account)
+        await credentials.of_account(account)

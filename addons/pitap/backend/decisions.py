@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 from pitap.backend.credentials import Credential, Credentials
 from pitap.backend.errors import BadAnswer
 from pitap.core.errors import UsageError
+from pitap.core.identity import Identity
 from pitap.core.loose import member, number, objects
 
 if TYPE_CHECKING:
@@ -72,9 +73,10 @@ class Classifier:
         return _PROVIDERS[self.provider][1]
 
     async def credential(self, credentials: Credentials, environ: Mapping[str, str]) -> Credential:
+        identity = Identity.of(environ)
         if self.provider == "openai":
-            return await credentials.get("api_key", environ=environ)
-        return await credentials.provider_key(self.provider, self.variable, environ=environ)
+            return await credentials.of(identity, "api_key")
+        return await credentials.key_of(identity, self.provider, self.variable)
 
     async def request(
         self, client: Client, credential: Credential, state: object, questions: Questions, timeout: float

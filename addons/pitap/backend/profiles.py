@@ -137,7 +137,9 @@ class Profile:
         if entry.get("type") == "oauth":
             if provider == "openai":
                 return "chatgpt"
-            is_codex = provider.startswith("openai-codex") or ("accountId" in entry and self.account_of(provider))
+            is_codex = provider.startswith("openai-codex") or (
+                "accountId" in entry and self.account_of(provider)
+            )
             return "codex" if is_codex else None
         if provider != "openai" and self._configured_host(provider) != API_HOST:
             return None

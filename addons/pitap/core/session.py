@@ -1,9 +1,10 @@
 """What pitap knows of one conversation of pi or another client."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pitap.core.identity import Identity
 from pitap.core.settings.tier import Tier
 from pitap.core.turn import Exchange
 from pitap.core.wire import Login
@@ -18,8 +19,10 @@ class Session:
     model: str | None = None
     host: str | None = None
     login: Login | None = None
-    # The Codex account that this session's traffic last used.
+    # The session's Codex account: the one that pi has for it, or that its traffic last used.
     account: str | None = None
+    # Known once a bridge has been connected for it.
+    identity: Identity | None = None
     # The tier that someone chose for this session. It beats the parent's and the settings until it lapses.
     tier: Tier | None = None
     tier_until: float | None = None
@@ -38,6 +41,13 @@ class Session:
         while session:
             yield session
             session = session.parent
+
+    def caller(self) -> Identity:
+        """Whose calls are made for this session. With no pi to ask, they use the account of its turns."""
+        if self.identity and self.identity.pi:
+            return self.identity
+        known = next((each.identity for each in self.lineage() if each.identity), Identity.own())
+        return replace(known, pi=None, account=self.account)
 
     def follow(self, parent: Session | None) -> None:
         """Become a sub-agent of `parent`, unless that would make this session its own ancestor."""

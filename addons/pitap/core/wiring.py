@@ -10,6 +10,12 @@ from pitap.core.wire import API_HOST, CODEX_HOST, LOCAL_HOST
 
 # JSON: what each variable held before pitap changed it, or null.
 SAVED = "PITAP_SAVED_ENV"
+# They choose a process's way out.
+NETWORK_VARIABLES = (
+    *("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("https_proxy", "http_proxy", "all_proxy", "no_proxy"),
+    "SSL_CERT_FILE",
+)
 _USER = "pitap"
 
 

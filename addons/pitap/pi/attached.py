@@ -11,6 +11,7 @@ from pitap.app import action
 from pitap.app.hub import Hub
 from pitap.app.signals import Signal, describe
 from pitap.core.errors import NeedsConfirmation, PitapError
+from pitap.core.identity import Identity
 from pitap.core.session import Session
 from pitap.core.settings import Settings
 from pitap.core.text import plain
@@ -53,6 +54,7 @@ class Attached:
         self.tui = start.mode == "tui"
         # A few of pi's variables, such as CODEX_HOME; bridge/events.ts lists them.
         self.environment = environment
+        self.identity = Identity.of(environment, self.folder)
         self.color = not environment.get("NO_COLOR")
         self.session: Session = hub.sessions.touch(start.id)
         self.facts = Facts()
@@ -231,13 +233,15 @@ class Attached:
 
     async def run(self, name: str, /, **parameters: Any) -> action.Reply | None:
         """Run an action for this session, asking where it needs a yes. None when the answer was no."""
+        call = action.Call(self.hub, self.folder, self.session, identity=self.identity)
         try:
-            return await action.run(name, action.Call(self.hub, self.folder, self.session), parameters)
+            return await action.run(name, call, parameters)
         except NeedsConfirmation as question:
             if not await self.confirm(str(question)):
                 self.notify("Nothing was changed.")
                 return None
-        return await action.run(name, action.Call(self.hub, self.folder, self.session, True), parameters)
+        call.confirmed = True
+        return await action.run(name, call, parameters)
 
     async def show_action(self, name: str, /, **parameters: Any) -> None:
         """Run an action and show what the CLI would print."""

@@ -19,6 +19,7 @@ from pitap.pi.facts import Compaction, Event, Facts, Start, Surroundings, Termin
 from pitap.pi.footer import Footer
 from pitap.pi.line import BOLD, Pen, cut
 from pitap.pi.link import Link, Message, decode
+from pitap.pi.logins import SessionLogins
 from pitap.pi.presence import Presence
 from pitap.pi.toolbox import Toolbox
 from pitap.pi.traffic import Traffic
@@ -101,7 +102,7 @@ class Connection:
         pi = self._attached = Attached(self._hub, self.link, convert(start, Start), self._environment)
         pi.terminal = self._terminal
         self._bridges.all.append(pi)
-        pi.part(Presence).update(convert(facts, Facts))
+        self.on_facts(facts)
         pi.part(Traffic)
         if pi.tui:
             pi.part(Footer)
@@ -113,6 +114,7 @@ class Connection:
 
     def on_facts(self, facts: object) -> None:
         self._pi.part(Presence).update(convert(facts, Facts))
+        self._pi.part(SessionLogins).update()
 
     def on_terminal(self, terminal: object) -> None:
         self._terminal = convert(terminal, Terminal)
