@@ -41,21 +41,6 @@ def test_commands_get_the_users_own_variables_and_nothing_is_drawn(world, standi
     assert world.json("status")["faults"] == {}
 
 
-@pytest.mark.parametrize(
-    ("login", "tier", "factor"), [(CODEX, "fast", 2), (API_KEY, "fast", 2), (API_KEY, "ultrafast", 6)]
-)
-def test_pis_cost_is_that_of_the_injected_tier(world, standin, login, tier, factor):
-    standin.responder = lambda turn: Reply("Hi.", usage=Usage(input=10_000, cached=4000, output=500))
-    pi = world.pi_session(login=login, model="gpt-6-astra")
-    standard = pi.prompt("one").last["usage"]["cost"]
-    world.pitap("tier", tier, "--yes")
-    injected = pi.prompt("two").last["usage"]["cost"]
-    assert standard["total"] == pytest.approx(0.089)
-    for part in ("input", "cacheRead", "output", "total"):
-        assert injected[part] == pytest.approx(standard[part] * factor)
-    assert pi.command("get_session_stats")["cost"] == pytest.approx(0.089 * (1 + factor))
-
-
 def test_the_fast_flag_is_for_that_run_and_edits_none_of_pis_files(world, standin):
     world.pi("first, so that pi has written what it always writes")
     files = {path: path.read_bytes() for path in world.agent_dir.glob("*.json")}

@@ -8,7 +8,8 @@ import pytest
 from tests.standin import API_KEY, CODEX, SIGNIN
 from tests.standin.request import zstd
 from tests.support import wait_until
-from tests.support.client import Client, encode
+from tests.support.client import MODEL, Client, encode
+from tests.support.prices import ultrafast_multiple
 
 TRANSPORTS = ["sse", "websocket"]
 
@@ -49,6 +50,7 @@ def test_an_edit_changes_one_field_and_keeps_every_header(world, standin):
 
 @pytest.mark.parametrize("compression", ["deflate", None])
 def test_a_long_japanese_prompt_survives_edits_on_a_websocket(world, standin, compression):
+    standin.catalog.api_flex.add(MODEL)
     prompt = "日本語のプロンプト🦦\ud83d" * 40_000
     with world.client(API_KEY).websocket(compression=compression) as socket:
         # Edited and untouched messages alternate, within one compressed stream.
@@ -61,6 +63,7 @@ def test_a_long_japanese_prompt_survives_edits_on_a_websocket(world, standin, co
 
 
 def test_what_each_login_gets_of_each_tier(world, standin):
+    standin.catalog.api_flex.add(MODEL)
     expected = {
         "standard": {API_KEY: "default", SIGNIN: None, CODEX: None},
         "fast": {API_KEY: "priority", SIGNIN: "priority", CODEX: "priority"},
@@ -77,8 +80,9 @@ def test_what_each_login_gets_of_each_tier(world, standin):
     # Past turns keep the tier and the price that they had.
     costs = {turn["tier_sent"]: turn["cost_usd"] for turn in world.turns(12) if turn["login"] == "api_key"}
     standard = costs["default"]
-    assert costs == pytest.approx(
-        {"default": standard, "priority": 2 * standard, "ultrafast": 6 * standard, "flex": standard / 2}
+    multiples = {tier: cost / standard for tier, cost in costs.items()}
+    assert multiples == pytest.approx(
+        {"default": 1, "priority": 2, "ultrafast": ultrafast_multiple(), "flex": 0.5}
     )
 
 
@@ -104,7 +108,7 @@ def test_other_clients_are_observed_until_they_are_opted_in(world, standin):
 def test_ultrafast_states_its_price_and_asks(world):
     for command in (("tier", "ultrafast"), ("config", "set", "tier", "Ultrafast")):
         refused = world.pitap(*command, check=False)
-        assert (refused.returncode, "6x" in refused.stderr) == (2, True)
+        assert (refused.returncode, f"{ultrafast_multiple()}x the API" in refused.stderr) == (2, True)
     terminal = world.terminal("pitap", "tier", "ultrafast")
     terminal.wait_for("[y/N]")
     terminal.press("Enter")
@@ -127,6 +131,7 @@ def test_a_timed_tier_lapses_to_the_one_before(world, standin):
 
 
 def test_a_session_beats_its_project_which_beats_the_global_tier(world, standin):
+    standin.catalog.api_flex.add(MODEL)
     world.pitap("tier", "fast")
     world.pitap("tier", "flex", "--project")
     pi = world.pi_session(login=API_KEY)

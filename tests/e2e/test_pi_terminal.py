@@ -48,7 +48,7 @@ def test_fast_changes_the_footer_and_the_request(world, standin):
     world.pitap("tier", "fast")
     pi.wait_for(FAST)
     pi.type("/openai-tier fl")
-    pi.wait_for("Flex costs half")
+    pi.wait_for("Cheaper, and answers")
     pi.press("Tab")
     pi.wait_for("/openai-tier flex")
     pi.press("Enter")
@@ -57,7 +57,7 @@ def test_fast_changes_the_footer_and_the_request(world, standin):
 
 
 def test_two_sessions_keep_their_tiers_while_the_daemon_is_killed_and_comes_back(world, standin):
-    first, second = world.pi_terminal(), world.pi_terminal(login=API_KEY, model="gpt-6-astra")
+    first, second = world.pi_terminal(), world.pi_terminal(login=API_KEY)
     first.wait_for(QUOTA)
     wait_until(lambda: len(world.json("status")["sessions"]) == 2)
     second.submit("/ultrafast")

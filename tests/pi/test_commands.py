@@ -55,6 +55,7 @@ async def test_wrong_arguments_get_the_usage(attach, line):
 
 
 async def test_a_model_switch_says_when_the_tier_stops_and_starts_applying(attach, pi_hub):
+    await pi_hub.change_settings({"models": {"gpt-5-nano": {"tiers": ["flex"]}}})
     pi = await attach(facts=API, fast=True)
     pi.tell("facts", API | {"model": "gpt-5-nano"})
     await pi.status_is("Fast inactive")
@@ -62,7 +63,7 @@ async def test_a_model_switch_says_when_the_tier_stops_and_starts_applying(attac
     await pi.status_is("» Fast")
     (first, level), (second, _) = pi.calls("ctx.ui.notify")
     assert (level, second) == ("warning", "Fast is active again.")
-    assert first.startswith("Fast is inactive: gpt-5-nano")
+    assert first == "Fast is inactive: your settings give gpt-5-nano no Fast."
 
 
 async def test_traffic_is_expected_on_attach_model_switch_and_typing(attach, pi_hub):

@@ -20,8 +20,8 @@ class Catalog:
         self.api_fast = {*API_FAST_AND_FLEX.split(), *API_FAST_ONLY.split()}
         self.api_flex = {*API_FAST_AND_FLEX.split(), *API_FLEX_ONLY.split()}
         self.api_ultrafast = {
-            "api.openai.com": {"gpt-6-astra", "gpt-6.1-sol", "gpt-6.2-sol"},
-            "us.api.openai.com": {"gpt-6-astra", "gpt-6.1-sol", "gpt-6.2-sol"},
+            "api.openai.com": {"gpt-6-astra", "gpt-6.1-sol", "gpt-6.2-astra", "gpt-6.2-sol"},
+            "us.api.openai.com": {"gpt-6-astra", "gpt-6.1-sol", "gpt-6.2-astra", "gpt-6.2-sol"},
             "eu.api.openai.com": {"gpt-6.1-sol"},
         }
 

@@ -62,11 +62,18 @@ class Usage:
     cached: int = 0
     cache_write: int = 0
     reasoning: int = 0
+    cache_write_12h: int = 0  # The part of `cache_write` that is kept for 12 hours.
 
     def wire(self):
+        details = {"cached_tokens": self.cached, "cache_write_tokens": self.cache_write}
+        if self.cache_write:
+            details["cache_write_tokens_details"] = {
+                "ttl_30m_tokens": self.cache_write - self.cache_write_12h,
+                "ttl_12h_tokens": self.cache_write_12h,
+            }
         return {
             "input_tokens": self.input,
-            "input_tokens_details": {"cached_tokens": self.cached, "cache_write_tokens": self.cache_write},
+            "input_tokens_details": details,
             "output_tokens": self.output,
             "output_tokens_details": {"reasoning_tokens": self.reasoning},
             "total_tokens": self.input + self.output,

@@ -107,3 +107,15 @@ async def test_a_failure_after_status_200_keeps_what_arrived(kit, standin, reply
     assert cause in result.text
     assert cause in await kit.card("codex_ask", result, width=200)
     assert len(standin.turns) == 1
+
+
+@pytest.mark.parametrize(("login", "provider"), [(CODEX, "openai-codex"), (SIGNIN, "openai")])
+async def test_a_rejected_tier_is_dropped_and_not_sent_again(kit, standin, login, provider):
+    kit.world.login(login)
+    await kit.set(tier="fast")
+    result = await ask(kit, model=f"{provider}/gpt-99")
+    assert (result.turn.outcome, result.turn.tier_sent, result.turn.status) == ("completed", None, 200)
+    assert "OpenAI rejected it for gpt-99" in result.text
+    await ask(kit, model=f"{provider}/gpt-99")
+    assert [turn.body.get("service_tier") for turn in standin.turns] == ["priority", None, None]
+    assert "x-codex-routing-hint" not in standin.turns[1].headers

@@ -5,10 +5,14 @@ import time
 from pathlib import Path
 
 from pitap.app.hub import Hub
+from pitap.app.rejected_tiers import RejectedTiers
+from pitap.app.signals import Notice
 from pitap.core import models, payload, tiers
 from pitap.core.draft import Draft, shown
+from pitap.core.native.rejections import Failure
 from pitap.core.session import Session
 from pitap.core.settings.tier import Tier
+from pitap.core.text import format_duration
 from pitap.core.tier_names import tier_of
 from pitap.core.turn import Change, Origin
 from pitap.core.wire import API_HOST, CODEX_HOST
@@ -19,6 +23,7 @@ ROUTING_HINT = "x-codex-routing-hint"
 class Tiering:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
+        self._rejected = hub.service(RejectedTiers)
         # The live model catalogs by account. Filled in the background and never awaited.
         self.catalogs: dict[str | None, models.Catalog] = {}
 
@@ -52,6 +57,9 @@ class Tiering:
     def decide(self, origin: Origin, model: str | None) -> tiers.Decision:
         tier = self.choice(self._hub.sessions.get(origin.session), origin.project).tier
         if tier in tiers.PAID and (reason := self._why_held(origin)):
+            return tiers.Decision(tier, reason)
+        if model and (seconds := self._rejected.seconds_left(tier, origin, model)):
+            reason = f"OpenAI rejected it for {model}; it is tried again in {format_duration(seconds)}"
             return tiers.Decision(tier, reason)
         settings = self._hub.settings.get(origin.project)
         catalog = self.catalogs.get(origin.account, {})
@@ -95,6 +103,33 @@ class Tiering:
         # The model's name goes into a header, so it has to look like a name.
         if draft.origin.login == "codex" and re.fullmatch(r"[\w.-]{1,100}", draft.model or "", re.ASCII):
             draft.headers[ROUTING_HINT] = tiers.routing_hint(draft.model or "", value)
+
+    def tier_rejected(self, draft: Draft, data: bytes, status: int | None = None) -> bool:
+        """Take an error that came before any output, and say whether it rejects the tier that pitap set.
+
+        `data` is the body of an HTTP error, or an event. After True the user has been told, and a new draft
+        of the same request goes without that tier. Nothing was billed, so the caller sends that one.
+        """
+        if draft.updates.get("service_tier") is None or draft.model is None:
+            return False
+        tier = tier_of(draft.result().text("service_tier"))
+        # Without pitap's Standard, a paid tier that the client set would go through.
+        if tier is None or tier == "standard" or not Failure.read(data, status).rejects_tier:
+            return False
+        if self._rejected.seconds_left(tier, draft.origin, draft.model) is None:
+            self._rejected.add(tier, draft.origin, draft.model)
+            self._announce_rejection(tier, draft)
+        return True
+
+    def _announce_rejection(self, tier: Tier, draft: Draft) -> None:
+        text = (
+            f"OpenAI rejected {tier.title()} for {draft.model}, so its requests go without it for a day. "
+            f"Choose the tier again with `pitap tier {tier}` to try sooner."
+        )
+        self._hub.signals.notice.send(Notice(text, draft.origin.session))
+        for session in self._hub.sessions:
+            if session.model == draft.model:
+                self._hub.signals.session_changed.send(session)
 
     def edit_verbosity(self, draft: Draft) -> None:
         wanted = draft.settings.verbosity

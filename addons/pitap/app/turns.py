@@ -162,8 +162,9 @@ class Turns:
         if estimates.lacks_usage(exchange):
             turn.cost_usd = self.estimated_cost(exchange)
             turn.cost_is_estimate = turn.cost_usd is not None
+            turn.price_multiple = prices.multiple(turn, self._hub.settings.get())
         else:
-            turn.cost_usd = prices.cost(turn, self._hub.settings.get())
+            prices.settle(turn, self._hub.settings.get())
 
     def _record(self, live: LiveTurn) -> None:
         exchange = live.exchange

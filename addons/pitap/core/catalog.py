@@ -34,7 +34,7 @@ class LiveCatalog:
         return ranked[0].slug if ranked else None
 
     def capabilities(self) -> Catalog:
-        """A model whose tiers are not stated is left to the bundled lists."""
+        """A model whose tiers are not stated is left out, as if the catalog lacked it."""
         return {
             model.slug: Capabilities(
                 frozenset(model.tiers),

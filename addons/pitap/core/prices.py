@@ -1,63 +1,117 @@
-"""What a turn costs at API prices."""
+"""What a turn costs at API prices: the user's own prices, else those of the price lists."""
 
-import functools
-import tomllib
-from importlib import resources
-
-from pitap.core import models
+from pitap.core import models, price_lists
+from pitap.core.price_lists import TokenRates
 from pitap.core.settings import Settings
-from pitap.core.settings.tier import ModelOverride, Rates
+from pitap.core.settings.tier import ModelOverride, Rates, Tier
 from pitap.core.tier_names import tier_of
 from pitap.core.turn import Turn
+from pitap.core.wire import Login
 
+# For a model whose price at the tier is listed nowhere. Ultrafast has no usual price.
+USUAL_MULTIPLES: dict[Tier, float] = {"standard": 1.0, "fast": 2.0, "flex": 0.5}
+# As a multiple of a 30-minute cache write, which is the one that the lists have.
+_CACHE_WRITE_12H_MULTIPLE = 2
 _LONG_ABOVE = 272_000
-_MULTIPLIERS = {"standard": 1.0, "fast": 2.0, "flex": 0.5}
-_NOTHING = ModelOverride()
+_NO_OVERRIDE = ModelOverride()
 
 
-@functools.cache
-def _bundled() -> dict[str, ModelOverride]:
-    listed = tomllib.loads(resources.files(__package__).joinpath("prices.toml").read_text("utf-8"))
-    return {model: ModelOverride.model_validate(entry) for model, entry in listed.items()}
+class ModelPrices:
+    """The prices of one model, with one login, at one time."""
+
+    def __init__(self, settings: Settings, login: Login | None, model: str, at: float) -> None:
+        self._own = models.override(settings, login, model) or _NO_OVERRIDE
+        self._login: Login = login or "api_key"
+        self._model = model
+        self._at = at
+
+    def rates(self, tier: Tier, input_tokens: int = 0) -> TokenRates | None:
+        """The rates for a request with this much input, if they are known."""
+        standard = self._own_rates(input_tokens)
+        is_overridden = standard is not None or tier in self._own.multipliers
+        if not is_overridden and (published := self._published(tier, input_tokens)):
+            return published
+        standard = standard or self._listed_standard(input_tokens)
+        multiple = self.multiple(tier)
+        if standard is None or multiple is None:
+            return None
+        return standard.times(multiple)
+
+    def multiple(self, tier: Tier) -> float | None:
+        """A tier's price as a multiple of Standard, if it is known."""
+        for own_tier, multiple in self._own.multipliers.items():
+            if own_tier == tier:
+                return multiple
+        standard = self._published("standard", 0)
+        at_tier = self._published(tier, 0)
+        if standard and at_tier and standard.output:
+            return at_tier.output / standard.output
+        return USUAL_MULTIPLES.get(tier)
+
+    def _own_rates(self, input_tokens: int) -> TokenRates | None:
+        own: Rates | None = self._own.price
+        if self._own.long_price and input_tokens > (self._own.long_above or _LONG_ABOVE):
+            own = self._own.long_price
+        if own is None:
+            return None
+        return TokenRates.filled(own.input, own.output, own.cached, own.cache_write)
+
+    def _listed_standard(self, input_tokens: int) -> TokenRates | None:
+        published = self._published("standard", input_tokens)
+        return published or price_lists.from_pi(self._login, self._model, input_tokens)
+
+    def _published(self, tier: Tier, input_tokens: int) -> TokenRates | None:
+        return price_lists.published(self._model, tier, self._at, input_tokens)
 
 
-def _entries(turn: Turn, settings: Settings) -> tuple[ModelOverride, ModelOverride]:
-    model = turn.model or ""
-    return models.override(settings, turn.login, model) or _NOTHING, _bundled().get(
-        models.family(model), _NOTHING
-    )
+def billed_tier(turn: Turn) -> Tier | None:
+    """The tier that a turn is priced at. None for one that pitap does not know.
+
+    An API key pays for the tier that the answer names. A subscription's answer always names `default`.
+    """
+    if turn.login == "api_key" and turn.tier_echoed not in (None, "auto"):
+        return tier_of(turn.tier_echoed)
+    return tier_of(turn.tier_sent)
 
 
-def multiplier(turn: Turn, settings: Settings) -> float | None:
-    """The price of the turn's tier as a multiple of Standard, if known."""
-    own, bundled = _entries(turn, settings)
-    value = turn.tier_sent
-    if value in (None, "auto") and turn.login == "api_key":
-        # The API project's own setting chose, and only the echo tells which.
-        value = turn.tier_echoed
-    multipliers: dict[str, float] = {**_MULTIPLIERS, **bundled.multipliers, **own.multipliers}  # type: ignore[dict-item]
-    return multipliers.get(tier_of(value) or "")
-
-
-def rates(turn: Turn, settings: Settings) -> Rates | None:
-    """Standard rates for the turn's model and its amount of input."""
-    own, bundled = _entries(turn, settings)
-    long_price = own.long_price or (None if own.price else bundled.long_price)
-    if long_price and (turn.input_tokens or 0) > (own.long_above or _LONG_ABOVE):
-        return long_price
-    return own.price or bundled.price
+def rates(turn: Turn, settings: Settings) -> TokenRates | None:
+    """The rates for a turn's model, tier, date and amount of input."""
+    tier = billed_tier(turn)
+    if tier is None or turn.model is None:
+        return None
+    return ModelPrices(settings, turn.login, turn.model, turn.started_at).rates(tier, turn.input_tokens or 0)
 
 
 def cost(turn: Turn, settings: Settings) -> float | None:
-    """None when the usage, the model's price or the tier's is unknown."""
-    price, factor = rates(turn, settings), multiplier(turn, settings)
-    if price is None or factor is None or turn.input_tokens is None or turn.output_tokens is None:
+    """A turn's cost in dollars. None when the usage, the model's price or the tier's is unknown."""
+    if turn.input_tokens is None or turn.output_tokens is None:
         return None
-    cached, written = turn.cached_tokens or 0, turn.cache_write_tokens or 0
+    price = rates(turn, settings)
+    if price is None:
+        return None
+    cached = turn.cached_tokens or 0
+    written = turn.cache_write_tokens or 0
+    written_for_12h = min(written, turn.cache_write_12h_tokens or 0)
     per_million = (
         max(0, turn.input_tokens - cached - written) * price.input
-        + cached * (price.input if price.cached is None else price.cached)
-        + written * (price.input if price.cache_write is None else price.cache_write)
+        + cached * price.cached
+        + (written - written_for_12h) * price.cache_write
+        + written_for_12h * price.cache_write * _CACHE_WRITE_12H_MULTIPLE
         + turn.output_tokens * price.output
     )
-    return round(per_million * factor / 1e6, 10)
+    return round(per_million / 1e6, 10)
+
+
+def multiple(turn: Turn, settings: Settings) -> float | None:
+    """The price of a turn's tier as a multiple of Standard, if it is known."""
+    tier = billed_tier(turn)
+    if tier is None or turn.model is None:
+        return None
+    return ModelPrices(settings, turn.login, turn.model, turn.started_at).multiple(tier)
+
+
+def settle(turn: Turn, settings: Settings) -> None:
+    """Write a turn's cost into it, with the multiple that its tier contributed."""
+    turn.cost_usd = cost(turn, settings)
+    if turn.cost_usd is not None:
+        turn.price_multiple = multiple(turn, settings)

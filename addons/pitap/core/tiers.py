@@ -1,21 +1,19 @@
 """Which tier is asked for, and whether it can be sent."""
 
+import time
 from dataclasses import dataclass
 from typing import Literal
 
 from pitap.core import models
+from pitap.core.prices import ModelPrices
 from pitap.core.session import Session
 from pitap.core.settings import Settings
 from pitap.core.settings.tier import TIERS_BY_PRICE, Tier
 from pitap.core.tier_names import WIRE_VALUES
-from pitap.core.wire import LOGIN_NAMES, Login
+from pitap.core.wire import API_HOST, LOGIN_NAMES, Login
 
 PAID: tuple[Tier, ...] = ("fast", "ultrafast")
-PRICE_NOTES: dict[Tier, str] = {
-    "fast": "Fast costs 2x the API price (2.5x for gpt-5.5), or 2.5x a subscription's allowance.",
-    "ultrafast": "Ultrafast costs 6x the API price, or 8x a subscription's allowance.",
-    "flex": "Flex costs half the API price, and answers can take minutes.",
-}
+_EU_HOST = f"eu.{API_HOST}"
 
 
 @dataclass(frozen=True)
@@ -60,40 +58,54 @@ def choose(session: Session | None, project: Tier | None, own: Settings, now: fl
 def decide(
     tier: Tier, login: Login, host: str, model: str | None, settings: Settings, catalog: models.Catalog
 ) -> Decision:
-    """`catalog` is the live one of the Codex account, or empty."""
+    """Send a tier unless the model is known to lack it. `catalog` is the Codex account's, or empty."""
     if tier in ("off", "standard"):
         return Decision(tier)
     if tier == "flex" and login != "api_key":
         return Decision(tier, f"the {LOGIN_NAMES[login]} has no Flex; it needs an API key")
     if model is None:
         return Decision(tier, "the request names no model")
-    name = tier.title()
     override = models.override(settings, login, model)
     if override and override.tiers is not None:
-        return Decision(tier, None if tier in override.tiers else f"your settings give {model} no {name}")
-    if login == "codex" and model in catalog:
-        listed = WIRE_VALUES[tier] in catalog[model].tiers
-        return Decision(tier, None if listed else f"this account's catalog has no {name} for {model}")
-    if _bundled(tier, login, host, models.family(model)):
-        return Decision(tier)
-    return Decision(tier, f"{model} is not known to have {name} with the {LOGIN_NAMES[login]} on {host}")
+        if tier not in override.tiers:
+            return Decision(tier, f"your settings give {model} no {tier.title()}")
+    elif login == "codex":
+        return Decision(tier, _why_not_in_catalog(tier, model, catalog))
+    elif tier == "fast" and host == _EU_HOST:
+        return Decision(tier, "EU data residency has no Fast")
+    elif tier == "ultrafast" and login == "chatgpt":
+        return Decision(tier, f"the {LOGIN_NAMES[login]} is not known to have Ultrafast")
+    if tier == "ultrafast" and login != "codex":
+        return Decision(tier, _why_no_ultrafast_price(login, model, settings))
+    return Decision(tier)
 
 
-def _bundled(tier: Tier, login: Login, host: str, model: str) -> bool:
-    if tier == "flex":
-        return model in models.API_FLEX
+def _why_not_in_catalog(tier: Tier, model: str, catalog: models.Catalog) -> str | None:
+    if model in catalog:
+        if WIRE_VALUES[tier] in catalog[model].tiers:
+            return None
+        return f"this account's catalog has no {tier.title()} for {model}"
+    # The backend does not reject an Ultrafast that the account lacks. It ignores it.
     if tier == "ultrafast":
-        return login == "api_key" and host in models.API_ULTRAFAST_HOSTS.get(model, ())
-    return (login != "codex" and model in models.API_FAST) or (
-        login != "api_key" and model in models.CODEX_FAST
-    )
+        return f"this account is not known to have Ultrafast for {model}"
+    return None
+
+
+def _why_no_ultrafast_price(login: Login, model: str, settings: Settings) -> str | None:
+    if ModelPrices(settings, login, model, time.time()).rates("ultrafast"):
+        return None
+    return f"its price on {model} is unknown; give one under `models` in your settings"
 
 
 def wire_value(tier: Tier, login: Login) -> str | None:
     """For a subscription, Standard is the absence of the field."""
-    return None if tier == "standard" and login != "api_key" else WIRE_VALUES[tier]
+    if tier == "standard" and login != "api_key":
+        return None
+    return WIRE_VALUES[tier]
 
 
 def routing_hint(model: str, value: str | None) -> str:
     """The `x-codex-routing-hint` header."""
-    return f"model={model};tier={value}" if value else f"model={model}"
+    if value is None:
+        return f"model={model}"
+    return f"model={model};tier={value}"

@@ -56,6 +56,8 @@ class Turn:
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
     cost_usd: float | None = None
+    # The price of the tier in that cost, as a multiple of Standard.
+    price_multiple: float | None = None
     # True for a subscription, where the cost is what the API would have charged.
     cost_is_equivalent: bool = False
     ttft_ms: float | None = None

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from pitap.core.price_lists import PiCost
+
 
 class _Reported(msgspec.Struct, rename="camel", frozen=True):
     pass
@@ -53,6 +55,8 @@ class Facts(_Reported, frozen=True):
     model: str | None = None
     base_url: str | None = None
     oauth: bool = False
+    # None for a model that is not in pi's catalog.
+    cost: PiCost | None = None
     thinking: str | None = None
     context: Context | None = None
     totals: Totals = Totals()

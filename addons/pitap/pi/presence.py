@@ -6,7 +6,7 @@ from pitap.app.importing import Clashes
 from pitap.app.signals import Notice
 from pitap.app.tiering import Tiering
 from pitap.app.turns import Turns
-from pitap.core import wire, wiring
+from pitap.core import price_lists, wire, wiring
 from pitap.core.tiers import Decision
 from pitap.pi import models, tiers
 from pitap.pi.attached import Attached, Bridges
@@ -68,6 +68,7 @@ class Presence:
         tiering = pi.hub.service(Tiering)
         before = tiering.for_session(pi.session)
         self._record_route()
+        self._learn_price()
         pi.hub.signals.session_changed.send(pi.session)
         self.expect_traffic()
         models.note_use(pi.hub.paths, pi.session)
@@ -94,6 +95,12 @@ class Presence:
             session.login = "chatgpt"
         else:
             session.login = "api_key"
+
+    def _learn_price(self) -> None:
+        login = self._pi.session.login
+        facts = self._pi.facts
+        if login and facts.model and facts.cost:
+            price_lists.learn_from_pi(login, facts.model, facts.cost)
 
     def _announce(self, decision: Decision) -> None:
         if decision.requested == "standard":

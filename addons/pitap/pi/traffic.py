@@ -1,9 +1,9 @@
 """Compares what pi says of its requests with what the proxy saw of them."""
 
 import re
+from dataclasses import replace
 
 from pitap.core import prices, wiring
-from pitap.core.tier_names import tier_of
 from pitap.core.turn import Exchange
 from pitap.pi.attached import Attached
 from pitap.pi.facts import Event
@@ -29,9 +29,10 @@ class Traffic:
         return self._cause
 
     def price_factor(self, response_id: str | None) -> float | None:
-        """A response's price as a multiple of Standard, where pi may have it wrong. None names the latest.
+        """A response's cost as a multiple of what pi's catalog makes of it, where pi may have it wrong.
 
-        pi goes by the echoed tier, which the Codex backend gives as `default`, and knows no Ultrafast.
+        None names the latest. pi goes by the echoed tier, which a subscription gives as `default`. It knows
+        neither Ultrafast, nor each model's price for Fast, nor that of a 12-hour cache write.
         """
         exchange = self._latest
         if not exchange or self._cause or response_id not in (None, exchange.response_id):
@@ -39,9 +40,14 @@ class Traffic:
         turn = exchange.turn
         if response_id is None and turn.model != self._pi.facts.model:
             return None
-        if tier_of(turn.tier_sent) == "standard":
+        if prices.billed_tier(turn) == "standard" and not turn.cache_write_12h_tokens:
             return None
-        return prices.multiplier(turn, self._pi.settings)
+        settings = self._pi.hub.settings.get()
+        plain = replace(turn, tier_sent=None, tier_echoed=None, cache_write_12h_tokens=None)
+        plain_cost = prices.cost(plain, settings)
+        if turn.cost_usd is not None and plain_cost:
+            return turn.cost_usd / plain_cost
+        return prices.multiple(turn, settings)
 
     def _started(self, exchange: Exchange) -> None:
         if exchange.turn.session == self._pi.id and exchange.turn.kind == "turn":

@@ -19,8 +19,8 @@ from pitap.core.tier_names import tier_of
 Grouping = Literal["day", "session", "project", "model", "tier"]
 
 _DURING = "started_at >= :since AND started_at < :until"
-# With an API key and no tier sent, the API project's own setting chose, and only the echo tells which.
-_TIER = "iif(login = 'api_key' AND coalesce(tier_sent, 'auto') = 'auto', tier_echoed, tier_sent)"
+# The tier that a turn was priced at, as `prices.billed_tier` has it.
+_TIER = "iif(login = 'api_key' AND coalesce(tier_echoed, 'auto') != 'auto', tier_echoed, tier_sent)"
 _TIMED = "kind = 'turn' AND outcome IN ('completed', 'incomplete')"
 # The plus keeps SQLite on the index of times: that of sessions would walk the whole table.
 _KEYS: dict[Grouping, str] = {
@@ -44,8 +44,7 @@ _TALLY = f"""
 # dollars, which differs from that in allowance. Without a price, tokens count at a typical model's rates.
 _WEIGHT = f"""
     coalesce(
-        cost_usd / CASE tier_sent
-            WHEN 'priority' THEN iif(model GLOB 'gpt-5.5*', 2.5, 2) WHEN 'ultrafast' THEN 6 ELSE 1 END,
+        cost_usd / coalesce(price_multiple, 1),
         (input_tokens - 0.9 * coalesce(cached_tokens, 0) + 5 * coalesce(output_tokens, 0)) * 2e-6,
         0
     ) * CASE tier_sent

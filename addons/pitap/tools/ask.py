@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from pitap.backend import responses
 from pitap.backend.credentials import HOW_TO_LOG_IN, Credential, available_logins
-from pitap.backend.errors import BackendError, LoginMissing
+from pitap.backend.errors import BackendError, LoginMissing, Rejected
 from pitap.core.errors import UsageError
 from pitap.core.loose import member, name, objects, parse_object
 from pitap.core.native.rejections import Failure
@@ -76,22 +76,35 @@ async def run(request: Request, context: Context) -> Result[Output]:
     credential = await client.credentials.get(login, context.account)
     model = model or await context.default_codex_model(credential)
 
-    body, notes = _options(request, settings.effort, credential, model)
+    options, notes = _options(request, settings.effort, credential, model)
     url = responses.url_for(credential)
+    body = dict(options)
     headers, tier_notes = await context.tune(url, credential, body)
     content: list[dict[str, Any]] = [{"type": "input_text", "text": request.prompt}]
     for data_url in data_urls:
         content.append({"type": "input_image", "image_url": data_url, "detail": request.image_detail})
-    body["input"] = [{"role": "developer", "content": _INSTRUCTIONS}, {"role": "user", "content": content}]
+    messages = [{"role": "developer", "content": _INSTRUCTIONS}, {"role": "user", "content": content}]
 
     turn.request_bytes = len(request.prompt.encode())
     reader = _Reader(await context.sending(url, credential, model), context)
     turn.transport, turn.effort = "sse", member(body, "reasoning").get("effort")
     context.report(Progress(f"Asking {model}"))
-    try:
-        async with responses.stream(client, credential, body, headers, settings.timeout) as stream:
+
+    async def send(tuned: dict[str, Any], headers: dict[str, str]) -> None:
+        whole = {**tuned, "input": messages}
+        async with responses.stream(client, credential, whole, headers, settings.timeout) as stream:
             turn.status = stream.status
             await reader.read(stream)
+
+    try:
+        try:
+            await send(body, headers)
+        except Rejected as error:
+            if not await context.tier_rejected(error):
+                raise
+            body = dict(options)
+            headers, tier_notes = await context.tune(url, credential, body)
+            await send(body, headers)
     except BackendError as error:
         if not reader.answer:
             raise

@@ -8,12 +8,14 @@ from rich.text import Text
 
 from pitap.app.action import Call, Reply, action
 from pitap.app.choosing import scope_of
+from pitap.app.rejected_tiers import RejectedTiers
 from pitap.app.tiering import Tiering
 from pitap.core.errors import PitapError, UsageError
+from pitap.core.price_notes import PRICED_TIERS, price_note
 from pitap.core.session import Session
 from pitap.core.settings.tier import Tier
 from pitap.core.text import format_duration, parse_duration
-from pitap.core.tiers import PRICE_NOTES, Choice
+from pitap.core.tiers import Choice
 
 _SOURCES = {"session": "for this session", "project": "for this project", "global": "everywhere"}
 _RECENT_SECONDS = 3600
@@ -36,7 +38,8 @@ async def set(
         until = time.time() + parse_duration(duration)
     if project and (until or session):
         raise UsageError("--project does not go with --for or --session.")
-    confirm_price(call, tier)
+    confirm_price(call, tier, target)
+    await call.hub.service(RejectedTiers).forget(tier)
     if project:
         await call.hub.change_settings({"tier": tier}, call.project())
     else:
@@ -61,14 +64,15 @@ async def toggle(
     target = _target(call, session)
     scope = scope_of(call.hub, None if default else target)
     switch = await scope.plan_switch(tier, may_undo_to_ultrafast=not only_off)
-    confirm_price(call, scope.tier_under(switch.after))
+    confirm_price(call, scope.tier_under(switch.after), target)
     await scope.apply(switch)
     return _report(call, target, scope.tier)
 
 
-def confirm_price(call: Call, tier: object) -> None:
+def confirm_price(call: Call, tier: object, session: Session | None = None) -> None:
     if tier == "ultrafast":
-        call.confirm(f"{PRICE_NOTES['ultrafast']} Use it?")
+        note = price_note("ultrafast", call.hub.settings.get(), session)
+        call.confirm(f"{note} Use it?")
 
 
 def describe(choice: Choice) -> Text:
@@ -116,8 +120,8 @@ def _report(call: Call, target: Session | None, chosen: Tier | None = None) -> R
         lines.append(
             Text(f"{chosen} is stored, but this project's settings keep {choice.tier} here.", "yellow")
         )
-    elif chosen in PRICE_NOTES:
-        lines.append(Text(PRICE_NOTES[choice.tier], "dim"))
+    elif chosen in PRICED_TIERS:
+        lines.append(Text(price_note(choice.tier, call.hub.settings.get(), target), "dim"))
     for state in sessions:
         which = "" if target else f"Session {state['session'][-8:]}: "
         if state["reason"]:

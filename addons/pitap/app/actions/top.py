@@ -6,15 +6,15 @@ from typing import Any
 
 from pitap.app.action import Call, Reply, action
 from pitap.app.actions.tier import describe, recent_sessions, session_state
-from pitap.app.insight.forecasts import Forecasts
 from pitap.app.insight.observer import Observer
 from pitap.app.quota import Quota
+from pitap.app.quota.forecasts import Forecasts
 from pitap.app.tiering import Tiering
 from pitap.core.insight import diagnosis, periods, tally
+from pitap.core.price_notes import PRICED_TIERS, price_note
 from pitap.core.quota import MAIN
 from pitap.core.session import Session
 from pitap.core.tier_names import tier_of
-from pitap.core.tiers import PRICE_NOTES
 from pitap.core.tracker import estimated_tokens
 from pitap.store import reports
 from pitap.store.tables import evidence, turns
@@ -31,7 +31,7 @@ async def snapshot(call: Call, *, seen: str | None = None) -> Reply:
         "now": now,
         "daemon": hub.daemon is not None,
         "tier": describe(hub.service(Tiering).choice(None, call.folder)).plain,
-        "price_notes": PRICE_NOTES,
+        "price_notes": {tier: price_note(tier, settings) for tier in PRICED_TIERS},
         "budget": await hub.hooks.held_back(settings),
         "sessions": [_session(call, session, now) for session in recent_sessions(call)],
         "windows": await _windows(call, now),

@@ -1,6 +1,7 @@
 """`pitap stats --compare tier`: what each tier gained over Standard, beside what it cost."""
 
 import sqlite3
+import time
 from dataclasses import asdict
 from typing import Any, cast
 
@@ -8,14 +9,14 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from pitap.core import prices
 from pitap.core.insight import speedup
 from pitap.core.insight.periods import Period
 from pitap.core.insight.shares import ALLOWANCE
+from pitap.core.prices import ModelPrices
 from pitap.core.render import facts
 from pitap.core.settings import Settings
 from pitap.core.text import format_dollars
-from pitap.core.turn import Turn
+from pitap.core.tier_names import tier_of
 from pitap.core.wire import LOGIN_NAMES, Login
 from pitap.store import reports
 
@@ -27,14 +28,22 @@ COLUMNS = [
 ]
 
 
+def _price_multiple(prices: ModelPrices, label: str) -> float | None:
+    tier = tier_of(label)
+    if tier is None:
+        return None
+    return prices.multiple(tier)
+
+
 def comparisons(db: sqlite3.Connection, period: Period, settings: Settings) -> list[dict[str, Any]]:
     rows = []
+    priced_at = min(period.until, time.time())
     for setup, arms in reports.timings(db, period).items():
         standard = arms.pop("standard", None)
         for tier, arm in arms.items():
             result = speedup.compare(arm.speeds, standard.speeds if standard else {})
             login = cast(Login, setup.login)
-            multiple = prices.multiplier(Turn(0, login=login, model=setup.model, tier_sent=tier), settings)
+            multiple = _price_multiple(ModelPrices(settings, login, setup.model, priced_at), tier)
             row = {
                 **setup._asdict(),
                 **asdict(result),

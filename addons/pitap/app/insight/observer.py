@@ -91,8 +91,8 @@ class Observer:
 
 
 def _savings(turn: Turn, settings: Settings) -> tuple[float, float] | None:
-    rates, factor = prices.rates(turn, settings), prices.multiplier(turn, settings)
-    if rates is None or factor is None:
+    """What a million tokens cost beyond the cached rate: written to the cache, and as other input."""
+    rates = prices.rates(turn, settings)
+    if rates is None:
         return None
-    cached, written = (rates.input if rate is None else rate for rate in (rates.cached, rates.cache_write))
-    return round((written - cached) * factor, 6), round((rates.input - cached) * factor, 6)
+    return round(rates.cache_write - rates.cached, 6), round(rates.input - rates.cached, 6)

@@ -14,6 +14,7 @@ from pitap.app.backend import Backend
 from pitap.app.catalogs import Catalogs
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
+from pitap.app.rejected_tiers import RejectedTiers
 from pitap.app.tiering import Tiering
 from pitap.app.turns import Turns
 from pitap.backend import errors
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 class HubContext(Context):
     hub: Hub
     _live: LiveTurn | None = None
+    _tuned: Draft | None = None
 
     async def offload[**P, T](self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         bound = functools.partial(work, *args, **kwargs)
@@ -61,12 +63,23 @@ class HubContext(Context):
             await self.hub.service(Catalogs).get(credential.account)
         payload = Payload(json.dumps(body).encode())
         draft = Draft(payload, origin, self.caller.session, self.settings, body["model"])
+        self._tuned = draft
         tiering.edit_tier(draft)
         if "text" not in body:
             tiering.edit_verbosity(draft)
         body.update(json.loads(draft.result().body))
         self.turn.tier_requested, self.turn.tier_sent = draft.tier_requested, body.get("service_tier")
         return draft.headers, draft.notes if tiering.decide(origin, body["model"]).inactive else []
+
+    async def tier_rejected(self, error: errors.BackendError) -> bool:
+        if self._tuned is None:
+            return False
+        answer = json.dumps({"error": {"message": str(error), **error.error}}).encode()
+        if not self.hub.service(Tiering).tier_rejected(self._tuned, answer, error.status):
+            return False
+        # Without a daemon, this process may end before a write in the background does.
+        await self.hub.service(RejectedTiers).save()
+        return True
 
     async def sending(self, url: str, credential: Credential, model: str) -> Tracker:
         turns = self.hub.service(Turns)

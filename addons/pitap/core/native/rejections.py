@@ -21,6 +21,10 @@ _NAMES = {
     "prewarm": r"generate|prewarm",
 }
 _PATTERNS = {feature: re.compile(rf"\b(?:{name})\b(?!\.\w|\[)") for feature, name in _NAMES.items()}
+_TIER_REJECTED = re.compile(
+    r"(?:unsupported|invalid|unknown)\b.{0,20}service[_ ]tier"
+    r"|service[_ ]tier.{0,40}not (?:supported|allowed|available)"
+)
 _PARAMETER_OF_TOOL = re.compile(r"tools(?:\[\d+\]|\.\d+)\.(?!type$)|web_search(?:_preview)?\.|include")
 
 
@@ -54,6 +58,15 @@ class Failure:
             and not _PARAMETER_OF_TOOL.match(param)
             and _PATTERNS[feature].search(f"{param} {message}")
         )
+
+    @property
+    def rejects_tier(self) -> bool:
+        """Whether the request's `service_tier` is not allowed, as opposed to having no room just now."""
+        if self.status not in (None, 200, 400) or _OTHER_CAUSES.search(self.code.lower()):
+            return False
+        if self.param:
+            return self.param == "service_tier"
+        return _TIER_REJECTED.search(self.message.lower()) is not None
 
     @property
     def is_about_a_parameter(self) -> bool:

@@ -5,15 +5,17 @@ import time
 from pitap.app.choosing import SessionScope
 from pitap.app.tiering import Tiering
 from pitap.core.errors import UsageError
+from pitap.core.price_notes import price_note
 from pitap.core.settings.tier import Tier
 from pitap.core.text import format_duration
-from pitap.core.tiers import PRICE_NOTES
 from pitap.pi.attached import Attached
 from pitap.pi.command import command, shortcut, switch
 
 _TIERS: dict[Tier, str] = {
     "standard": "The usual speed and price.",
-    **PRICE_NOTES,
+    "fast": "Quicker, at a higher price.",
+    "ultrafast": "Quickest, at the highest price. It states the price and asks first.",
+    "flex": "Cheaper, and answers can take minutes.",
     "off": "Leave requests untouched.",
 }
 _WORDS = ["on", "off", "status"]
@@ -89,4 +91,5 @@ def _report(pi: Attached) -> None:
     reach = _REACH[choice.source]
     if choice.until:
         reach += f", for {format_duration(choice.until - time.time())}"
-    pi.notify(f"{name} is on for {reach}. {PRICE_NOTES.get(decision.requested, '')}".strip())
+    note = price_note(decision.requested, pi.hub.settings.get(), pi.session)
+    pi.notify(f"{name} is on for {reach}. {note}".strip())

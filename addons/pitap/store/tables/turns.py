@@ -29,6 +29,13 @@ MIGRATIONS = {
         ALTER TABLE turns ADD COLUMN input_audio_tokens INTEGER;
         ALTER TABLE turns ADD COLUMN output_audio_tokens INTEGER;
     """,
+    # Earlier turns were priced at the tier sent, with these multiples.
+    "add_price_multiple_to_turns": """
+        ALTER TABLE turns ADD COLUMN price_multiple REAL;
+        UPDATE turns SET price_multiple = CASE tier_sent
+            WHEN 'priority' THEN iif(model GLOB 'gpt-5.5*', 2.5, 2) WHEN 'ultrafast' THEN 6 ELSE 0.5 END
+        WHERE cost_usd IS NOT NULL AND tier_sent IN ('priority', 'ultrafast', 'flex');
+    """,
 }
 PRUNE = ["DELETE FROM turns WHERE started_at < :before"]
 

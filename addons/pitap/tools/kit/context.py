@@ -101,6 +101,10 @@ class Context(ABC):
         """Give a Responses body the caller's tier and answer detail. Returns headers to send, and notes."""
 
     @abstractmethod
+    async def tier_rejected(self, error: BackendError) -> bool:
+        """Whether an error rejects the tier that `tune` set. If so, `tune` leaves it out from now on."""
+
+    @abstractmethod
     async def default_codex_model(self, credential: Credential) -> str:
         """The first model in the account's catalog."""
 
