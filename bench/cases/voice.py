@@ -42,7 +42,7 @@ class Line:
     async def connect(self, *, far_end_buffers=True):
         answer = await self.far.answer(await self.peer.offer())
         if not far_end_buffers:
-            reorder.install(self.far.connection.getReceivers()[0], reorder.Reorder())
+            reorder.install(self.far.connection.getReceivers()[0], reorder.ReorderBuffer())
         await self.peer.accept(answer)
         await eventually(lambda: self.far.connected)
         self.duplex.let_through(True)

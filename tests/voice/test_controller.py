@@ -11,7 +11,7 @@ import pytest
 from pitap.app.hub import Hub
 from pitap.voice import process
 from pitap.voice.check import check_audio
-from pitap.voice.controller import Voice
+from pitap.voice.controller import VoiceController
 from pitap.voice.errors import VoiceError
 from pitap.voice.state import Dictated, Ended, Told
 from tests.standin import CODEX, SIGNIN, Gate, Status, soundcard
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.anyio
 class User:
     def __init__(self, hub):
         self.hub = hub
-        self.voice = hub.service(Voice)
+        self.voice = hub.service(VoiceController)
         self.news = []
 
     def settings(self, **changes):
@@ -88,6 +88,8 @@ async def test_devices_are_chosen_by_a_part_of_their_name(user, settings, words)
 async def test_a_machine_without_devices(user, tmp_path):
     (tmp_path / "none.conf").write_text(f'pcm.absent {{ type pulse; server "unix:{tmp_path}/absent" }}')
     os.environ["ALSA_CONFIG_PATH"] = str(tmp_path / "none.conf")
+    for variable in ("PULSE_SERVER", "XDG_RUNTIME_DIR"):
+        os.environ.pop(variable, None)
     with pytest.raises(VoiceError, match="No microphone was found"):
         await check_audio(user.settings())
 
@@ -115,9 +117,9 @@ async def test_a_refused_call_frees_the_devices(user, standin):
 
 
 async def test_stopping_before_anything_has_happened(user, standin):
-    sitting = user.start()
-    sitting.stop("first")
-    sitting.stop("second")
+    session = user.start()
+    session.stop("first")
+    session.stop("second")
     assert await user.outcome() == Ended("first")
     assert not standin.requests and user.voice.current is None
 
@@ -143,7 +145,7 @@ async def test_a_mute_set_while_connecting_holds_and_a_lost_call_is_not_redialle
 
 
 async def test_a_frozen_media_process_is_killed_on_hanging_up(user, standin, monkeypatch):
-    monkeypatch.setattr(process, "EXIT_SECONDS", 0.1)
+    monkeypatch.setattr(process, "EXIT_TIMEOUT_SECONDS", 0.1)
     user.start()
     await asyncio.to_thread(answered, standin)
     media_processes(psutil.Process())[0].send_signal(signal.SIGSTOP)
@@ -154,9 +156,9 @@ async def test_a_frozen_media_process_is_killed_on_hanging_up(user, standin, mon
 async def test_a_recording_survives_a_takeover_and_the_loss_of_its_microphone(user):
     with soundcard.sound_card() as own:
         os.environ.update(own.env)
-        sitting = user.start("dictation")
-        sitting.press()
-        await eventually(lambda: sitting.state.seconds)
+        session = user.start("dictation")
+        session.press()
+        await eventually(lambda: session.state.seconds)
         with pytest.raises(VoiceError, match="not transcribed yet"):
             user.start()
     assert await eventually(lambda: user.got(Dictated)) == [Dictated("Rename the module.")]

@@ -6,7 +6,7 @@ import pytest
 from pitap.app.hub import Hub
 from pitap.core.errors import PitapError
 from pitap.core.settings.voice import VoiceSettings
-from pitap.voice.service import Service
+from pitap.voice.service import VoiceService
 from tests.standin import CODEX, Reset, Status
 from tests.standin.endpoints.voice import CHALLENGE, Dictations
 
@@ -24,7 +24,7 @@ def wav():
 @pytest.fixture
 async def service(inside):
     async with Hub() as hub:
-        yield Service(hub, VoiceSettings(), "session-1")
+        yield VoiceService(hub, VoiceSettings(), "session-1")
 
 
 @pytest.mark.parametrize(

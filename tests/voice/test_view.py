@@ -4,7 +4,7 @@ from rich.cells import cell_len
 
 from pitap.core.render import render
 from pitap.voice import view
-from pitap.voice.state import State
+from pitap.voice.state import VoiceState
 from pitap.voice.transcript import Utterance
 
 
@@ -13,7 +13,7 @@ def rows(state, width):
 
 
 def test_the_strip():
-    state = State(
+    state = VoiceState(
         "call", "listening", "sol", "f9", seconds=65, captions=[Utterance("user", "one two " * 9 + "end")]
     )
     for levels in [(0, 0.2), (0.05, 0), (1, 0)]:
@@ -26,11 +26,11 @@ def test_the_strip():
 
 
 def test_a_mute_shows_while_connecting():
-    assert "connecting, muted" in rows(State("call", "connecting", "sol", "f9", muted=True), 80)[0]
+    assert "connecting, muted" in rows(VoiceState("call", "connecting", "sol", "f9", muted=True), 80)[0]
 
 
 @given(st.integers(4, 200), st.text("aé語😀 ", max_size=300))
 def test_the_strip_keeps_its_height_and_fits_any_width(width, words):
-    drawn = rows(State("call", "working", "sol", "ctrl+x", captions=[Utterance("user", words)]), width)
+    drawn = rows(VoiceState("call", "working", "sol", "ctrl+x", captions=[Utterance("user", words)]), width)
     assert len(drawn) == 3
     assert max(map(cell_len, drawn)) <= width

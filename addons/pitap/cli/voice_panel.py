@@ -1,4 +1,4 @@
-"""The terminal face of voice. The daemon runs the call; this shows its news and passes on the keys."""
+"""The voice panel in a terminal. The daemon runs the call; this shows its events and passes on the keys."""
 
 import asyncio
 import contextlib
@@ -22,13 +22,15 @@ from pitap.core.errors import PitapError, UsageError
 from pitap.core.text import plain
 from pitap.store.paths import Paths
 from pitap.voice import view
-from pitap.voice.state import Dictated, Ended, Mode, News, Said, Show, State, Told
+from pitap.voice.state import Dictated, Ended, Mode, Said, Show, Told, VoiceEvent, VoiceState
 
-_NEWS: msgspec.json.Decoder[News] = msgspec.json.Decoder(News)
+_EVENTS: msgspec.json.Decoder[VoiceEvent] = msgspec.json.Decoder(VoiceEvent)
 _LEVEL_STYLES = {"info": "dim", "warning": "yellow", "error": "red"}
 
 
-class Panel(App[Ended]):
+class VoicePanel(App[Ended]):
+    """Shows one voice session until it ends. With `once`, it is a few inline rows for one recording."""
+
     ENABLE_COMMAND_PALETTE = False
     CSS = """
     Screen { padding: 1 2; }
@@ -48,7 +50,7 @@ class Panel(App[Ended]):
         self._socket = socket
         # One recording, begun without a key, and then the end.
         self._once = once
-        self._state: State | None = None
+        self._state: VoiceState | None = None
         self._top = Static()
         self._captions = Static()
         self._log_view = VerticalScroll(self._captions, id="log")
@@ -65,53 +67,61 @@ class Panel(App[Ended]):
         self._draw()
 
     async def action_press(self) -> None:
-        await self._order("Press")
+        await self._send("Press")
 
     async def action_leave(self) -> None:
-        await self._order("Stop")
+        await self._send("Stop")
 
-    async def _order(self, name: str) -> None:
+    async def _send(self, name: str) -> None:
         with contextlib.suppress(ConnectionClosed):
             await self._socket.send(msgspec.json.encode({"type": name}))
 
     async def _listen(self) -> None:
         with contextlib.suppress(ConnectionClosed):
             async for message in self._socket:
-                match news := _NEWS.decode(message):
-                    case Show(state):
-                        self._state = state
-                        self._draw()
-                    case Said(utterance):
-                        self._add(view.utterance(utterance))
-                    case Told(text, level):
-                        self._add(Text(plain(text), _LEVEL_STYLES[level]))
-                    case Dictated(text) if self._once:
-                        self.dictated.append(text)
-                        await self._order("Stop")
-                    case Dictated(text):
-                        self._add(Text(text))
-                    case Ended():
-                        return self.exit(news)
-        return self.exit(Ended("Voice ended because the connection to the daemon was lost.", failed=True))
+                event = _EVENTS.decode(message)
+                if isinstance(event, Ended):
+                    self.exit(event)
+                    return
+                await self._take(event)
+        self.exit(Ended("Voice ended because the connection to the daemon was lost.", failed=True))
 
-    def _add(self, line: Text) -> None:
+    async def _take(self, event: VoiceEvent) -> None:
+        match event:
+            case Show(state):
+                self._state = state
+                self._draw()
+            case Said(utterance):
+                self._add_line(view.utterance(utterance))
+            case Told(text, level):
+                self._add_line(Text(plain(text), _LEVEL_STYLES[level]))
+            case Dictated(text) if self._once:
+                self.dictated.append(text)
+                await self._send("Stop")
+            case Dictated(text):
+                self._add_line(Text(text))
+
+    def _add_line(self, line: Text) -> None:
         self.lines.append(line)
         self._log_view.mount(Static(line), before=self._captions)
 
     def _draw(self) -> None:
-        if not (state := self._state):
+        state = self._state
+        if state is None:
             return
         width = self._top.size.width or self.size.width - 4
         leave = "esc hang up" if state.mode == "call" else "esc quit"
         rows = [view.header(state, "space", leave, width), view.meters(state, width, 60)]
         if not self._once:
-            rows.insert(1, Text(f"pi in {state.agent}" if state.agent else "no pi session attached", "dim"))
+            partner = f"pi in {state.agent}" if state.agent else "no pi session attached"
+            rows.insert(1, Text(partner, "dim"))
         self._top.update(Text("\n", no_wrap=True).join(rows))
         self._captions.update(Text("\n").join(map(view.utterance, state.captions)))
         self._captions.display = bool(state.captions)
 
 
 def require_terminal(otherwise: str) -> None:
+    """Refuse to open the microphone where nothing can show it. `otherwise` says what to do instead."""
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise UsageError(f"This needs a terminal to show that the microphone is on. {otherwise}")
 
@@ -128,7 +138,7 @@ def run(mode: Mode, session: str | None, overrides: dict[str, str]) -> Sequence[
         "overrides": overrides,
     }
 
-    async def hold() -> Panel:
+    async def hold() -> VoicePanel:
         async with connect(
             f"ws://127.0.0.1:{info.control_port}/voice/face",
             additional_headers={"Authorization": f"Bearer {info.token}"},
@@ -138,7 +148,7 @@ def run(mode: Mode, session: str | None, overrides: dict[str, str]) -> Sequence[
             await socket.send(msgspec.json.encode(begin))
             if once:
                 await socket.send(msgspec.json.encode({"type": "Press"}))
-            panel = Panel(socket, once=once)
+            panel = VoicePanel(socket, once=once)
             await panel.run_async(inline=once, mouse=not once)
             return panel
 

@@ -1,4 +1,4 @@
-"""A pi session as voice sees it: the agent that does the work, and the face with the strip."""
+"""A pi session as voice sees it: the agent that does the work, and the strip that shows the state."""
 
 from collections.abc import Callable
 
@@ -10,46 +10,55 @@ from pitap.core.text import plain
 from pitap.pi.attached import Attached
 from pitap.pi.facts import Event
 from pitap.voice import view
-from pitap.voice.controller import Sitting, Voice
-from pitap.voice.conversation import Request
+from pitap.voice.controller import VoiceController, VoiceSession
+from pitap.voice.conversation import AgentRequest
 from pitap.voice.delegation import AgentEvent, Answered, Settled, Started, Taken
-from pitap.voice.state import Dictated, Ended, Face, Mode, News, Said, Show, State, Told
+from pitap.voice.state import Dictated, Ended, Mode, Said, Show, Told, VoiceEvent, VoiceListener, VoiceState
 
 MESSAGE_TYPE = "pitap-voice"
 
 
 def start(
-    pi: Attached, settings: VoiceSettings, mode: Mode, *other_faces: Face, panel_keys: bool = False
-) -> Sitting:
-    """The strip shows wherever voice was started: a session that can be spoken to must look it.
+    pi: Attached,
+    settings: VoiceSettings,
+    mode: Mode,
+    *other_listeners: VoiceListener,
+    panel_keys: bool = False,
+) -> VoiceSession:
+    """Start voice with this pi as its agent.
 
+    The strip shows wherever voice was started: a session that can be spoken to must look it.
     With `panel_keys`, Space mutes and Escape or Ctrl+C hangs up, whenever pi can spare them.
     """
-    face = PiFace(pi, panel_keys)
-    sitting = pi.hub.service(Voice).start(settings, mode, [face, *other_faces], PiAgent(pi))
-    face.follow(sitting)
-    return sitting
+    strip = VoiceStrip(pi, panel_keys)
+    session = pi.hub.service(VoiceController).start(settings, mode, [strip, *other_listeners], PiAgent(pi))
+    strip.follow(session)
+    return session
 
 
 def label(pi: Attached) -> str:
+    """A pi session as the user knows it: its folder, and its name or the end of its id."""
     # Session ids begin with the time, so it is their ends that differ.
     return plain(f"{pi.folder.name} · {pi.facts.name or pi.id[-8:]}")
 
 
 class PiAgent:
+    """Hands spoken requests to a pi session, and reports what it does with them."""
+
     def __init__(self, pi: Attached) -> None:
         self._pi = pi
         self.id = pi.id
         self.label = label(pi)
 
-    def request(self, request: Request) -> None:
+    def request(self, request: AgentRequest) -> None:
         # The user sees the request alone; the model also gets the recent transcript, already on screen.
         _note(self._pi, Text.assemble(("task › ", "magenta"), request.text))
         self._pi.send_message(MESSAGE_TYPE, request.prompt, {"delegation": request.delegation}, display=False)
 
     def watch(self, listener: Callable[[AgentEvent], None]) -> Callable[[], None]:
         def relay(event: Event) -> None:
-            if translated := _translate(event):
+            translated = _translate(event)
+            if translated:
                 listener(translated)
 
         if self._pi.busy:
@@ -72,49 +81,48 @@ def _translate(event: Event) -> AgentEvent | None:
     return None
 
 
-class PiFace:
-    _sitting: Sitting
+class VoiceStrip:
+    """Shows a voice session in pi, and passes pi's keys on to it."""
+
+    _session: VoiceSession
 
     def __init__(self, pi: Attached, panel_keys: bool) -> None:
         self._pi = pi
         self._panel_keys = ["space", "escape", "ctrl+c"] if panel_keys else []
         self._release_panel_keys: Callable[[], None] = lambda: None
-        # A sitting that takes over in the same pi draws before this one has cleared.
+        # A session that takes over in the same pi draws before this one has cleared.
         self._widget = f"voice-{id(self)}"
         self._drawn: Text | None = None
         self._key: str | None = None
         self._release_key: Callable[[], None] = lambda: None
         self._disconnects: list[Callable[[], None]] = []
 
-    def follow(self, sitting: Sitting) -> None:
+    def follow(self, session: VoiceSession) -> None:
         def on_event(event: Event) -> None:
             if event.type == "session_tree":
-                sitting.stop("Voice ended because pi moved to another branch of the session.")
+                session.stop("Voice ended because pi moved to another branch of the session.")
             elif event.type == "resize":
-                self._draw(sitting.state)
+                self._draw(session.state)
 
-        self._sitting = sitting
-        self._release_panel_keys = self._pi.capture(
-            self._panel_keys, lambda key: sitting.press() if key == "space" else sitting.stop(), spare=True
-        )
+        def on_panel_key(key: str) -> None:
+            if key == "space":
+                session.press()
+            else:
+                session.stop()
+
+        self._session = session
+        self._release_panel_keys = self._pi.capture(self._panel_keys, on_panel_key, spare=True)
         self._disconnects = [
             self._pi.events.connect(on_event),
-            self._pi.ended.connect(lambda: sitting.stop("Voice ended with its pi session.")),
+            self._pi.ended.connect(lambda: session.stop("Voice ended with its pi session.")),
         ]
 
-    def __call__(self, news: News) -> None:
+    def __call__(self, event: VoiceEvent) -> None:
         pi = self._pi
-        match news:
+        match event:
             case Show(state):
                 self._draw(state)
-                if state.mode == "dictation" and self._panel_keys:
-                    # There a stray Space would record, and a stray Escape would discard the recording.
-                    self._panel_keys = []
-                    self._release_panel_keys()
-                if state.key != self._key:
-                    self._release_key()
-                    self._key = state.key
-                    self._release_key = pi.capture([state.key], lambda _: self._sitting.press())
+                self._update_keys(state)
             case Said(utterance):
                 _note(pi, view.utterance(utterance))
             case Dictated(text):
@@ -129,13 +137,23 @@ class PiFace:
                 if reason:
                     pi.notify(reason, "error" if failed else "info")
 
-    def _draw(self, state: State) -> None:
+    def _update_keys(self, state: VoiceState) -> None:
+        if state.mode == "dictation" and self._panel_keys:
+            # There a stray Space would record, and a stray Escape would discard the recording.
+            self._panel_keys = []
+            self._release_panel_keys()
+        if state.key != self._key:
+            self._release_key()
+            self._key = state.key
+            self._release_key = self._pi.capture([state.key], lambda _: self._session.press())
+
+    def _draw(self, state: VoiceState) -> None:
         width = self._pi.terminal.columns
-        strip = view.strip(state, width)
+        rows = view.strip(state, width)
         # In a quiet room most frames are alike, and each one makes pi redraw.
-        if strip != self._drawn:
-            self._drawn = strip
-            self._pi.set_widget(self._widget, render(strip, width=width, color=self._pi.color).split("\n"))
+        if rows != self._drawn:
+            self._drawn = rows
+            self._pi.set_widget(self._widget, render(rows, width=width, color=self._pi.color).split("\n"))
 
 
 def _note(pi: Attached, line: Text) -> None:

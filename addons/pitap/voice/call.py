@@ -5,46 +5,53 @@ import contextlib
 import time
 
 from pitap.voice import messages, prompts, protocol
-from pitap.voice.conversation import Conversation, Interrupted, Request, Trouble
+from pitap.voice.conversation import AgentRequest, Conversation, Interrupted, ServiceError
 from pitap.voice.delegation import AgentEvent
 from pitap.voice.errors import MediaBlocked, VoiceError
 from pitap.voice.process import MediaProcess, media_process
-from pitap.voice.service import Service
-from pitap.voice.state import Agent, Face, Phase, Said, Show, State, Told
+from pitap.voice.service import VoiceService
+from pitap.voice.state import Agent, Phase, Said, Show, Told, VoiceListener, VoiceState
 from pitap.voice.transcript import Utterance
 
-OPEN_SECONDS = 20
-GOODBYE_SECONDS = 1
+OFFER_TIMEOUT_SECONDS = 20
+GOODBYE_TIMEOUT_SECONDS = 1
 # A connected media process reports its levels many times a second.
-HUNG_SECONDS = 15
+REPORT_TIMEOUT_SECONDS = 15
 SPEAKING_LEVEL = 0.015
 # The phase stays `speaking` through the gaps between words.
 SPEAKING_REPORTS = 5
 
 
 class Call:
-    def __init__(self, service: Service, state: State, face: Face, agent: Agent | None) -> None:
+    """A live call: it connects the media process to the service, and relays between them and the agent."""
+
+    def __init__(
+        self, service: VoiceService, state: VoiceState, listener: VoiceListener, agent: Agent | None
+    ) -> None:
         self._service = service
         self._state = state
-        self._face = face
+        self._emit = listener
         self._agent = agent
         self._conversation = Conversation(has_agent=agent is not None)
         self._media: MediaProcess | None = None
         self._connected_at: float | None = None
 
     def press(self) -> None:
+        """Mute or unmute the microphone."""
         self._state.muted = not self._state.muted
         if self._media:
             self._media.send(messages.Mute(self._state.muted))
         self._show()
 
     async def run(self) -> None:
-        """Ends only by an error or by being cancelled, which is how to hang up."""
+        """Hold the call. It ends only by an error or by being cancelled, which is how to hang up."""
         self._show()
         async with media_process() as media:
             self._media = media
             media.send(messages.Mute(self._state.muted))
-            unwatch = self._agent.watch(self._observe) if self._agent else lambda: None
+            stop_watching = None
+            if self._agent:
+                stop_watching = self._agent.watch(self._observe)
             try:
                 await self._connect(media)
                 await self._talk(media)
@@ -52,9 +59,10 @@ class Call:
                 await self._say_goodbye(media)
                 raise
             finally:
-                unwatch()
-                for said in self._conversation.transcript.finish_all():
-                    self._face(Said(said))
+                if stop_watching:
+                    stop_watching()
+                for utterance in self._conversation.transcript.finish_all():
+                    self._emit(Said(utterance))
 
     async def _connect(self, media: MediaProcess) -> None:
         settings = self._service.settings
@@ -67,14 +75,16 @@ class Call:
                 settings.local_address,
             )
         )
-        offer = await media.receive(OPEN_SECONDS)
+        offer = await media.receive(OFFER_TIMEOUT_SECONDS)
         assert isinstance(offer, messages.Offer)
         instructions = prompts.instructions(has_agent=self._agent is not None)
         media.send(messages.Answer(await self._service.dial(offer.sdp, instructions)))
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(settings.media_timeout_seconds):
-                while isinstance(report := await media.receive(), messages.Text):
+                report = await media.receive()
+                while isinstance(report, messages.Text):
                     self._receive(media, report.data)
+                    report = await media.receive()
                 if isinstance(report, messages.Connected):
                     self._connected_at = time.monotonic()
                     return
@@ -86,7 +96,7 @@ class Call:
     async def _talk(self, media: MediaProcess) -> None:
         self._show()
         while True:
-            match await media.receive(HUNG_SECONDS):
+            match await media.receive(REPORT_TIMEOUT_SECONDS):
                 case messages.Text(data):
                     self._receive(media, data)
                 case messages.Levels(microphone, speaker):
@@ -100,15 +110,15 @@ class Call:
         for effect in self._conversation.receive(data, time.monotonic()):
             match effect:
                 case Utterance():
-                    self._face(Said(effect))
-                case Request() if self._agent:
+                    self._emit(Said(effect))
+                case AgentRequest() if self._agent:
                     self._agent.request(effect)
                 case Interrupted():
-                    media.send(messages.Hush())
-                case Trouble(text, fatal):
+                    media.send(messages.ClearPlayback())
+                case ServiceError(text, fatal):
                     if fatal:
                         raise VoiceError(text)
-                    self._face(Told(text, "warning"))
+                    self._emit(Told(text, "warning"))
 
     def _observe(self, event: AgentEvent) -> None:
         self._conversation.observe(event, time.monotonic())
@@ -125,7 +135,7 @@ class Call:
             return
         media.send(messages.Text(protocol.CLOSE))
         with contextlib.suppress(TimeoutError, VoiceError):
-            async with asyncio.timeout(GOODBYE_SECONDS):
+            async with asyncio.timeout(GOODBYE_TIMEOUT_SECONDS):
                 while True:
                     match await media.receive():
                         case messages.Text(data) if isinstance(protocol.parse(data), protocol.SessionClosed):
@@ -139,7 +149,7 @@ class Call:
         state.captions = self._conversation.transcript.unfinished()
         if self._connected_at is not None:
             state.seconds = int(time.monotonic() - self._connected_at)
-        self._face(Show(state))
+        self._emit(Show(state))
 
     def _phase(self) -> Phase:
         if self._connected_at is None:
@@ -148,4 +158,6 @@ class Call:
             return "muted"
         if max(self._state.speaker[-SPEAKING_REPORTS:], default=0) > SPEAKING_LEVEL:
             return "speaking"
-        return "working" if self._conversation.delegations.working else "listening"
+        if self._conversation.delegations.working:
+            return "working"
+        return "listening"

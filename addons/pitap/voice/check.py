@@ -6,13 +6,14 @@ from pitap.voice import messages
 from pitap.voice.errors import VoiceError
 from pitap.voice.process import media_process
 
-SURVEY_SECONDS = 30
+SURVEY_TIMEOUT_SECONDS = 30
 
 
 async def survey(settings: VoiceSettings) -> messages.Devices:
+    """List the sound devices, by asking a media process."""
     async with media_process() as media:
         media.send(messages.Survey(settings.input_device, settings.output_device))
-        found = await media.receive(SURVEY_SECONDS)
+        found = await media.receive(SURVEY_TIMEOUT_SECONDS)
     assert isinstance(found, messages.Devices)
     return found
 

@@ -1,4 +1,4 @@
-"""Who has the microphone. Every face starts, steers and stops voice through here."""
+"""Who has the microphone. pi and the CLI start, steer and stop voice through here."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,24 +10,35 @@ from pitap.core.settings.voice import VoiceSettings
 from pitap.voice.call import Call
 from pitap.voice.dictation import Dictation
 from pitap.voice.errors import MediaBlocked, VoiceError
-from pitap.voice.service import Service
-from pitap.voice.state import Agent, Ended, Face, Mode, News, Show, State, Told
+from pitap.voice.service import VoiceService
+from pitap.voice.state import Agent, Ended, Mode, Show, Told, VoiceEvent, VoiceListener, VoiceState
 
 
-class Sitting:
+class VoiceSession:
     """One use of the microphone: a call, a spell of dictation, or a call that fell back to dictation."""
 
     def __init__(
-        self, hub: Hub, settings: VoiceSettings, mode: Mode, faces: Sequence[Face], agent: Agent | None
+        self,
+        hub: Hub,
+        settings: VoiceSettings,
+        mode: Mode,
+        listeners: Sequence[VoiceListener],
+        agent: Agent | None,
     ) -> None:
         self.agent = agent
-        self.state = State(mode, "connecting", settings.voice, settings.key, agent.label if agent else None)
+        self.state = VoiceState(mode, "connecting", settings.voice, settings.key)
+        session_id = None
+        if agent:
+            self.state.agent = agent.label
+            session_id = agent.id
         self._hub = hub
-        self._faces = faces
-        self._service = Service(hub, settings, agent.id if agent else None)
-        self._activity = (
-            Call(self._service, self.state, self._send, agent) if mode == "call" else self._dictation()
-        )
+        self._listeners = listeners
+        self._service = VoiceService(hub, settings, session_id)
+        self._activity: Call | Dictation
+        if mode == "call":
+            self._activity = Call(self._service, self.state, self._emit, agent)
+        else:
+            self._activity = self._switch_to_dictation()
         self._task: asyncio.Task[None] | None = None
         self._outcome: Ended | None = None
 
@@ -41,17 +52,22 @@ class Sitting:
             self._activity.press()
 
     def stop(self, reason: str | None = None) -> None:
-        """Safe at any moment, and more than once. The first outcome is the one reported."""
+        """End the session.
+
+        Safe at any moment, and more than once. The first outcome is the one reported.
+        """
         if self.active:
             self._outcome = Ended(reason)
             assert self._task
             self._task.cancel()
 
     async def finished(self) -> None:
+        """Wait until the session has ended and the devices are free."""
         assert self._task
         await asyncio.wait([self._task])
 
     def begin(self, microphone: asyncio.Lock) -> None:
+        """Start the session, which waits its turn for the microphone."""
         self._task = self._hub.spawn(self._run(microphone), "voice")
         disconnect = self._hub.signals.settings_changed.connect(self._follow_key)
 
@@ -59,7 +75,7 @@ class Sitting:
         def end(_: object) -> None:
             disconnect()
             self._outcome = self._outcome or Ended("Voice ended because pitap stopped.")
-            self._send(self._outcome)
+            self._emit(self._outcome)
 
         self._task.add_done_callback(end)
 
@@ -69,8 +85,8 @@ class Sitting:
                 try:
                     await self._activity.run()
                 except MediaBlocked as blocked:
-                    self._send(Told(f"{blocked} Dictation is on instead.", "warning"))
-                    self._activity = self._dictation()
+                    self._emit(Told(f"{blocked} Dictation is on instead.", "warning"))
+                    self._activity = self._switch_to_dictation()
                     await self._activity.run()
         except PitapError as error:
             self._outcome = self._outcome or Ended(str(error), failed=True)
@@ -78,60 +94,66 @@ class Sitting:
             self._outcome = Ended(f"Voice failed unexpectedly: {describe(error)}", failed=True)
             raise
 
-    def _dictation(self) -> Dictation:
-        self.state.mode, self.state.phase, self.state.muted = "dictation", "ready", False
-        return Dictation(self._service, self.state, self._send)
+    def _switch_to_dictation(self) -> Dictation:
+        self.state.mode = "dictation"
+        self.state.phase = "ready"
+        self.state.muted = False
+        return Dictation(self._service, self.state, self._emit)
 
     def _follow_key(self) -> None:
         self.state.key = self._hub.settings.get().voice.key
-        self._send(Show(self.state))
+        self._emit(Show(self.state))
 
-    def _send(self, news: News) -> None:
-        for face in self._faces:
-            face(news)
+    def _emit(self, event: VoiceEvent) -> None:
+        for listener in self._listeners:
+            listener(event)
 
 
-class Voice:
-    """`hub.service(Voice)`."""
+class VoiceController:
+    """Gives the microphone to one voice session at a time. Get it with `hub.service(VoiceController)`."""
 
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._latest: Sitting | None = None
-        # Held until a sitting's media process is gone, so that two never have the devices at once.
+        self._latest: VoiceSession | None = None
+        # Held until a session's media process is gone, so that two never have the devices at once.
         self._microphone = asyncio.Lock()
 
     @property
-    def current(self) -> Sitting | None:
-        return self._latest if self._latest and self._latest.active else None
+    def current(self) -> VoiceSession | None:
+        if self._latest and self._latest.active:
+            return self._latest
+        return None
 
     def start(
-        self, settings: VoiceSettings, mode: Mode, faces: Sequence[Face], agent: Agent | None
-    ) -> Sitting:
-        """Takes the microphone from whoever has it, unless that would throw a recording away."""
-        sitting = Sitting(self._hub, settings, mode, faces, agent)
-        if holder := self.current:
+        self, settings: VoiceSettings, mode: Mode, listeners: Sequence[VoiceListener], agent: Agent | None
+    ) -> VoiceSession:
+        """Start a session. It takes the microphone from the last one, unless that would lose a recording."""
+        session = VoiceSession(self._hub, settings, mode, listeners, agent)
+        holder = self.current
+        if holder:
             if holder.state.phase in ("recording", "transcribing", "unsent"):
                 raise VoiceError(
                     f"A dictation in {holder.state.place} is not transcribed yet. "
                     "Finish it, or discard it with `/voice off` or `pitap voice off`."
                 )
-            holder.stop(f"Voice moved to {sitting.state.place}.")
-        self._latest = sitting
-        sitting.begin(self._microphone)
-        return sitting
+            holder.stop(f"Voice moved to {session.state.place}.")
+        self._latest = session
+        session.begin(self._microphone)
+        return session
 
     async def stop(self) -> bool:
-        """Whether voice was on. Returns once the devices are free."""
+        """End voice, and wait until the devices are free. Returns whether it was on."""
         was_on = self.current is not None
-        if latest := self._latest:
+        latest = self._latest
+        if latest:
             latest.stop()
             await latest.finished()
         return was_on
 
     def toggle_mute(self) -> bool:
-        """Whether the call is muted now."""
-        sitting = self.current
-        if not sitting or sitting.state.mode != "call":
+        """Mute or unmute the call. Returns whether it is muted now."""
+        session = self.current
+        if not session or session.state.mode != "call":
             raise VoiceError("There is no call to mute. Start one with `/live` or `pitap voice`.")
-        sitting.press()
-        return sitting.state.muted
+        session.press()
+        return session.state.muted

@@ -13,7 +13,7 @@ MAX_ERROR_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
-class Request:
+class AgentRequest:
     """Work for the coding agent: what the user asked for, and the whole text to give the agent."""
 
     delegation: str
@@ -27,79 +27,89 @@ class Interrupted:
 
 
 @dataclass(frozen=True)
-class Trouble:
+class ServiceError:
+    """An error from the service. A fatal one ends the call."""
+
     text: str
     fatal: bool
 
 
-type Effect = Utterance | Request | Interrupted | Trouble
+type Effect = Utterance | AgentRequest | Interrupted | ServiceError
 
 
 class Conversation:
+    """Follows a call's events: keeps its transcript, hands requests to the agent and queues the results."""
+
     def __init__(self, *, has_agent: bool) -> None:
         self.transcript = Transcript()
         self.delegations = Delegations()
         self._has_agent = has_agent
-        self._seen: set[str] = set()
-        self._waiting: Update | None = None
-        self._last_spoke: float | None = None
+        self._seen_delegations: set[str] = set()
+        self._queued_update: Update | None = None
+        self._assistant_spoke_at: float | None = None
 
     def receive(self, data: str, now: float) -> list[Effect]:
+        """Take one message from the data channel, and return what to do about it."""
         match protocol.parse(data):
             case protocol.UserWords(item):
                 self.transcript.add("user", item.text)
             case protocol.AssistantWords(item):
                 self.transcript.add("assistant", item.text)
-                if self._last_spoke is not None:
-                    self._last_spoke = now
+                if self._assistant_spoke_at is not None:
+                    self._assistant_spoke_at = now
             case protocol.TurnCreated(turn) if turn.role == "assistant":
-                self._last_spoke = now
-            case protocol.TurnCreated() if self._last_spoke is not None:
+                self._assistant_spoke_at = now
+            case protocol.TurnCreated() if self._assistant_spoke_at is not None:
                 return [Interrupted()]
             case protocol.AudioCleared():
                 return [Interrupted()]
             case protocol.TurnDone(turn):
                 if turn.role == "assistant":
-                    self._last_spoke = None
+                    self._assistant_spoke_at = None
                 return [*self.transcript.finish(turn.role, turn.transcript)]
-            case protocol.DelegationCreated(item) if item.request and item.id not in self._seen:
+            case protocol.DelegationCreated(item) if item.request and item.id not in self._seen_delegations:
                 return self._delegate(item, now)
             case protocol.SessionClosed(reason):
-                why = f" ({_quoted(reason)})" if isinstance(reason, str) and reason else ""
-                return [Trouble(f"The voice service ended the call{why}. Start it again to go on.", True)]
+                why = ""
+                if isinstance(reason, str) and reason:
+                    why = f" ({_quoted(reason)})"
+                text = f"The voice service ended the call{why}. Start it again to go on."
+                return [ServiceError(text, fatal=True)]
             case protocol.Error() as error if error.rejects_login:
                 text = "The voice service no longer accepts the login. Run `/login openai-codex` in pi."
-                return [Trouble(text, True)]
+                return [ServiceError(text, fatal=True)]
             case protocol.Error() as error:
                 text = f"The voice service rejected a message ({_quoted(error.text)}). The call goes on."
-                return [Trouble(text, False)]
+                return [ServiceError(text, fatal=False)]
         return []
 
     def observe(self, event: AgentEvent, now: float) -> None:
-        self._waiting = self.delegations.observe(event, now) or self._waiting
+        """Take one event of the coding agent, and queue the update that it calls for."""
+        self._queued_update = self.delegations.observe(event, now) or self._queued_update
 
     def outgoing(self, now: float) -> list[str]:
         """The messages to send now. Any would cut the assistant's speech off for good, so they wait for it.
 
         Only the latest update waits: newer progress, or the result, makes the one before it stale.
         """
-        self._waiting = self.delegations.overdue(now) or self._waiting
-        speaking = self._last_spoke is not None and now - self._last_spoke < HOLD_SECONDS
-        if self._waiting is None or speaking:
+        self._queued_update = self.delegations.overdue(now) or self._queued_update
+        speaking = self._assistant_spoke_at is not None and now - self._assistant_spoke_at < HOLD_SECONDS
+        if self._queued_update is None or speaking:
             return []
-        update, self._waiting = self._waiting, None
+        update = self._queued_update
+        self._queued_update = None
         return protocol.append(update.delegation, update.channel, update.text)
 
     def _delegate(self, item: protocol.Delegation, now: float) -> list[Effect]:
-        self._seen.add(item.id)
+        self._seen_delegations.add(item.id)
         if not self._has_agent:
-            self._waiting = Update(item.id, "speakable", prompts.NO_AGENT)
+            self._queued_update = Update(item.id, "speakable", prompts.NO_AGENT)
             return []
         # Spoken after the new request, an older result would sound like its answer.
-        self._waiting = None
+        self._queued_update = None
         self.delegations.open(item.id, now)
         text = plain(item.request)
-        return [Request(item.id, text, prompts.for_agent(text, self.transcript.recent()))]
+        return [AgentRequest(item.id, text, prompts.for_agent(text, self.transcript.recent()))]
 
 
 def _quoted(text: str) -> str:

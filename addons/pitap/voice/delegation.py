@@ -44,17 +44,22 @@ type AgentEvent = Started | Taken | Answered | Settled
 
 @dataclass(frozen=True)
 class Update:
+    """Progress or a result for the voice model, about one request."""
+
     delegation: str
     channel: Channel
     text: str
 
 
 class Delegations:
-    """At most one request is open, and only what the agent says after taking it can answer it."""
+    """Matches the agent's messages to the spoken request that they answer.
+
+    At most one request is open, and only what the agent says after taking it can answer it.
+    """
 
     def __init__(self) -> None:
-        self._busy = False
-        self._open: str | None = None
+        self._agent_busy = False
+        self._open_request: str | None = None
         self._taken = False
         self._answer: Answered | None = None
         self._waiting_since = 0.0
@@ -62,37 +67,49 @@ class Delegations:
 
     @property
     def working(self) -> bool:
-        return self._open is not None and not self._given_up
+        return self._open_request is not None and not self._given_up
 
     def open(self, delegation: str, now: float) -> None:
-        self._open, self._waiting_since = delegation, now
-        self._taken, self._given_up, self._answer = False, False, None
+        """Begin to follow a new request, in place of the one before."""
+        self._open_request = delegation
+        self._waiting_since = now
+        self._taken = False
+        self._given_up = False
+        self._answer = None
 
     def observe(self, event: AgentEvent, now: float) -> Update | None:
+        """Take one event of the agent. Returns what to tell the voice model, if anything."""
         match event:
             case Started():
-                self._busy = True
-            case Taken(delegation) if delegation == self._open:
-                self._taken, self._given_up = True, False
-            case Answered(text, stop_reason) if self._open is not None and self._taken:
-                self._answer = None if stop_reason == "toolUse" else event
-                if stop_reason == "toolUse" and text.strip():
-                    return Update(self._open, "commentary", _bounded(text, PROGRESS_BYTES))
+                self._agent_busy = True
+            case Taken(delegation) if delegation == self._open_request:
+                self._taken = True
+                self._given_up = False
+            case Answered(text, "toolUse") if self._open_request is not None and self._taken:
+                self._answer = None
+                if text.strip():
+                    return Update(self._open_request, "commentary", _bounded(text, PROGRESS_BYTES))
+            case Answered() if self._open_request is not None and self._taken:
+                self._answer = event
             case Settled(aborted):
-                self._busy, self._waiting_since = False, now
-                if self._open is not None and self._taken:
-                    answered, self._open = self._open, None
-                    return Update(answered, "speakable", _bounded(self._outcome(aborted), RESULT_BYTES))
+                self._agent_busy = False
+                self._waiting_since = now
+                if self._open_request is not None and self._taken:
+                    result = Update(
+                        self._open_request, "speakable", _bounded(self._outcome(aborted), RESULT_BYTES)
+                    )
+                    self._open_request = None
+                    return result
         return None
 
     def overdue(self, now: float) -> Update | None:
-        """Owns up to a request that the agent never took. If it still does, its result follows."""
-        if self._open is None or self._taken or self._busy or self._given_up:
+        """Report a request that the agent has not taken in time. If it still does, its result follows."""
+        if self._open_request is None or self._taken or self._agent_busy or self._given_up:
             return None
         if now - self._waiting_since < UNTAKEN_SECONDS:
             return None
         self._given_up = True
-        return Update(self._open, "speakable", prompts.NOT_STARTED)
+        return Update(self._open_request, "speakable", prompts.NOT_STARTED)
 
     def _outcome(self, aborted: bool) -> str:
         answer = self._answer or Answered("", "stop")
@@ -102,11 +119,16 @@ class Delegations:
             return prompts.FAILED + (answer.error or "none was given.")
         if not answer.text.strip():
             return prompts.NO_ANSWER
-        return prompts.CUT_OFF + answer.text if answer.stop_reason == "length" else answer.text
+        if answer.stop_reason == "length":
+            return prompts.CUT_OFF + answer.text
+        return answer.text
 
 
 def _bounded(text: str, limit: int) -> str:
+    """The text within `limit` bytes. If it is cut, it says where the rest is."""
     text = text.strip()
-    if len(whole := clip(text, limit)) == len(text):
-        return whole
-    return clip(text, limit - len(prompts.REST_IN_CHAT.encode())) + prompts.REST_IN_CHAT
+    clipped = clip(text, limit)
+    if len(clipped) == len(text):
+        return clipped
+    room = limit - len(prompts.REST_IN_CHAT.encode())
+    return clip(text, room) + prompts.REST_IN_CHAT

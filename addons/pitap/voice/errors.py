@@ -6,7 +6,7 @@ from pitap.core.errors import PitapError
 
 
 class VoiceError(PitapError):
-    pass
+    """Voice cannot start or go on. The message says why, and what to do."""
 
 
 class MediaBlocked(VoiceError):
@@ -40,13 +40,12 @@ def no_route_to_pulseaudio() -> VoiceError:
 
 
 def dead_microphone() -> VoiceError:
-    permit = (
-        "Allow your terminal in System Settings > Privacy & Security > Microphone"
-        if sys.platform == "darwin"
-        else "Check that it is not muted or blocked in the system's sound settings"
-    )
+    if sys.platform == "darwin":
+        advice = "Allow your terminal in System Settings > Privacy & Security > Microphone"
+    else:
+        advice = "Check that it is not muted or blocked in the system's sound settings"
     return VoiceError(
-        f"The microphone delivers only silence. {permit}, or set `voice.input_device` to another one "
+        f"The microphone delivers only silence. {advice}, or set `voice.input_device` to another one "
         "from `pitap voice devices`."
     )
 

@@ -25,6 +25,8 @@ class Dial(Message):
 
 
 class Answer(Message):
+    """The service's SDP answer to the offer."""
+
     sdp: str
 
 
@@ -32,16 +34,18 @@ class Mute(Message):
     muted: bool
 
 
-class Hush(Message):
+class ClearPlayback(Message):
     """Forget the speech that has not been played yet."""
 
 
 class Record(Message):
+    """Open the microphone and record until `StopRecording`."""
+
     input_device: str | None
 
 
 class StopRecording(Message):
-    pass
+    """End the recording, and report it as `Recorded`."""
 
 
 class Survey(Message):
@@ -94,16 +98,19 @@ class Devices(Message):
 
 
 class Failed(Message):
+    """The media process's last report before it exits with an error."""
+
     message: str
 
 
-type Order = Dial | Answer | Mute | Hush | Record | StopRecording | Survey | Text
+type Command = Dial | Answer | Mute | ClearPlayback | Record | StopRecording | Survey | Text
 type Report = Offer | Connected | Disconnected | Levels | Recorded | Devices | Failed | Text
 
-ORDERS: msgspec.msgpack.Decoder[Order] = msgspec.msgpack.Decoder(Order)
+COMMANDS: msgspec.msgpack.Decoder[Command] = msgspec.msgpack.Decoder(Command)
 REPORTS: msgspec.msgpack.Decoder[Report] = msgspec.msgpack.Decoder(Report)
 
 
 def pack(message: Message) -> bytes:
+    """A message as it goes over the pipe."""
     body = msgspec.msgpack.encode(message)
     return len(body).to_bytes(HEADER_BYTES) + body

@@ -8,30 +8,29 @@ from collections.abc import AsyncIterator
 from pitap.voice import messages
 from pitap.voice.errors import VoiceError
 
-EXIT_SECONDS = 2.0
+EXIT_TIMEOUT_SECONDS = 2.0
 
 
 class MediaProcess:
+    """Sends commands to a running media process, and reads its reports."""
+
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
         self._process = process
-        self._orders = process.stdin
+        self._commands = process.stdin
         self._reports = process.stdout
         # Kept between calls, so that a cancelled `receive` does not lose its place in the stream.
-        self._size = 0
+        self._next_report_bytes = 0
 
-    def send(self, order: messages.Order) -> None:
-        if not self._orders.is_closing():
-            self._orders.write(messages.pack(order))
+    def send(self, command: messages.Command) -> None:
+        if not self._commands.is_closing():
+            self._commands.write(messages.pack(command))
 
-    async def receive(self, patience: float | None = None) -> messages.Report:
+    async def receive(self, timeout_seconds: float | None = None) -> messages.Report:
         """The next report. Raises the process's own failure, its silence or its death as an error."""
         try:
-            async with asyncio.timeout(patience):
-                read = self._reports.readexactly
-                self._size = self._size or int.from_bytes(await read(messages.HEADER_BYTES))
-                report = messages.REPORTS.decode(await read(self._size))
-                self._size = 0
+            async with asyncio.timeout(timeout_seconds):
+                report = await self._read_report()
         except TimeoutError:
             raise VoiceError(
                 "The audio device does not respond. Check that the system allows the microphone, and that "
@@ -45,12 +44,20 @@ class MediaProcess:
             raise VoiceError(report.message)
         return report
 
+    async def _read_report(self) -> messages.Report:
+        if not self._next_report_bytes:
+            header = await self._reports.readexactly(messages.HEADER_BYTES)
+            self._next_report_bytes = int.from_bytes(header)
+        body = await self._reports.readexactly(self._next_report_bytes)
+        self._next_report_bytes = 0
+        return messages.REPORTS.decode(body)
+
     async def close(self) -> None:
-        """Returns once the process is gone, and so the devices are free."""
-        self._orders.close()
+        """End the process. Returns once it is gone, and so the devices are free."""
+        self._commands.close()
         try:
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(EXIT_SECONDS):
+                async with asyncio.timeout(EXIT_TIMEOUT_SECONDS):
                     await self._reports.read()
                     await self._process.wait()
         finally:
@@ -62,6 +69,7 @@ class MediaProcess:
 
 @contextlib.asynccontextmanager
 async def media_process() -> AsyncIterator[MediaProcess]:
+    """Run a media process for the length of the block."""
     media = MediaProcess(
         await asyncio.create_subprocess_exec(
             # -P keeps the working folder, which may be anyone's repository, off the import path.

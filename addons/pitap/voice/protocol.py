@@ -47,6 +47,8 @@ class Part(msgspec.Struct):
 
 
 class Delegation(msgspec.Struct):
+    """Work that the voice model hands to the coding agent."""
+
     type: Literal["delegation"]
     target: Literal["client"]
     id: str
@@ -80,7 +82,9 @@ class Error(_Event, tag="error"):
         for message in (self.message, self._details.get("message"), self.error):
             if isinstance(message, str) and message:
                 return message
-        return msgspec.json.encode(self.error).decode() if self.error else "no reason given"
+        if self.error:
+            return msgspec.json.encode(self.error).decode()
+        return "no reason given"
 
     @property
     def rejects_login(self) -> bool:
@@ -111,7 +115,7 @@ _EVENTS: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 
 def parse(data: str) -> Event | None:
-    """None for a malformed message and for the many types that need no action."""
+    """Decode an event. None for a malformed one, and for the many types that need no action."""
     try:
         return _EVENTS.decode(data)
     except msgspec.DecodeError, RecursionError:
@@ -124,6 +128,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def chunks(text: str) -> list[str]:
+    """Split text into pieces that each fit one message."""
     pieces = []
     start = 0
     while start < len(text):
@@ -133,14 +138,14 @@ def chunks(text: str) -> list[str]:
 
 
 def append(delegation: str, channel: Channel, text: str) -> list[str]:
-    return [
-        msgspec.json.encode(
-            {
-                "type": "delegation.context.append",
-                "delegation_item_id": delegation,
-                "channel": channel,
-                "content": [{"type": "input_text", "text": chunk}],
-            }
-        ).decode()
-        for chunk in chunks(text)
-    ]
+    """The messages that add `text` to what the voice model knows of a delegation."""
+    encoded = []
+    for chunk in chunks(text):
+        message = {
+            "type": "delegation.context.append",
+            "delegation_item_id": delegation,
+            "channel": channel,
+            "content": [{"type": "input_text", "text": chunk}],
+        }
+        encoded.append(msgspec.json.encode(message).decode())
+    return encoded

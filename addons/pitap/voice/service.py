@@ -14,7 +14,9 @@ from pitap.voice.errors import VoiceError
 RETENTION = "Dictation sends each recording to ChatGPT, which keeps it for 30 days."
 
 
-class Service:
+class VoiceService:
+    """Places calls and transcribes recordings with one user's Codex login."""
+
     def __init__(self, hub: Hub, settings: VoiceSettings, session_id: str | None = None) -> None:
         if not settings.enabled:
             raise VoiceError(
@@ -24,7 +26,7 @@ class Service:
         self._backend = hub.service(Backend)
         self._session_id = session_id
         self._session = hub.sessions.get(session_id)
-        self._told = hub.paths.state / "dictation-notice-shown"
+        self._notice_shown_file = hub.paths.state / "dictation-notice-shown"
 
     async def login(self) -> Credential:
         account = self._session.account if self._session else None
@@ -43,6 +45,7 @@ class Service:
         await self._backend.client()
 
     async def dial(self, offer: str, instructions: str) -> str:
+        """Place a call with an SDP offer. Returns the SDP answer."""
         return await voice.dial(
             await self._backend.client(),
             await self.login(),
@@ -58,7 +61,7 @@ class Service:
 
     async def retention_notice(self) -> str | None:
         """The notice, the first time this user dictates."""
-        if self._told.exists():
+        if self._notice_shown_file.exists():
             return None
-        await asyncio.to_thread(write_atomically, self._told, b"")
+        await asyncio.to_thread(write_atomically, self._notice_shown_file, b"")
         return RETENTION

@@ -1,11 +1,11 @@
-"""What a face shows, and what voice needs from a face and from a coding agent."""
+"""A voice session's state, the events that it sends its listeners, and what it needs from a coding agent."""
 
 from collections.abc import Callable
 from typing import Literal, Protocol
 
 import msgspec
 
-from pitap.voice.conversation import Request
+from pitap.voice.conversation import AgentRequest
 from pitap.voice.delegation import AgentEvent
 from pitap.voice.transcript import Utterance
 
@@ -26,7 +26,9 @@ type Phase = Literal[
 METER_HISTORY = 60
 
 
-class State(msgspec.Struct):
+class VoiceState(msgspec.Struct):
+    """All that pi's strip and the terminal panel draw."""
+
     mode: Mode
     phase: Phase
     voice: str
@@ -51,7 +53,9 @@ class State(msgspec.Struct):
 
 
 class Show(msgspec.Struct, tag=True):
-    state: State
+    """The state has changed, and is to be drawn again."""
+
+    state: VoiceState
 
 
 class Said(msgspec.Struct, tag=True):
@@ -61,34 +65,43 @@ class Said(msgspec.Struct, tag=True):
 
 
 class Dictated(msgspec.Struct, tag=True):
+    """The text of one recording."""
+
     text: str
 
 
 class Told(msgspec.Struct, tag=True):
+    """A message for the user."""
+
     text: str
     level: Literal["info", "warning", "error"] = "info"
 
 
 class Ended(msgspec.Struct, tag=True):
-    """Always the last news, and the devices are free by then."""
+    """The session is over. This is always the last event, and the devices are free by then."""
 
     reason: str | None = None
     failed: bool = False
 
 
-type News = Show | Said | Dictated | Told | Ended
-type Face = Callable[[News], None]
+type VoiceEvent = Show | Said | Dictated | Told | Ended
+type VoiceListener = Callable[[VoiceEvent], None]
 
 
 class Agent(Protocol):
+    """The coding agent that does the work asked for in a call."""
+
     @property
     def id(self) -> str: ...
 
     @property
     def label(self) -> str: ...
 
-    def request(self, request: Request) -> None:
+    def request(self, request: AgentRequest) -> None:
         """Start a run with it, or steer the one under way."""
 
     def watch(self, listener: Callable[[AgentEvent], None]) -> Callable[[], None]:
-        """Begins with `Started` if a run is under way. Returns the function that stops watching."""
+        """Call `listener` with the agent's events, beginning with `Started` if a run is under way.
+
+        Returns the function that stops watching.
+        """

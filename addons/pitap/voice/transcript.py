@@ -12,12 +12,14 @@ MAX_CHARACTERS = 12_000
 
 
 class Utterance(msgspec.Struct, frozen=True):
+    """What one side said in one turn."""
+
     role: Role
     text: str
 
 
 class Transcript:
-    """The two sides can talk at once, so each has its own unfinished turn."""
+    """The latest turns of a call. The two sides can talk at once, so each has its own unfinished one."""
 
     def __init__(self) -> None:
         self._finished: deque[Utterance] = deque(maxlen=KEPT_TURNS)
@@ -39,9 +41,9 @@ class Transcript:
         return [said for role in list(self._unfinished) for said in self.finish(role)]
 
     def unfinished(self) -> list[Utterance]:
-        return [
-            Utterance(role, text) for role, words in self._unfinished.items() if (text := one_line(words))
-        ]
+        """The turns that are still being spoken."""
+        turns = [Utterance(role, one_line(words)) for role, words in self._unfinished.items()]
+        return [turn for turn in turns if turn.text]
 
     def recent(self) -> list[Utterance]:
         """The latest turns, oldest first, the unfinished ones included."""

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from pitap.core.text import plain
-from pitap.voice.state import Phase, State
+from pitap.voice.state import Phase, VoiceState
 from pitap.voice.transcript import Utterance
 
 BARS = "▁▂▃▄▅▆▇█"
@@ -19,6 +19,7 @@ COLOURS: dict[Phase, str] = {
     "unsent": "red",
     "ready": "green",
 }
+SPEAKERS = {"user": ("you › ", "green"), "assistant": (" pi › ", "cyan")}
 DICTATION_KEYS: dict[Phase, str] = {
     "ready": "record",
     "recording": "stop and transcribe",
@@ -26,7 +27,7 @@ DICTATION_KEYS: dict[Phase, str] = {
 }
 
 
-def header(state: State, key: str, leave: str, width: int) -> Text:
+def header(state: VoiceState, key: str, leave_hint: str, width: int) -> Text:
     """The phase on the left, and as many of the keys on the right as fit."""
     line = Text.assemble(
         ("voice " if state.mode == "call" else "dictation ", "bold"),
@@ -36,15 +37,31 @@ def header(state: State, key: str, leave: str, width: int) -> Text:
         line.append(", muted", "red")
     if state.phase not in ("connecting", "ready", "opening"):
         line.append(f" {state.seconds // 60}:{state.seconds % 60:02}", "dim")
-    does = ("unmute" if state.muted else "mute") if state.mode == "call" else DICTATION_KEYS.get(state.phase)
-    hints = [f"{key} {does}", leave] if does else [leave]
-    while hints and (gap := width - line.cell_len - cell_len("   ".join(hints))) < 2:
+    hints = [leave_hint]
+    key_action = _key_action(state)
+    if key_action:
+        hints.insert(0, f"{key} {key_action}")
+    while hints:
+        joined = "   ".join(hints)
+        gap = width - line.cell_len - cell_len(joined)
+        if gap >= 2:
+            return line.append(" " * gap + joined, "dim")
         hints.pop()
-    return line.append(" " * gap + "   ".join(hints), "dim") if hints else line
+    return line
 
 
-def meters(state: State, width: int, longest: int) -> Text:
-    cells = max(1, min(longest, (width - 11) // 2))
+def _key_action(state: VoiceState) -> str | None:
+    """What the voice key would do now."""
+    if state.mode == "dictation":
+        return DICTATION_KEYS.get(state.phase)
+    if state.muted:
+        return "unmute"
+    return "mute"
+
+
+def meters(state: VoiceState, width: int, max_cells: int) -> Text:
+    """The recent levels of the microphone and, in a call, of the speaker."""
+    cells = max(1, min(max_cells, (width - 11) // 2))
     line = Text.assemble(
         ("mic ", "dim"), (_meter(state.microphone, cells), "dim" if state.muted else "green")
     )
@@ -54,19 +71,23 @@ def meters(state: State, width: int, longest: int) -> Text:
 
 
 def utterance(said: Utterance, width: int | None = None) -> Text:
-    """With a width, only the end of it that fits on one line."""
-    speaker = ("you › ", "green") if said.role == "user" else (" pi › ", "cyan")
-    text = said.text if width is None else _tail(said.text, width - len(speaker[0]))
-    return Text.assemble(speaker, plain(text))
+    """One turn, after its speaker's name. With a width, only the end of it that fits on one line."""
+    name, colour = SPEAKERS[said.role]
+    text = said.text
+    if width is not None:
+        text = _tail(text, width - len(name))
+    return Text.assemble((name, colour), plain(text))
 
 
-def strip(state: State, width: int) -> Text:
+def strip(state: VoiceState, width: int) -> Text:
+    """The rows above pi's editor: the header, the meters and the live captions."""
     rows = [header(state, state.key, "/voice off", width - 2), meters(state, width - 2, 16)]
     rows += [utterance(said, width - 2) for said in state.captions]
     return Text("\n", no_wrap=True, overflow="crop").join(Text(" ") + row for row in rows)
 
 
-def summary(state: State | None) -> str:
+def summary(state: VoiceState | None) -> str:
+    """One sentence on where voice is on, and what it is doing."""
     if state is None:
         return "Voice is off."
     return f"{state.mode.capitalize()} in {state.place}: {state.phase}."

@@ -15,7 +15,7 @@ LOST = "lost"
 
 def released(numbers):
     """What each arriving packet lets out."""
-    buffer = reorder.Reorder()
+    buffer = reorder.ReorderBuffer()
     packets = (RtpPacket(sequence_number=number, payload=b"\x78" + number.to_bytes(2)) for number in numbers)
     return [
         [int.from_bytes(frame.data[1:]) if frame.data[1:] else LOST for frame in buffer.add(packet)[1]]
@@ -80,7 +80,7 @@ def test_a_stereo_packet_is_heard_after_a_damaged_one():
 async def test_aiortc_still_keeps_its_buffer_where_ours_goes():
     peer = connection("127.0.0.1")
     receiver = peer.addTransceiver("audio").receiver
-    reorder.install(receiver, reorder.Reorder())
+    reorder.install(receiver, reorder.ReorderBuffer())
     buffers = [value for value in vars(receiver).values() if isinstance(value, reorder.JitterBuffer)]
     await peer.close()
-    assert [type(buffer) for buffer in buffers] == [reorder.Reorder]
+    assert [type(buffer) for buffer in buffers] == [reorder.ReorderBuffer]

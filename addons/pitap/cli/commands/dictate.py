@@ -46,7 +46,10 @@ def _from_microphone(device: str | None) -> str:
     from pitap.cli import voice_panel
 
     voice_panel.require_terminal("To transcribe a recording, run `pitap dictate FILE`.")
-    dictated = voice_panel.run("dictation", None, {} if device is None else {"input_device": device})
+    overrides = {}
+    if device is not None:
+        overrides["input_device"] = device
+    dictated = voice_panel.run("dictation", None, overrides)
     if not dictated:
         raise PitapError("Nothing was transcribed.")
     return dictated[0]
@@ -55,14 +58,14 @@ def _from_microphone(device: str | None) -> str:
 async def _from_file(hub: Hub, file: BinaryIO) -> str:
     from pitap.voice.dictation import MIN_SECONDS
     from pitap.voice.errors import missing_extra
-    from pitap.voice.service import Service
+    from pitap.voice.service import VoiceService
 
     try:
         from pitap.voice.media import clips
     except ModuleNotFoundError as error:
         raise missing_extra(error.name) from None
 
-    service = Service(hub, hub.settings.get(Path.cwd()).voice)
+    service = VoiceService(hub, hub.settings.get(Path.cwd()).voice)
     await service.login()
     name = file.name
     if not file.seekable():
@@ -75,6 +78,7 @@ async def _from_file(hub: Hub, file: BinaryIO) -> str:
         raise PitapError(
             f"{name} holds less than {MIN_SECONDS} s of audio, which is too short to transcribe."
         )
-    if notice := await service.retention_notice():
+    notice = await service.retention_notice()
+    if notice:
         click.echo(f"pitap: {notice}", err=True)
     return await service.transcribe(recorded.wav)

@@ -13,6 +13,7 @@ from pitap.store.paths import Paths
 
 if TYPE_CHECKING:
     from pitap.core.settings.voice import VoiceSettings
+    from pitap.voice.messages import Device
 
 input_option = click.option("--input", "input_device", metavar="NAME", help="The microphone, this once.")
 
@@ -32,12 +33,16 @@ def command(context: click.Context, /, session: str | None, alone: bool, **optio
         raise UsageError("Give --session or --alone, not both.")
     overrides = {name: value for name, value in options.items() if value is not None}
     _settings().overridden(overrides)
-    chosen = None if session is None else _named(session)
+    session_id = None
+    if session is not None:
+        session_id = _find_session(session)
 
     from pitap.cli import voice_panel
 
     voice_panel.require_terminal("In pi, use /live.")
-    voice_panel.run("call", None if alone else chosen or _picked(), overrides)
+    if not alone and not session_id:
+        session_id = _pick_session()
+    voice_panel.run("call", session_id, overrides)
 
 
 @command.command()
@@ -46,29 +51,29 @@ def status(as_json: bool) -> None:
     """Show the state, and the pi sessions to choose from."""
     answer = _status()
     if as_json:
-        return actions.print_json(answer)
+        actions.print_json(answer)
+        return
     import msgspec
 
-    from pitap.voice.state import State
+    from pitap.voice.state import VoiceState
     from pitap.voice.view import summary
 
-    click.echo(summary(msgspec.convert(answer["state"], State | None)))
+    click.echo(summary(msgspec.convert(answer["state"], VoiceState | None)))
     for session in answer["sessions"]:
         click.echo(plain(f"  {session['id']}  {session['folder']}"))
-    return None
 
 
 @command.command()
 def off() -> None:
     """End voice, wherever it was started."""
-    was_on = _ask("off", {"was_on": False})["was_on"]
+    was_on = _ask_daemon("off", {"was_on": False})["was_on"]
     click.echo("Voice is off." if was_on else "Voice was not on.")
 
 
 @command.command()
 def mute() -> None:
     """Mute or unmute the call, wherever it was started."""
-    muted = _ask("mute", {"muted": None})["muted"]
+    muted = _ask_daemon("mute", {"muted": None})["muted"]
     if muted is None:
         raise PitapError("There is no call to mute. Start one with `pitap voice`.")
     click.echo("The microphone is muted." if muted else "The microphone is on.")
@@ -91,11 +96,7 @@ def devices(as_json: bool) -> None:
     else:
         listing = table("device", "microphone", "speaker")
         for device in found.devices:
-            marks = (
-                "chosen" if way in device.chosen_for else "yes" if way in device.directions else ""
-                for way in ("input", "output")
-            )
-            listing.add_row(device.name, *marks)
+            listing.add_row(device.name, _mark(device, "input"), _mark(device, "output"))
         if found.devices:
             click.echo(render(listing, width=actions.terminal_width(), color=actions.wants_color()))
         for problem in found.problems:
@@ -104,13 +105,21 @@ def devices(as_json: bool) -> None:
         raise SystemExit(1)
 
 
+def _mark(device: Device, direction: str) -> str:
+    if direction in device.chosen_for:
+        return "chosen"
+    if direction in device.directions:
+        return "yes"
+    return ""
+
+
 def _settings() -> VoiceSettings:
     from pitap.store.settings import SettingsStore
 
     return SettingsStore(Paths.from_environment()).get(Path.cwd()).voice
 
 
-def _ask(verb: str, without_daemon: dict[str, Any]) -> Any:
+def _ask_daemon(verb: str, without_daemon: dict[str, Any]) -> Any:
     try:
         return control.post(Paths.from_environment(), f"/voice/{verb}", {})
     except control.NotRunning:
@@ -118,10 +127,11 @@ def _ask(verb: str, without_daemon: dict[str, Any]) -> Any:
 
 
 def _status() -> Any:
-    return _ask("status", {"state": None, "sessions": []})
+    return _ask_daemon("status", {"state": None, "sessions": []})
 
 
-def _named(part: str) -> str:
+def _find_session(part: str) -> str:
+    """The id of the one pi session whose id starts or ends with `part`."""
     ids: list[str] = [session["id"] for session in _status()["sessions"]]
     found = [each for each in ids if part and (each.startswith(part) or each.endswith(part))]
     if len(found) != 1:
@@ -130,7 +140,8 @@ def _named(part: str) -> str:
     return found[0]
 
 
-def _picked() -> str | None:
+def _pick_session() -> str | None:
+    """The id of the pi session to work in, asking if need be. None is for conversation only."""
     sessions = _status()["sessions"]
     # Speech becomes commands, so only the one pi working right here is taken without asking.
     if len(sessions) == 1 and Path.cwd().is_relative_to(sessions[0]["folder"]):
@@ -141,4 +152,6 @@ def _picked() -> str | None:
         click.echo(plain(f"{number}  {session['label']}  {session['folder']}"), err=True)
     click.echo("0  none: conversation only", err=True)
     number = click.prompt("Which pi should do the work?", 1, type=click.IntRange(0, len(sessions)), err=True)
-    return str(sessions[number - 1]["id"]) if number else None
+    if number == 0:
+        return None
+    return str(sessions[number - 1]["id"])

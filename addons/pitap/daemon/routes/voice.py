@@ -13,11 +13,13 @@ from pitap.daemon.api import Endpoint, Guarded
 from pitap.pi.attached import Bridges
 
 if TYPE_CHECKING:
-    from pitap.voice.controller import Sitting, Voice
-    from pitap.voice.state import News
+    from pitap.voice.controller import VoiceController, VoiceSession
+    from pitap.voice.state import VoiceEvent
 
 
 class Begin(msgspec.Struct, tag=True):
+    """The panel's first message, which starts a session."""
+
     mode: Literal["call", "dictation"]
     folder: str
     session: str | None = None
@@ -26,21 +28,23 @@ class Begin(msgspec.Struct, tag=True):
 
 
 class Press(msgspec.Struct, tag=True):
-    pass
+    """The user pressed the voice key."""
 
 
 class Stop(msgspec.Struct, tag=True):
-    pass
+    """The user ended the session."""
 
 
-async def _controller(hub: Hub) -> Voice:
+async def _controller(hub: Hub) -> VoiceController:
     await hub.load("pitap.pi.voice")
-    from pitap.voice.controller import Voice
+    from pitap.voice.controller import VoiceController
 
-    return hub.service(Voice)
+    return hub.service(VoiceController)
 
 
-class Control(Endpoint):
+class VoiceControl(Endpoint):
+    """Ends, mutes or describes the current voice session."""
+
     async def post(self, verb: str) -> None:
         voice = await _controller(self.hub)
         from pitap.pi.voice import label
@@ -59,10 +63,13 @@ class Control(Endpoint):
             self.reply({"state": voice.current and voice.current.state, "sessions": sessions})
 
 
-class Face(Guarded, tornado.websocket.WebSocketHandler):
-    """Voice ends when this socket does, so a killed or suspended panel leaves no microphone open."""
+class PanelSocket(Guarded, tornado.websocket.WebSocketHandler):
+    """The terminal panel's WebSocket.
 
-    _sitting: Sitting | None = None
+    Voice ends when this socket does, so a killed or suspended panel leaves no microphone open.
+    """
+
+    _session: VoiceSession | None = None
 
     @property
     def ping_interval(self) -> float:
@@ -74,36 +81,37 @@ class Face(Guarded, tornado.websocket.WebSocketHandler):
 
         try:
             match msgspec.json.decode(message, type=Begin | Press | Stop):
-                case Begin() as begin if not self._sitting and self.ws_connection:
-                    self._sitting = self._begin(voice, begin)
-                case Press() if self._sitting:
-                    self._sitting.press()
-                case Stop() if self._sitting:
-                    self._sitting.stop()
+                case Begin() as begin if not self._session and self.ws_connection:
+                    self._session = self._begin(voice, begin)
+                case Press() if self._session:
+                    self._session.press()
+                case Stop() if self._session:
+                    self._session.stop()
         except (PitapError, msgspec.DecodeError) as error:
-            self._tell(Ended(str(error), failed=True))
+            self._send_event(Ended(str(error), failed=True))
             self.close()
 
     def on_close(self) -> None:
-        if self._sitting:
-            self._sitting.stop()
+        if self._session:
+            self._session.stop()
 
-    def _begin(self, voice: Voice, begin: Begin) -> Sitting:
+    def _begin(self, voice: VoiceController, begin: Begin) -> VoiceSession:
         from pitap.pi.voice import start
 
         settings = self.hub.settings.get(Path(begin.folder)).voice
         settings = settings.overridden(begin.overrides)
         if begin.session is None:
-            return voice.start(settings, begin.mode, [self._tell], None)
-        if pi := self.hub.service(Bridges).get(begin.session):
-            return start(pi, settings, begin.mode, self._tell)
-        raise UsageError("That pi session has ended. `pitap voice status` lists the others.")
+            return voice.start(settings, begin.mode, [self._send_event], None)
+        pi = self.hub.service(Bridges).get(begin.session)
+        if pi is None:
+            raise UsageError("That pi session has ended. `pitap voice status` lists the others.")
+        return start(pi, settings, begin.mode, self._send_event)
 
-    def _tell(self, news: News) -> None:
+    def _send_event(self, event: VoiceEvent) -> None:
         # The panel may go at any moment, and `on_close` deals with that.
         with contextlib.suppress(tornado.websocket.WebSocketClosedError):
-            sending = self.write_message(msgspec.json.encode(news))
+            sending = self.write_message(msgspec.json.encode(event))
             sending.add_done_callback(lambda sent: sent.cancelled() or sent.exception())
 
 
-ROUTES: list[tuple[str, Any]] = [(r"/voice/(status|off|mute)", Control), (r"/voice/face", Face)]
+ROUTES: list[tuple[str, Any]] = [(r"/voice/(status|off|mute)", VoiceControl), (r"/voice/face", PanelSocket)]

@@ -8,7 +8,7 @@ from pitap.pi.attached import Attached
 from pitap.pi.command import Candidates, command, shortcut
 
 if TYPE_CHECKING:
-    from pitap.voice.controller import Sitting, Voice
+    from pitap.voice.controller import VoiceController, VoiceSession
     from pitap.voice.state import Mode
 
 VERBS = {
@@ -25,7 +25,7 @@ VERBS = {
 @shortcut(lambda settings: [LIVE_SHORTCUT] if settings.voice.enabled else [])
 async def toggle(pi: Attached) -> None:
     voice = await _controller(pi)
-    if _here(pi, voice):
+    if _session_in(pi, voice):
         await voice.stop()
     else:
         await _start(pi, "call", panel_keys=True)
@@ -39,7 +39,9 @@ async def live(pi: Attached, text: str) -> None:
 
 
 def _complete(pi: Attached, typed: str) -> Candidates:
-    return [f"voice {name}" for name in VOICES] if typed.lower().startswith("voice ") else VERBS.items()
+    if typed.lower().startswith("voice "):
+        return [f"voice {name}" for name in VOICES]
+    return VERBS.items()
 
 
 @command("voice", "Voice: on, off, mute, status, dictate, key, voice", _complete)
@@ -51,17 +53,20 @@ async def voice(pi: Attached, text: str) -> None:
         case ["dictate"]:
             await _start(pi, "dictation")
         case ["off"]:
-            pi.notify("Voice is off." if await controller.stop() else "Voice was not on.")
+            was_on = await controller.stop()
+            pi.notify("Voice is off." if was_on else "Voice was not on.")
         case ["mute"]:
-            pi.notify("The microphone is muted." if controller.toggle_mute() else "The microphone is on.")
+            muted = controller.toggle_mute()
+            pi.notify("The microphone is muted." if muted else "The microphone is on.")
         case [] | ["status"] | ["key"] | ["voice"]:
-            _status(pi, controller)
+            _show_status(pi, controller)
         case ["key", key]:
             await _save(pi, "key", key)
             pi.notify(f"The voice key is {pi.settings.voice.key}.")
         case ["voice", name]:
             await _save(pi, "voice", name)
-            if (in_force := pi.settings.voice.voice) == name:
+            in_force = pi.settings.voice.voice
+            if in_force == name:
                 pi.notify(f"The next call uses the voice {name}.")
             else:
                 pi.notify(f"Saved {name}, but this project's settings choose {in_force}.", "warning")
@@ -75,16 +80,19 @@ async def _save(pi: Attached, name: str, value: str) -> None:
     await pi.hub.change_settings({f"voice.{name}": value})
 
 
-async def _controller(pi: Attached) -> Voice:
+async def _controller(pi: Attached) -> VoiceController:
     await pi.hub.load("pitap.pi.voice")
-    from pitap.voice.controller import Voice
+    from pitap.voice.controller import VoiceController
 
-    return pi.hub.service(Voice)
+    return pi.hub.service(VoiceController)
 
 
-def _here(pi: Attached, voice: Voice) -> Sitting | None:
-    sitting = voice.current
-    return sitting if sitting and sitting.agent and sitting.agent.id == pi.id else None
+def _session_in(pi: Attached, controller: VoiceController) -> VoiceSession | None:
+    """The current voice session, if it belongs to this pi."""
+    session = controller.current
+    if session and session.agent and session.agent.id == pi.id:
+        return session
+    return None
 
 
 async def _start(pi: Attached, mode: Mode, *, panel_keys: bool = False) -> None:
@@ -93,16 +101,17 @@ async def _start(pi: Attached, mode: Mode, *, panel_keys: bool = False) -> None:
     if not pi.tui:
         raise UsageError("Voice needs pi's terminal interface. From another terminal, run `pitap voice`.")
     controller = await _controller(pi)
-    if (sitting := _here(pi, controller)) and sitting.state.mode == mode:
-        if sitting.state.phase != "unsent":
-            return _status(pi, controller)
+    session = _session_in(pi, controller)
+    if session and session.state.mode == mode:
+        if session.state.phase != "unsent":
+            _show_status(pi, controller)
+            return
         # Asking for dictation again is the way to drop a recording that will not go through.
-        sitting.stop("The recording was discarded.")
+        session.stop("The recording was discarded.")
     start(pi, pi.settings.voice, mode, panel_keys=panel_keys)
-    return None
 
 
-def _status(pi: Attached, voice: Voice) -> None:
+def _show_status(pi: Attached, voice: VoiceController) -> None:
     from pitap.voice.view import summary
 
     settings = pi.settings.voice

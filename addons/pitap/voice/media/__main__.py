@@ -1,4 +1,4 @@
-"""The media process. Orders arrive on standard input and reports leave on standard output."""
+"""The media process. Commands arrive on standard input and reports leave on standard output."""
 
 import asyncio
 import os
@@ -10,13 +10,14 @@ from pitap.voice import messages
 from pitap.voice.errors import VoiceError, missing_extra
 
 
-def read_orders(deliver: Callable[[messages.Order | None], object]) -> None:
+def read_commands(deliver: Callable[[messages.Command | None], object]) -> None:
+    """Pass on each command from standard input, and then None when it closes."""
     # A thread, because Windows cannot wait for a pipe in the event loop. It has its own file object,
     # since the interpreter cannot shut down while a thread holds the lock of `sys.stdin`.
     with os.fdopen(os.dup(sys.stdin.fileno()), "rb") as pipe:
         try:
             while header := pipe.read(messages.HEADER_BYTES):
-                deliver(messages.ORDERS.decode(pipe.read(int.from_bytes(header))))
+                deliver(messages.COMMANDS.decode(pipe.read(int.from_bytes(header))))
         finally:
             deliver(None)
 
@@ -25,13 +26,13 @@ async def serve(report: Callable[[messages.Report], None]) -> None:
     from pitap.voice.media.worker import Worker
 
     loop = asyncio.get_running_loop()
-    orders: asyncio.Queue[messages.Order | None] = asyncio.Queue()
+    commands: asyncio.Queue[messages.Command | None] = asyncio.Queue()
     threading.Thread(
-        target=read_orders,
-        args=(lambda order: loop.call_soon_threadsafe(orders.put_nowait, order),),
+        target=read_commands,
+        args=(lambda command: loop.call_soon_threadsafe(commands.put_nowait, command),),
         daemon=True,
     ).start()
-    await Worker(report).run(orders)
+    await Worker(report).run(commands)
 
 
 def main() -> None:

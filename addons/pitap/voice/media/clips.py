@@ -16,6 +16,8 @@ PADDING_BYTES = RATE
 
 
 class Clip:
+    """Collects audio frames of any format as one recording."""
+
     def __init__(self) -> None:
         self._resampler = av.AudioResampler(format="s16", layout="mono", rate=RATE)
         self._pcm = bytearray()
@@ -40,7 +42,7 @@ class Clip:
 
 
 def convert(file: BinaryIO, name: str) -> Recorded:
-    """Any audio that FFmpeg reads, or the sound of a video."""
+    """Make a recording of any audio that FFmpeg reads, or of the sound of a video."""
     clip = Clip()
     try:
         # A playlist names further files and URLs, and FFmpeg would fetch them.

@@ -24,14 +24,14 @@ DEAD_AFTER_SAMPLES = 2 * RATE
 STALLED_AFTER_SECONDS = 5.0
 
 
-def survey(order: Survey) -> Devices:
+def survey(command: Survey) -> Devices:
     """Every device, which of them a call would use, and what stands in its way."""
     devices = []
     for device in sounddevice.query_devices():
         directions: list[str] = [direction for direction in NOUNS if device[f"max_{direction}_channels"]]
         devices.append(Device(device["name"], directions, chosen_for=[]))
     problems = []
-    wanted: dict[Direction, str | None] = {"input": order.input_device, "output": order.output_device}
+    wanted: dict[Direction, str | None] = {"input": command.input_device, "output": command.output_device}
     for direction, name in wanted.items():
         try:
             devices[find(direction, name)].chosen_for.append(direction)

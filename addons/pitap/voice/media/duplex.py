@@ -14,7 +14,10 @@ STARVED_AFTER_SECONDS = 0.2
 
 
 class Duplex:
-    """`exchange` is called by the audio thread, and everything else by the event loop."""
+    """Passes blocks of sound between the audio thread and the event loop.
+
+    `exchange` is called by the audio thread, and everything else by the event loop.
+    """
 
     def __init__(self, *, echo_cancellation: bool) -> None:
         self.playback = Playback()
@@ -35,6 +38,7 @@ class Duplex:
             self._microphone_level = 0.0
 
     def exchange(self, heard: Samples) -> Samples:
+        """Take a block from the microphone, and return the next one for the speaker."""
         played = self.playback.take()
         self._captured.append((heard, played, self._opening))
         self._loop.call_soon_threadsafe(self._arrived.set)
@@ -42,8 +46,9 @@ class Duplex:
 
     async def next_block(self) -> Samples:
         """The next 20 ms to send. The service needs an unbroken track, so this is silence if need be."""
+        timeout = BLOCK_SECONDS if self._starved else STARVED_AFTER_SECONDS
         try:
-            async with asyncio.timeout(BLOCK_SECONDS if self._starved else STARVED_AFTER_SECONDS):
+            async with asyncio.timeout(timeout):
                 while not self._captured:
                     self._arrived.clear()
                     await self._arrived.wait()
@@ -65,6 +70,7 @@ class Duplex:
         return heard
 
     def levels(self) -> Levels:
+        """The loudest levels since the last call."""
         levels = Levels(self._microphone_level, self._speaker_level)
         self._microphone_level = self._speaker_level = 0.0
         return levels

@@ -36,7 +36,9 @@ def connection(local_address: str | None) -> RTCPeerConnection:
 
 def _opus(mode: Literal["r", "w"]) -> av.AudioCodecContext:
     codec = av.AudioCodecContext.create("libopus", mode)
-    codec.format, codec.layout, codec.sample_rate = "s16", "mono", RATE
+    codec.format = "s16"
+    codec.layout = "mono"
+    codec.sample_rate = RATE
     return codec
 
 
@@ -67,7 +69,7 @@ class OpusTrack(MediaStreamTrack):
         return packet
 
 
-class OpusListener(reorder.Reorder):
+class OpusListener(reorder.ReorderBuffer):
     """Decodes packets as they arrive. aiortc's own decoder would wake two threads for each."""
 
     def __init__(self, play: Callable[[Samples], None]) -> None:
@@ -85,6 +87,8 @@ class OpusListener(reorder.Reorder):
 
 
 class Peer:
+    """Our end of a call's WebRTC connection."""
+
     def __init__(
         self,
         next_block: Callable[[], Awaitable[Samples]],
@@ -115,6 +119,7 @@ class Peer:
                 report(Disconnected())
 
     async def offer(self) -> str:
+        """Gather this machine's addresses, and return the SDP offer."""
         await self._connection.setLocalDescription(await self._connection.createOffer())
         sdp = self._connection.localDescription.sdp
         if "a=candidate:" in sdp:

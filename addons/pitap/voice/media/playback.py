@@ -10,7 +10,7 @@ from pitap.voice.media.pcm import BLOCK, SILENCE, Samples, level
 # Blocks kept in hand against uneven arrival.
 CUSHION = 2
 MAX_BLOCKS = 25
-QUIET = 0.003
+QUIET_LEVEL = 0.003
 
 
 class Playback:
@@ -29,7 +29,7 @@ class Playback:
         whole = len(samples) - len(samples) % BLOCK
         self._partial = samples[whole:]
         for block in samples[:whole].reshape(-1, BLOCK):
-            quiet = level(block) < QUIET
+            quiet = level(block) < QUIET_LEVEL
             with self._lock:
                 # Only a pause is shortened or stretched, where nobody hears it.
                 if quiet and len(self._blocks) > CUSHION:

@@ -9,15 +9,17 @@ from aiortc.jitterbuffer import JitterBuffer, JitterFrame
 from aiortc.rtp import RtpPacket
 
 # Packets that may overtake a missing one before it counts as lost.
-PATIENCE = 1
+MAX_OVERTAKING = 1
 # Beyond this many packets in a row, Opus's guess sounds worse than silence.
 MAX_CONCEALED = 3
 # A packet this far behind is not late: the sender has started counting afresh.
-RESTART = 100
-WRAP = 1 << 16
+RESTART_DISTANCE = 100
+SEQUENCE_RANGE = 1 << 16
 
 
-class Reorder(JitterBuffer):
+class ReorderBuffer(JitterBuffer):
+    """Puts RTP packets in order, and conceals a short run of lost ones."""
+
     def __init__(self) -> None:
         self._expected: int | None = None
         self._held: dict[int, RtpPacket] = {}
@@ -25,19 +27,19 @@ class Reorder(JitterBuffer):
     def add(self, packet: RtpPacket, retransmitted: bool = False) -> tuple[bool, list[JitterFrame]]:
         number = packet.sequence_number
         expected = number if self._expected is None else self._expected
-        behind = (expected - number) % WRAP
-        if 0 < behind < RESTART:
+        behind = (expected - number) % SEQUENCE_RANGE
+        if 0 < behind < RESTART_DISTANCE:
             return False, []
-        if RESTART <= behind < WRAP // 2:
+        if RESTART_DISTANCE <= behind < SEQUENCE_RANGE // 2:
             self._held.clear()
             expected = number
         self._held[number] = packet
 
         frames: list[JitterFrame] = []
-        while expected in self._held or len(self._held) > PATIENCE:
-            missing = min((held - expected) % WRAP for held in self._held)
-            ready = self._held.pop((expected + missing) % WRAP)
-            expected = (ready.sequence_number + 1) % WRAP
+        while expected in self._held or len(self._held) > MAX_OVERTAKING:
+            missing = min((held - expected) % SEQUENCE_RANGE for held in self._held)
+            ready = self._held.pop((expected + missing) % SEQUENCE_RANGE)
+            expected = (ready.sequence_number + 1) % SEQUENCE_RANGE
             if not ready.payload:  # Padding only fills its place in the sequence.
                 continue
             if missing <= MAX_CONCEALED:
@@ -52,6 +54,6 @@ def _concealment(like: RtpPacket) -> JitterFrame:
     return JitterFrame(bytes([like.payload[0] & 0b11111100]), like.timestamp)
 
 
-def install(receiver: RTCRtpReceiver, buffer: Reorder) -> None:
-    """aiortc has no option for this. A test fails if the attribute is ever renamed."""
+def install(receiver: RTCRtpReceiver, buffer: ReorderBuffer) -> None:
+    """Give a receiver this buffer. aiortc has no option for it, so a test watches the private name."""
     receiver._RTCRtpReceiver__jitter_buffer = buffer  # type: ignore[attr-defined]

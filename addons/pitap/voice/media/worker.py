@@ -1,4 +1,4 @@
-"""The media process's main loop: carries out the daemon's orders until its pipe closes."""
+"""The media process's main loop: carries out the daemon's commands until its pipe closes."""
 
 import asyncio
 import importlib
@@ -32,12 +32,12 @@ class Worker:
         self._connected = False
         self._muted = False
 
-    async def run(self, orders: asyncio.Queue[messages.Order | None]) -> None:
+    async def run(self, commands: asyncio.Queue[messages.Command | None]) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
                 meters = tasks.create_task(self._run_meters())
-                while (order := await orders.get()) is not None:
-                    await self._obey(order)
+                while (command := await commands.get()) is not None:
+                    await self._carry_out(command)
                 meters.cancel()
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
@@ -46,10 +46,10 @@ class Worker:
             if self._peer:
                 await self._peer.close()
 
-    async def _obey(self, order: messages.Order) -> None:
-        match order:
+    async def _carry_out(self, command: messages.Command) -> None:
+        match command:
             case messages.Dial():
-                await self._dial(order)
+                await self._dial(command)
             case messages.Answer(sdp) if self._peer:
                 await self._peer.accept(sdp)
             case messages.Text(data) if self._peer:
@@ -57,7 +57,7 @@ class Worker:
             case messages.Mute(muted):
                 self._muted = muted
                 self._apply_mute()
-            case messages.Hush() if self._duplex:
+            case messages.ClearPlayback() if self._duplex:
                 self._duplex.playback.clear()
             case messages.Record(device) if not self._stream:
                 self._clip = clips.Clip()
@@ -66,18 +66,18 @@ class Worker:
                 self._finish_recording()
             case messages.Survey():
                 importlib.import_module("pitap.voice.media.peer")  # To notice a library that is missing.
-                self._report(devices.survey(order))
+                self._report(devices.survey(command))
 
-    async def _dial(self, order: messages.Dial) -> None:
-        microphone = devices.find("input", order.input_device)
-        speaker = devices.find("output", order.output_device)
+    async def _dial(self, command: messages.Dial) -> None:
+        microphone = devices.find("input", command.input_device)
+        speaker = devices.find("output", command.output_device)
         # Dictation starts sooner without aiortc.
         from pitap.voice.media.peer import Peer
 
-        self._duplex = duplex = Duplex(echo_cancellation=order.echo_cancellation)
+        self._duplex = duplex = Duplex(echo_cancellation=command.echo_cancellation)
         self._stream = devices.Stream(duplex.exchange, microphone, speaker)
         self._apply_mute()
-        self._peer = Peer(duplex.next_block, duplex.playback.put, self._from_peer, order.local_address)
+        self._peer = Peer(duplex.next_block, duplex.playback.put, self._from_peer, command.local_address)
         self._report(messages.Offer(await self._peer.offer()))
 
     def _from_peer(self, report: messages.Report) -> None:
@@ -109,6 +109,7 @@ class Worker:
                     self._finish_recording()
 
     def _collect(self, clip: clips.Clip) -> float:
+        """Move the recorded blocks into the clip. Returns their loudest level."""
         loudest = 0.0
         while self._recorded:
             block = self._recorded.popleft()
@@ -118,13 +119,15 @@ class Worker:
         return loudest
 
     def _finish_recording(self) -> None:
-        clip, self._clip = self._clip, None
+        clip = self._clip
+        self._clip = None
         if clip is not None:
             self._close_stream()
             self._collect(clip)
             self._report(clip.finish())
 
     def _close_stream(self) -> None:
-        stream, self._stream = self._stream, None
+        stream = self._stream
+        self._stream = None
         if stream:
             stream.close()
