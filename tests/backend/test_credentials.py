@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import time
 
 import pytest
 
@@ -8,6 +9,7 @@ from pitap.backend import errors
 from pitap.backend.credentials import Credentials, available_logins, stored_account
 from pitap.core.identity import Identity
 from pitap.core.wire import account_key
+from pitap.store import caller
 from tests.standin import API_KEY, CODEX, SIGNIN, Status, logins
 from tests.standin.endpoints.oauth import Refreshes
 
@@ -111,3 +113,65 @@ async def test_a_token_seen_in_traffic_is_not_used_after_a_logout(inside):
     assert await credentials.known_accounts() == []
     with pytest.raises(errors.LoginMissing):
         await credentials.of_account(account)
+
+
+def write_models(world, providers):
+    """With the comment and the trailing comma that pi allows."""
+    text = f'\ufeff{{ // mine\n "providers": {json.dumps(providers)},\n}}'
+    (world.agent_dir / "models.json").write_text(text, "utf-8")
+
+
+def codex_entry(account, expires_in=3600):
+    token = logins.invent(CODEX, account=account, expires_in=expires_in)
+    return {"type": "oauth", "access": token, "refresh": "rt", "expires": (time.time() + expires_in) * 1000}
+
+
+async def test_a_shell_uses_the_codex_provider_that_pi_would(inside):
+    async def account_id():
+        return (await Credentials().of(me(), "codex")).account_id
+
+    further = {"openai-codex-work": codex_entry("work")}
+    write_auth(inside, **further)
+    assert await account_id() == "work"
+    further["openai-codex-2"] = codex_entry("second")
+    write_auth(inside, **further)
+    with pytest.raises(errors.LoginError, match=r"\(openai-codex-work, openai-codex-2\).*will not guess"):
+        await account_id()
+    write_auth(inside, **further, **{"openai-codex": codex_entry("usual")})
+    assert await account_id() == "usual"
+    inside.pi_settings(defaultProvider="openai-codex-2")
+    assert await account_id() == "second"
+
+
+async def test_an_expired_login_of_an_extensions_provider_is_not_swapped_for_another(inside):
+    write_auth(inside, **{"openai-codex": codex_entry("usual"), "openai-codex-2": codex_entry("second", -10)})
+    inside.pi_settings(defaultProvider="openai-codex-2")
+    with pytest.raises(errors.LoginExpired, match="Only a running pi can refresh openai-codex-2"):
+        await Credentials().of(me(), "codex")
+
+
+async def test_a_key_in_models_json_is_found_unless_it_is_a_gateways(inside):
+    async def key(**variables):
+        return (await Credentials().of(me(variables), "api_key")).secret
+
+    inside.logout()
+    write_models(inside, {"openai": {"apiKey": "sk-configured"}})
+    assert await key(OPENAI_API_KEY="sk-from-the-shell") == "sk-configured"
+    write_models(inside, {"work": {"baseUrl": "https://api.openai.com/v1", "apiKey": "sk-work"}})
+    assert await key() == "sk-work"
+    write_models(inside, {"openai": {"baseUrl": "https://gateway.example.test/v1", "apiKey": "sk-gateway"}})
+    with pytest.raises(errors.LoginMissing):
+        await key()
+
+
+async def test_a_key_that_names_a_variable_gets_the_callers_value(inside, monkeypatch):
+    inside.logout()
+    write_models(inside, {"openai": {"apiKey": "${WORK_KEY}"}})
+    without = Identity.of(caller.variables(keys=True))
+    monkeypatch.setenv("WORK_KEY", "sk-callers")
+    assert "WORK_KEY" not in caller.variables()
+    shell = Identity.of(caller.variables(keys=True))
+    monkeypatch.setenv("WORK_KEY", "sk-daemons")
+    assert (await Credentials().of(shell, "api_key")).secret == "sk-callers"
+    with pytest.raises(errors.LoginError, match="cannot resolve"):
+        await Credentials().of(without, "api_key")

@@ -24,6 +24,8 @@ class FakeBridge:
         self.received = []
         # What the user does in the coming dialogs: an option's index, typed text, or None for Escape.
         self.answers = []
+        # The token or key that pi has for each provider.
+        self.secrets = {}
         self._ids = itertools.count(1)
         hub.spawn(self.connection.link.write_to(self._read), "test")
 
@@ -31,9 +33,16 @@ class FakeBridge:
         for message in map(json.loads, data.splitlines()):
             self.received.append(message)
             if "method" in message and "id" in message:
-                answer = self.answers.pop(0) if message["method"] == "call" else []
+                answer = self._answer(message)
                 result = message["args"][2][answer] if isinstance(answer, int) else answer
                 self._send(id=message["id"], result=result)
+
+    def _answer(self, message):
+        if message["method"] != "call":
+            return []
+        if message["args"][0] == "ctx.modelRegistry.getApiKeyForProvider":
+            return self.secrets.get(message["args"][1])
+        return self.answers.pop(0)
 
     def _send(self, **message):
         self.connection.receive(json.dumps(message).encode())

@@ -10,6 +10,8 @@ from .faults import Status
 API_KEY, SIGNIN, CODEX = "api_key", "signin", "codex"
 ACCOUNT = "acct-invented"
 AUTH_CLAIM = "https://api.openai.com/auth"
+PROFILE_CLAIM = "https://api.openai.com/profile"
+RESIDENCY_HEADER = "x-openai-internal-codex-residency"
 SIGNIN_SCOPES = [
     "openid",
     "profile",
@@ -34,7 +36,9 @@ def _claims(token):
         return None
 
 
-def invent(login, *, account=ACCOUNT, plan="plus", expires_in=LIFETIME):
+def invent(
+    login, *, account=ACCOUNT, plan="plus", expires_in=LIFETIME, email="dev@example.test", region=None
+):
     """A new bearer token that the stand-in takes for a login of this kind."""
     expiry = {"exp": int(time.time() + expires_in)}
     if login == API_KEY:
@@ -42,7 +46,8 @@ def invent(login, *, account=ACCOUNT, plan="plus", expires_in=LIFETIME):
     if login == SIGNIN:
         return _jwt({"aud": "https://api.openai.com/v1"} | expiry)
     owner = {"chatgpt_account_id": account, "chatgpt_plan_type": plan, "chatgpt_user_id": "user-invented"}
-    return _jwt({AUTH_CLAIM: owner, "email": "dev@example.test"} | expiry)
+    owner["chatgpt_compute_residency"] = region or "no_constraint"
+    return _jwt({AUTH_CLAIM: owner, PROFILE_CLAIM: {"email": email}} | expiry)
 
 
 def identify(token):
@@ -70,3 +75,10 @@ def check(request, allowed):
         raise Status.error(401, "These credentials have expired or were revoked.", code=code)
     if request.login == CODEX and request.headers.get("chatgpt-account-id") != request.account:
         raise Status(401, {"detail": "chatgpt-account-id does not match the token"})
+    if request.login == CODEX and request.headers.get(RESIDENCY_HEADER) != _region(request.token):
+        raise Status(401, {"detail": "This workspace may not be used from here."})
+
+
+def _region(token):
+    region = _claims(token)[AUTH_CLAIM].get("chatgpt_compute_residency")
+    return None if region == "no_constraint" else region

@@ -19,6 +19,7 @@ from pitap.core.errors import NeedsConfirmation, UsageError
 from pitap.core.identity import Identity
 from pitap.core.session import Session
 from pitap.core.settings import Settings
+from pitap.core.wire import Login
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -49,6 +50,10 @@ class Call:
     async def account(self) -> str | None:
         """The key of the caller's Codex account, or None if it has no Codex login."""
         return await self.hub.service(Backend).credentials.account_of(self.identity)
+
+    async def logins(self) -> set[Login]:
+        """The kinds of login that the caller has."""
+        return await self.hub.service(Backend).credentials.logins_of(self.identity)
 
     def project(self) -> Path:
         """The folder for `--project`."""

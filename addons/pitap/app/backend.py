@@ -17,7 +17,7 @@ class Backend:
         self._hub = hub
         self._client: Client | None = None
         self._loading = asyncio.Lock()
-        self.credentials = Credentials()
+        self.credentials = Credentials(hub.paths)
 
     async def client(self) -> Client:
         async with self._loading:

@@ -10,7 +10,6 @@ from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.app.tiering import Tiering
 from pitap.backend import account as endpoints
-from pitap.backend.credentials import stored_account
 from pitap.backend.errors import BadAnswer, LoginError
 from pitap.core import catalog
 from pitap.core.catalog import LiveCatalog
@@ -57,7 +56,7 @@ class Catalogs:
         backend = self._hub.service(Backend)
         # Without a login for the account, such as another client's, there is no catalog.
         try:
-            credential = await backend.credentials.get("codex", account)
+            credential = await backend.credentials.of_account(account)
         except LoginError:
             return
         models = catalog.parse(await endpoints.catalog(await backend.client(), credential, version))
@@ -69,7 +68,7 @@ class Catalogs:
         fetched = LiveCatalog(time.time(), version, models)
         self._adopt(account, fetched)
         for session in self._hub.sessions:
-            if session.login == "codex" and session.account in (account, None):
+            if session.login == "codex" and session.account == account:
                 self._hub.signals.session_changed.send(session)
         await asyncio.to_thread(
             write_atomically, self._folder / f"{account}.json", msgspec.json.encode(fetched)
@@ -77,8 +76,4 @@ class Catalogs:
 
     def _adopt(self, account: str, live: LiveCatalog) -> None:
         self._known[account] = live
-        in_force = self._hub.service(Tiering).catalogs
-        in_force[account] = live.capabilities()
-        # A session has no account until its first turn.
-        if account == stored_account():
-            in_force[None] = in_force[account]
+        self._hub.service(Tiering).catalogs[account] = live.capabilities()

@@ -32,7 +32,6 @@ class SessionLogins:
         self._stored: str | None = None
         self._swap: _Swap | None = None
         pi.identity = replace(pi.identity, pi=self)
-        pi.session.identity = pi.identity
         self._callers.pi_started(pi.identity.profile, self)
         pi.listen(pi.hub.signals.turn_started, self._turn_started)
         pi.ended.connect(self._ended)
@@ -53,6 +52,8 @@ class SessionLogins:
     def update(self) -> None:
         """Follow pi's latest facts: the user may have switched provider, or logged in anew."""
         session = self._pi.session
+        # Where two pis have one session open, its calls belong to the one that is in use.
+        session.identity = self._pi.identity
         provider = self._pi.facts.provider
         if session.login and provider and self._providers.get(session.login) != provider:
             self._providers[session.login] = provider

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from pitap.app.action import Call, Reply, action
 from pitap.app.budget.gate import Budget
 from pitap.app.budget.spending import Spending
-from pitap.backend.credentials import available_logins
 from pitap.core import limits
 from pitap.core.errors import UsageError
 from pitap.core.insight.periods import soon
@@ -114,7 +113,7 @@ async def _state(call: Call, *notes: str) -> Reply:
         data["dollars"]["stopped"] = limits.has_stop(settings, "dollars", now)
     if limits.thresholds(settings, "dollars"):
         notes += tuple(_notes_on_dollars(budget.spending))
-    if limits.thresholds(settings, "quota") and "chatgpt" in available_logins():
+    if limits.thresholds(settings, "quota") and "chatgpt" in await call.logins():
         notes += ("The ChatGPT sign-in reports no quota, so these limits do not hold back its turns.",)
     if tightened := [name for name in layered.from_project if name.startswith("budget.")]:
         notes += (f"{layered.project_file} sets {', '.join(tightened)}.",)

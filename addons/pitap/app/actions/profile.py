@@ -9,7 +9,6 @@ from rich.text import Text
 from pitap.app.action import Call, Reply, action
 from pitap.app.native import Native, tool_verdict
 from pitap.app.tools import Tools
-from pitap.backend.credentials import available_logins
 from pitap.core.errors import UsageError
 from pitap.core.native.profiles import TOOLS, WIRE_FEATURES, Target, Verdict
 from pitap.core.render import table
@@ -22,7 +21,7 @@ _FEATURES = (*WIRE_FEATURES, *TOOLS)
 
 @action
 async def show(call: Call, *, model: str = "") -> Reply:
-    found = _targets(call, model.strip())
+    found = await _targets(call, model.strip())
     reports = [await _report(call, target, session) for target, session in found]
     return Reply(reports, lambda: Group(*[part for report in reports for part in ("", *_view(report))][1:]))
 
@@ -40,7 +39,7 @@ async def change(call: Call, *, model: str, features: dict[str, bool | None]) ->
     return await show(call, model=name)
 
 
-def _targets(call: Call, name: str) -> list[tuple[Target, Session | None]]:
+async def _targets(call: Call, name: str) -> list[tuple[Target, Session | None]]:
     """Each with the latest session that uses it, which knows its host and what was turned down."""
     sessions = [call.session] if call.session else [it for it in call.hub.sessions if it.client == "pi"]
     live = [
@@ -54,7 +53,7 @@ def _targets(call: Call, name: str) -> list[tuple[Target, Session | None]]:
     provider, model = (provider.lower(), model) if slash else ("*", name)
     if not (provider and model):
         raise UsageError(f"{name!r} is not a model. Write it like openai/gpt-6.1-sol or gpt-6.1-sol.")
-    logins: tuple[Login, ...] = ("chatgpt" if "chatgpt" in available_logins() else "api_key", "codex")
+    logins: tuple[Login, ...] = ("chatgpt" if "chatgpt" in await call.logins() else "api_key", "codex")
     targets = [
         Target.at(CODEX_HOST if login == "codex" else API_HOST, login, model.lower())
         for login in logins

@@ -4,6 +4,7 @@ import asyncio
 import time
 from dataclasses import replace
 
+from pitap.app.backend import Backend
 from pitap.app.budget.spending import Spending
 from pitap.app.hub import Hub
 from pitap.app.quota import Quota
@@ -99,9 +100,11 @@ class Budget:
         return limits.in_force(settings, self._gauges(origin.login, origin.account), time.time())
 
     async def all_gauges(self) -> list[Gauge]:
-        """Those of API keys, of pi's stored account, and of the accounts that sessions use."""
+        """Those of API keys, of pi's accounts, and of the accounts that sessions use."""
         await asyncio.wait([self.spending.read(), self._hub.spawn(self._read_quota(), "budget")])
-        accounts = {self._quota.default_account(), *(session.account for session in self._hub.sessions)}
+        logged_in = await self._hub.service(Backend).credentials.known_accounts()
+        in_use = [session.account for session in self._hub.sessions]
+        accounts = dict.fromkeys([*(logged_in or self._quota.accounts()[:1]), *in_use])
         gauges = [gauge for account in accounts for gauge in self._gauges("codex", account)]
         if self.spending.is_known:
             gauges += self._gauges("api_key", None)

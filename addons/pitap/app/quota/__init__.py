@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
 from pitap.app.backend import Backend
@@ -10,8 +11,9 @@ from pitap.app.hub import Hub
 from pitap.app.signals import Signal
 from pitap.backend import account as endpoints
 from pitap.backend.credentials import Credential
-from pitap.backend.errors import BackendError
+from pitap.backend.errors import BackendError, LoginError
 from pitap.core.errors import PitapError
+from pitap.core.identity import Identity
 from pitap.core.quota import API_KEY, DETAILS_SECONDS, Bucket, Reading, caps, merging
 from pitap.core.quota import sources as quota_sources
 from pitap.core.wire import Login
@@ -70,12 +72,19 @@ class Quota:
         return [account for account in reversed(self._readings) if account != API_KEY]
 
     def default_account(self) -> str | None:
-        """pi's account, or else the one last read, which may be another client's."""
         return self.logged_in_account() or next(iter(self.accounts()), None)
 
     def logged_in_account(self) -> str | None:
-        """The account of pi's stored login. This reads one small file."""
         return next(iter(self._backend.credentials.accounts()), None)
+
+    async def account_to_show(self, identity: Identity) -> str | None:
+        """The caller's account. Without one, the last read that is no other pi's, such as Codex CLI's."""
+        credentials = self._backend.credentials
+        with suppress(LoginError):
+            if account := await credentials.account_of(identity):
+                return account
+        others = await credentials.known_accounts()
+        return next((account for account in self.accounts() if account not in others), None)
 
     def observe(
         self,
@@ -178,7 +187,7 @@ class Quota:
         """Returns its error, which belongs to the callers and is no fault of the hub's."""
         await self.restore()
         try:
-            credential = await self._backend.credentials.get("codex", account)
+            credential = await self._backend.credentials.of_account(account)
             client = await self._backend.client()
             asked_at = time.time()
             reading = quota_sources.from_endpoint(await endpoints.usage(client, credential), asked_at)

@@ -24,7 +24,7 @@ def footer_parts(hub: Hub, session: Session) -> list[Part]:
     if not is_shown(hub, session):
         return []
     quota = hub.service(Quota)
-    account = session.account or quota.logged_in_account()
+    account = session.account
     if not account:
         return []
     problem = quota.problems.get(account)

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.app.quota import Quota
 from pitap.app.quota.footer import is_shown
@@ -22,6 +23,7 @@ class Poller:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._quota = hub.service(Quota)
+        self._callers = hub.service(Backend).credentials.callers
         self._asked_at: dict[str, float] = {}
         self._failures: dict[str, int] = {}
 
@@ -43,8 +45,6 @@ class Poller:
             for session in self._hub.sessions
             if self._waits(session, now, interval) or self._needs_cap(session, now, interval)
         }
-        if None in accounts:
-            accounts.add(self._quota.logged_in_account())
         return {account for account in accounts if account and self._is_stale(account, now, interval)}
 
     def _waits(self, session: Session, now: float, interval: float) -> bool:
@@ -65,7 +65,7 @@ class Poller:
             return False
         if session.login != "codex" or now - session.last_seen >= ACTIVE_SECONDS:
             return False
-        return session.client == "pi" or session.account == self._quota.logged_in_account()
+        return session.client == "pi" or self._callers.ever_stored(session.account or "")
 
     def _is_stale(self, account: str, now: float, interval: float) -> bool:
         reading = self._quota.latest(account)

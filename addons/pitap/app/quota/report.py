@@ -10,7 +10,6 @@ from rich.text import Text
 from pitap.app.action import Call
 from pitap.app.quota import BankedResets, Quota
 from pitap.app.quota.forecasts import Forecasts
-from pitap.backend.credentials import available_logins
 from pitap.core.errors import PitapError
 from pitap.core.quota import API_KEY, IMAGES, MAIN, Bucket, RateLimit, Reading
 from pitap.core.quota import view as quota_view
@@ -152,7 +151,7 @@ async def gather_report(call: Call, account: str | None, problem: PitapError | N
         forecasts=await _forecasts(call, account or "", reading or Reading()),
         rate_limits=(quota.latest(API_KEY) or Reading()).rate_limits,
         others=others,
-        notes=_notes(call, reading),
+        notes=await _notes(call, reading),
     )
 
 
@@ -174,13 +173,13 @@ async def _forecasts(call: Call, account: str, reading: Reading) -> dict[tuple[s
     return found
 
 
-def _notes(call: Call, reading: Reading | None) -> list[str]:
+async def _notes(call: Call, reading: Reading | None) -> list[str]:
     session = call.session or next(iter(call.hub.sessions), None)
     notes = []
     if reading and session and session.login in ("chatgpt", "api_key"):
         notes.append(
             f"This is Codex quota. pi is on the {LOGIN_NAMES[session.login]}, which it may not cover."
         )
-    if "chatgpt" in available_logins():
+    if "chatgpt" in await call.logins():
         notes.append(_SIGN_IN_NOTE)
     return notes

@@ -4,11 +4,10 @@ from rich.text import Text
 
 from pitap.app.action import Call, Section
 from pitap.app.importing import survey
-from pitap.store.paths import pi_agent_dir
 
 
 async def section(call: Call) -> Section:
-    found = await survey(call, pi_agent_dir())
+    found = await survey(call, call.identity.profile)
     importable = list(dict.fromkeys(item.extension for item in found.taken))
     part = Section(order=80)
     part.data["extensions"] = {"importable": importable, "loaded": [e.extension for e in found.still_loaded]}

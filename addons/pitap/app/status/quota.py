@@ -13,7 +13,7 @@ async def section(call: Call) -> Section:
     """The main allowance, and the side allowances that sessions are using."""
     quota = call.hub.service(Quota)
     await quota.restore()
-    account = (call.session and call.session.account) or quota.default_account()
+    account = await quota.account_to_show(call.identity)
     reading = quota.latest(account) or Reading()
     models = [session.model for session in call.hub.sessions if session.account == account]
     lines = _allowance_lines(reading, models, time.time())

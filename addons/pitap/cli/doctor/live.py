@@ -18,6 +18,7 @@ from pitap.backend.errors import BackendError
 from pitap.cli.doctor.findings import Finding
 from pitap.cli.doctor.local import pi_version
 from pitap.core import catalog, resets
+from pitap.core.identity import Identity
 from pitap.core.loose import name, objects
 from pitap.core.quota import sources as quota_sources
 from pitap.core.wire import API_HOST, LOGIN_NAMES, Login
@@ -71,7 +72,7 @@ async def _probe(
         return [Finding("note", f"skipped: no {LOGIN_NAMES[login]}")]
     try:
         client = await hub.service(Backend).client()
-        document = await call(client, await client.credentials.get(login))
+        document = await call(client, await client.credentials.of(Identity.own(), login))
     except BackendError as error:
         # The message may quote the service, which may quote the account.
         detail = ", ".join(filter(None, [type(error).__name__, str(error.status or ""), name(error.code)]))

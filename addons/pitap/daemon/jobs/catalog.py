@@ -3,7 +3,6 @@
 from pitap.app.catalogs import Catalogs
 from pitap.app.hub import Hub
 from pitap.app.tiering import Tiering
-from pitap.backend.credentials import stored_account
 from pitap.core import tiers
 from pitap.core.session import Session
 from pitap.core.turn import Exchange
@@ -27,8 +26,8 @@ def start(hub: Hub) -> None:
             return
         paid = tiering.choice(session, session.project).tier in tiers.PAID
         needed = paid or hub.settings.get(session.project).verbosity != "default"
-        if needed and (account := session.account or stored_account()):
-            catalogs.keep_fresh(account)
+        if needed and session.account:
+            catalogs.keep_fresh(session.account)
 
     def settings_changed() -> None:
         for session in hub.sessions:

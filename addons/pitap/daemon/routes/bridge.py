@@ -4,7 +4,8 @@ import contextlib
 
 from tornado.iostream import IOStream, StreamClosedError
 
-from pitap.backend.credentials import available_logins
+from pitap.app.backend import Backend
+from pitap.core.identity import Identity
 from pitap.core.wire import API_HOST, CODEX_HOST
 from pitap.daemon.api import MAX_BODY, Guarded
 from pitap.pi.link import Link
@@ -17,7 +18,11 @@ class Bridge(Guarded):
         """A pi is starting. Node takes a while, in which to open its connection and load what it needs."""
         self.finish({})
         self.hub.spawn(self.hub.load(_CONNECTION), "bridge")
-        for host in {CODEX_HOST if login == "codex" else API_HOST for login in available_logins()}:
+        self.hub.spawn(self._expect_traffic(), "bridge")
+
+    async def _expect_traffic(self) -> None:
+        logins = await self.hub.service(Backend).credentials.logins_of(Identity.own())
+        for host in {CODEX_HOST if login == "codex" else API_HOST for login in logins}:
             self.hub.signals.traffic_expected.send(host)
 
     async def get(self) -> None:

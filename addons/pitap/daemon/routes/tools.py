@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Iterator
+import os
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,18 @@ class ToolEndpoint(Endpoint):
         if folder and not (Path(folder).is_absolute() and Path(folder).is_dir()):
             raise UsageError("`folder` must be the absolute path of a folder.")
         workspace = Path(folder) if folder else session.project if session else None
-        return Caller(client="http", folder=workspace, session=session)
+        return Caller(client="http", folder=workspace, session=session, environ=self._environ())
+
+    def _environ(self) -> Mapping[str, str]:
+        """The daemon's own variables, unless the caller names another pi profile, which gets none of them."""
+        profile = self.get_query_argument("profile", "")
+        if not profile:
+            return os.environ
+        if self.get_query_argument("session", ""):
+            raise UsageError("A session has its own profile. Give `session` or `profile`, not both.")
+        if not (Path(profile).is_absolute() and Path(profile).is_dir()):
+            raise UsageError("`profile` must be the absolute path of pi's agent directory.")
+        return {"PI_CODING_AGENT_DIR": profile}
 
     def send_event(self, event: object) -> None:
         self._streaming = True

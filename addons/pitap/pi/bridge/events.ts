@@ -3,8 +3,9 @@ import { calculateCost, type Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Link } from "./link.ts";
 
+// Keys are not among them: the daemon asks pi for one when a call needs it.
 const VARIABLES =
-  /^(https?_proxy|no_proxy|NO_COLOR|HOME|CODEX_HOME|PI_CODING_AGENT_DIR|PI_IMAGE_SAVE_DIR|(OPENAI|TYPESAFE|OPENROUTER)_API_KEY)$/i;
+  /^((https?|all|no)_proxy|SSL_CERT_FILE|PITAP_SAVED_ENV|NO_COLOR|HOME|CODEX_HOME|PI_CODING_AGENT_DIR|PI_IMAGE_SAVE_DIR)$/i;
 const BATCH_MS = 100;
 
 export const environment = () =>
