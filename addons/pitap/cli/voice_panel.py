@@ -20,6 +20,7 @@ from websockets.exceptions import ConnectionClosed
 from pitap.cli import daemon
 from pitap.core.errors import PitapError, UsageError
 from pitap.core.text import plain
+from pitap.store import caller
 from pitap.store.paths import Paths
 from pitap.voice import view
 from pitap.voice.state import Dictated, Ended, Mode, Said, Show, Told, VoiceEvent, VoiceState
@@ -135,6 +136,7 @@ def run(mode: Mode, session: str | None, overrides: dict[str, str]) -> Sequence[
         "mode": mode,
         "folder": str(Path.cwd()),
         "session": session,
+        "environ": caller.variables(),
         "overrides": overrides,
     }
 

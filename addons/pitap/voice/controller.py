@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pitap.app.hub import Hub
 from pitap.app.signals import describe
 from pitap.core.errors import PitapError
+from pitap.core.identity import Identity
 from pitap.core.settings.voice import VoiceSettings
 from pitap.voice.call import Call
 from pitap.voice.dictation import Dictation
@@ -24,6 +25,7 @@ class VoiceSession:
         mode: Mode,
         listeners: Sequence[VoiceListener],
         agent: Agent | None,
+        identity: Identity | None = None,
     ) -> None:
         self.agent = agent
         self.state = VoiceState(mode, "connecting", settings.voice, settings.key)
@@ -33,7 +35,7 @@ class VoiceSession:
             session_id = agent.id
         self._hub = hub
         self._listeners = listeners
-        self._service = VoiceService(hub, settings, session_id)
+        self._service = VoiceService(hub, settings, session_id, identity)
         self._activity: Call | Dictation
         if mode == "call":
             self._activity = Call(self._service, self.state, self._emit, agent)
@@ -125,10 +127,15 @@ class VoiceController:
         return None
 
     def start(
-        self, settings: VoiceSettings, mode: Mode, listeners: Sequence[VoiceListener], agent: Agent | None
+        self,
+        settings: VoiceSettings,
+        mode: Mode,
+        listeners: Sequence[VoiceListener],
+        agent: Agent | None,
+        identity: Identity | None = None,
     ) -> VoiceSession:
         """Start a session. It takes the microphone from the last one, unless that would lose a recording."""
-        session = VoiceSession(self._hub, settings, mode, listeners, agent)
+        session = VoiceSession(self._hub, settings, mode, listeners, agent, identity)
         holder = self.current
         if holder:
             if holder.state.phase in ("recording", "transcribing", "unsent"):

@@ -5,8 +5,9 @@ import asyncio
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.backend import transcribe, voice
-from pitap.backend.credentials import Credential, available_logins
+from pitap.backend.credentials import Credential
 from pitap.backend.errors import LoginMissing
+from pitap.core.identity import Identity
 from pitap.core.settings.voice import VoiceSettings
 from pitap.store.files import write_atomically
 from pitap.voice.errors import VoiceError
@@ -17,7 +18,13 @@ RETENTION = "Dictation sends each recording to ChatGPT, which keeps it for 30 da
 class VoiceService:
     """Places calls and transcribes recordings with one user's Codex login."""
 
-    def __init__(self, hub: Hub, settings: VoiceSettings, session_id: str | None = None) -> None:
+    def __init__(
+        self,
+        hub: Hub,
+        settings: VoiceSettings,
+        session_id: str | None = None,
+        identity: Identity | None = None,
+    ) -> None:
         if not settings.enabled:
             raise VoiceError(
                 "Voice is turned off by the setting `voice.enabled`. Set it to true to use voice."
@@ -26,14 +33,17 @@ class VoiceService:
         self._backend = hub.service(Backend)
         self._session_id = session_id
         self._session = hub.sessions.get(session_id)
+        self._identity = identity or Identity.own()
         self._notice_shown_file = hub.paths.state / "dictation-notice-shown"
 
     async def login(self) -> Credential:
-        account = self._session.account if self._session else None
+        """The Codex login that the pi session has now, or without one, that of the caller's shell."""
+        credentials = self._backend.credentials
+        identity = self._session.caller() if self._session else self._identity
         try:
-            return await self._backend.credentials.get("codex", account or None)
+            return await credentials.of(identity, "codex")
         except LoginMissing as error:
-            if available_logins() - {"codex"}:
+            if await credentials.logins_of(identity) - {"codex"}:
                 raise LoginMissing(
                     f"{error} The `openai` login and API keys do not work for voice."
                 ) from None

@@ -9,6 +9,7 @@ import tornado.websocket
 
 from pitap.app.hub import Hub
 from pitap.core.errors import PitapError, UsageError
+from pitap.core.identity import Identity
 from pitap.daemon.api import Endpoint, Guarded
 from pitap.pi.attached import Bridges
 
@@ -23,6 +24,8 @@ class Begin(msgspec.Struct, tag=True):
     mode: Literal["call", "dictation"]
     folder: str
     session: str | None = None
+    # The variables of the panel's shell, which choose the login when there is no session.
+    environ: dict[str, str] = {}
     # Settings for this once.
     overrides: dict[str, str] = {}
 
@@ -101,7 +104,8 @@ class PanelSocket(Guarded, tornado.websocket.WebSocketHandler):
         settings = self.hub.settings.get(Path(begin.folder)).voice
         settings = settings.overridden(begin.overrides)
         if begin.session is None:
-            return voice.start(settings, begin.mode, [self._send_event], None)
+            identity = Identity.of(begin.environ) if begin.environ else None
+            return voice.start(settings, begin.mode, [self._send_event], None, identity)
         pi = self.hub.service(Bridges).get(begin.session)
         if pi is None:
             raise UsageError("That pi session has ended. `pitap voice status` lists the others.")
