@@ -44,7 +44,8 @@ def _inside(login, turns, *command):
             {"body": turn.body, "status": turn.status, "headers": dict(turn.headers)}
             for turn in standin.turns
         ]
-        return {"output": output, "upstream": upstream, "ledger": world.turns(int(turns))}
+        ledger = world.turns(max(int(turns), len(upstream)))
+        return {"output": output, "upstream": upstream, "ledger": ledger}
 
 
 if __name__ == "__main__":
