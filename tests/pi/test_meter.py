@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pitap.pi.facts import Event
-from pitap.pi.meter import Meter
+from pitap.pi.meter import SpeedMeter
 from pitap.pi.speed import color_of, format_wait
 
 
@@ -20,7 +20,7 @@ def status(at, code):
 
 
 def measured(*events):
-    meter = Meter()
+    meter = SpeedMeter()
     for event in events:
         meter.take(event)
     return meter
@@ -88,7 +88,7 @@ KINDS = "turn_start request first_event content message_end aborted ui_prompt_st
 
 @given(st.lists(st.tuples(st.sampled_from(KINDS.split()), st.floats(0, 5), st.integers(0, 50))))
 def test_any_order_of_events_gives_a_possible_figure(steps):
-    meter, now = Meter(), 0
+    meter, now = SpeedMeter(), 0
     for kind, pause, count in steps:
         now += pause
         meter.take(Event(kind, now, chars=count, role="assistant", output_tokens=count))

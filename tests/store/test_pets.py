@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pitap.core.pets import Animation, Pet, PetError, choose, fit, label, named
-from pitap.store.pets import MAX_MANIFEST, cells, installed
+from pitap.core.pets import Animation, Pet, PetError, choose, fit_to_sheet, from_manifest, label
+from pitap.store.pets import MAX_MANIFEST_BYTES, cells, installed
 from tests.support.pets import COLOURS, install, sheet
 
 
@@ -70,7 +70,7 @@ def linked_folder(home):
         (replaced("pet.json", os.mkfifo), "pet.json is not a regular file"),
         (manifest('{"id": }'), "not valid JSON: Expecting value: line 1 column 8"),
         (manifest("[" * 200_000), "not valid JSON"),
-        (manifest(" " * (MAX_MANIFEST + 1)), "larger than 256 KiB"),
+        (manifest(" " * (MAX_MANIFEST_BYTES + 1)), "larger than 256 KiB"),
         (manifest('{"spritesheetPath": "../../s.webp"}'), "outside the pet's folder"),
         (manifest('{"spritesheetPath": "a\\u0000"}'), "control character"),
         (manifest(json.dumps({"spritesheetPath": "a" * 300})), "aaa"),
@@ -136,8 +136,8 @@ JSON = st.recursive(
 
 @given(st.dictionaries(st.sampled_from(["id", "name", "frame", "animations", "spriteVersionNumber"]), JSON))
 def test_any_manifest_gives_a_pet_that_is_safe_to_print_and_play(content):
-    pet = named("slug", content)
-    fit(pet, content, (1536, 1872))
+    pet = from_manifest("slug", content)
+    fit_to_sheet(pet, content, (1536, 1872))
     assert "\x1b" not in "".join([pet.name, pet.id, *pet.warnings])
     assert all(max(each.cells) < 72 and min(each.milliseconds) > 0 for each in pet.animations.values())
 

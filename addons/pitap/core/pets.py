@@ -16,7 +16,7 @@ from pitap.core.text import one_line
 MAX_CELLS = 256
 _MAX_LABEL = 300
 # One row of the sheet each, in this order: the milliseconds for which each frame shows.
-_ROWS = {
+_STANDARD_ANIMATIONS = {
     "idle": [280, 110, 110, 140, 140, 320],
     "running-right": [120] * 7 + [220],
     "running-left": [120] * 7 + [220],
@@ -32,7 +32,7 @@ _Positive = Annotated[int, msgspec.Meta(gt=0)]
 
 
 class PetError(PitapError):
-    pass
+    """A pet cannot be found or drawn."""
 
 
 class Grid(msgspec.Struct, frozen=True):
@@ -58,13 +58,17 @@ VERSIONS = {1: Grid(192, 208, 8, 9), 2: Grid(192, 208, 8, 11)}
 
 @dataclass(frozen=True)
 class Animation:
+    """The cells of one animation, and how long each shows."""
+
     cells: Sequence[int]
     milliseconds: Sequence[int]
     # The animation that follows one run; None for one that loops.
     then: str | None = None
 
 
-class _Declared(msgspec.Struct):
+class _DeclaredAnimation(msgspec.Struct):
+    """An animation as a manifest declares it."""
+
     frames: Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1)]
     fps: Annotated[float, msgspec.Meta(ge=0.001, le=60)] = 8
     loop: bool = True
@@ -87,23 +91,26 @@ class Pet:
 
     @property
     def version(self) -> int | None:
-        """None for a grid of the pet's own."""
+        """The version of the sheet's format. None for a grid of the pet's own."""
         return next((version for version, grid in VERSIONS.items() if grid == self.grid), None)
 
 
 def label(value: object) -> str:
     """A stranger's text as one short, harmless line. Anything but a string is empty."""
-    text = without_escapes(value) if isinstance(value, str) else ""
+    if not isinstance(value, str):
+        return ""
+    text = without_escapes(value)
     return one_line(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))[:_MAX_LABEL]
 
 
-def named(slug: str, manifest: dict[str, Any]) -> Pet:
+def from_manifest(slug: str, manifest: dict[str, Any]) -> Pet:
+    """A pet with its manifest's names, and no sheet yet."""
     names = (label(manifest.get(key)) for key in ("displayName", "name", "id"))
     name = next(filter(None, names), label(slug))
     return Pet(slug, name, label(manifest.get("id")), label(manifest.get("description")))
 
 
-def fit(pet: Pet, manifest: dict[str, Any], size: tuple[int, int]) -> None:
+def fit_to_sheet(pet: Pet, manifest: dict[str, Any], size: tuple[int, int]) -> None:
     """Give `pet` its grid and animations. The sheet's `size` outranks the declared version."""
     own = _optional(pet, "frame", manifest.get("frame"), Grid)
     if own and own.columns * own.rows > MAX_CELLS:
@@ -119,7 +126,7 @@ def fit(pet: Pet, manifest: dict[str, Any], size: tuple[int, int]) -> None:
 
     pet.animations = {
         state: Animation(range(row * grid.columns, row * grid.columns + len(times)), times)
-        for row, (state, times) in enumerate(_ROWS.items())
+        for row, (state, times) in enumerate(_STANDARD_ANIMATIONS.items())
         if row < grid.rows and len(times) <= grid.columns
     }
     _add_declared(pet, _optional(pet, "animations", manifest.get("animations"), dict) or {})
@@ -129,23 +136,25 @@ def fit(pet: Pet, manifest: dict[str, Any], size: tuple[int, int]) -> None:
 
 def _add_declared(pet: Pet, entries: dict[str, Any]) -> None:
     for name, entry in entries.items():
-        declared = _optional(pet, f"animations.{name}", entry, _Declared)
+        declared = _optional(pet, f"animations.{name}", entry, _DeclaredAnimation)
         if declared is None:
             continue
         if max(declared.frames) >= pet.grid.columns * pet.grid.rows:
             pet.warnings.append(label(f"animations.{name} is ignored: a frame is outside the grid"))
-        elif declared.fallback not in entries and declared.fallback not in _ROWS:
+        elif declared.fallback not in entries and declared.fallback not in _STANDARD_ANIMATIONS:
             pet.warnings.append(label(f"animations.{name} is ignored: its fallback does not exist"))
         else:
             times = [round(1000 / declared.fps)] * len(declared.frames)
-            pet.animations[name] = Animation(
-                declared.frames, times, None if declared.loop else declared.fallback
-            )
+            then = None if declared.loop else declared.fallback
+            pet.animations[name] = Animation(declared.frames, times, then)
 
 
 def _optional[T](pet: Pet, name: str, value: object, shape: type[T]) -> T | None:
+    """A manifest's optional value as `shape`. One that does not fit is ignored, with a warning."""
+    if value is None:
+        return None
     try:
-        return None if value is None else msgspec.convert(value, shape)
+        return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:
         pet.warnings.append(label(f"{name} is ignored: {error}"))
         return None
@@ -156,8 +165,9 @@ def choose(pets: Sequence[Pet], wanted: str, folder: Path) -> Pet:
     if not pets:
         raise PetError(f"There are no pets in {folder}. A pet is a folder with pet.json and a sprite sheet.")
     if not wanted.strip():
-        if ready := next((pet for pet in pets if not pet.problem), None):
-            return ready
+        for pet in pets:
+            if not pet.problem:
+                return pet
         raise PetError("No pet is ready. `pitap pets list` says what is wrong with each.")
     found = _matches(pets, wanted)
     if not found:
@@ -172,10 +182,13 @@ def choose(pets: Sequence[Pet], wanted: str, folder: Path) -> Pet:
 
 
 def _matches(pets: Sequence[Pet], wanted: str) -> list[Pet]:
-    if exact := [pet for pet in pets if pet.slug == wanted]:
+    """The pets that `wanted` names, by the strictest comparison that finds any."""
+    exact = [pet for pet in pets if pet.slug == wanted]
+    if exact:
         return exact
     for key in ("slug", "id", "name"):
-        if found := [pet for pet in pets if _folded(getattr(pet, key)) == _folded(wanted)]:
+        found = [pet for pet in pets if _folded(getattr(pet, key)) == _folded(wanted)]
+        if found:
             return found
     bare = _bare(wanted)
     return [pet for pet in pets if bare and bare in map(_bare, (pet.slug, pet.id, pet.name))]
@@ -186,4 +199,5 @@ def _folded(text: str) -> str:
 
 
 def _bare(text: str) -> str:
+    """The text in lower case, with only its letters and digits."""
     return "".join(letter for letter in _folded(text) if unicodedata.category(letter)[0] in "LNM")

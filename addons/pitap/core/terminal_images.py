@@ -3,9 +3,10 @@
 import base64
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import batched
 from typing import Literal
 
 from PIL import Image
@@ -17,7 +18,7 @@ type _Rgb = tuple[int, int, int]
 
 _KITTY_PROGRAMS = {"kitty", "ghostty", "wezterm", "warpterminal", "herdr", "rex"}
 _KITTY_VARIABLES = ("KITTY_WINDOW_ID", "GHOSTTY_RESOURCES_DIR", "WEZTERM_PANE", "WARP_SESSION_ID")
-_KITTY_PIECE = 4096
+_KITTY_PIECE_BYTES = 4096
 _SHADES = "░▒▓█"
 _RESET = "\x1b[0m"
 
@@ -42,26 +43,31 @@ def detect(env: Mapping[str, str]) -> Terminal:
     if env.get("NO_COLOR"):
         return Terminal(protocol, "none")
     advertised = env.get("COLORTERM", "").lower() in ("truecolor", "24bit") or "WT_SESSION" in env
-    return Terminal(protocol, "true" if protocol or advertised else "256")
+    if protocol or advertised:
+        return Terminal(protocol, "true")
+    return Terminal(protocol, "256")
 
 
 def _protocol(env: Mapping[str, str]) -> Protocol | None:
-    forced, term, program = (
-        env.get(key, "").lower() for key in ("PI_IMAGE_PROTOCOL", "TERM", "TERM_PROGRAM")
-    )
-    if forced in ("kitty", "iterm2"):
-        return "kitty" if forced == "kitty" else "iterm2"
-    # A multiplexer inherits the outer terminal's variables but does not pass its images on.
-    if forced in ("none", "0") or env.get("TMUX") or env.get("ZELLIJ") or term.startswith(("tmux", "screen")):
-        return None
-    if (
-        program in _KITTY_PROGRAMS
-        or "ghostty" in term
-        or "kitty" in term
-        or any(map(env.get, _KITTY_VARIABLES))
-    ):
+    forced = env.get("PI_IMAGE_PROTOCOL", "").lower()
+    term = env.get("TERM", "").lower()
+    program = env.get("TERM_PROGRAM", "").lower()
+    if forced == "kitty":
         return "kitty"
-    return "iterm2" if program == "iterm.app" or env.get("ITERM_SESSION_ID") else None
+    if forced == "iterm2":
+        return "iterm2"
+    if forced in ("none", "0"):
+        return None
+    # A multiplexer inherits the outer terminal's variables but does not pass its images on.
+    if env.get("TMUX") or env.get("ZELLIJ") or term.startswith(("tmux", "screen")):
+        return None
+    if program in _KITTY_PROGRAMS or "ghostty" in term or "kitty" in term:
+        return "kitty"
+    if any(env.get(name) for name in _KITTY_VARIABLES):
+        return "kitty"
+    if program == "iterm.app" or env.get("ITERM_SESSION_ID"):
+        return "iterm2"
+    return None
 
 
 def draw(image: Image.Image, terminal: Terminal, max_columns: int, max_rows: int) -> str:
@@ -83,7 +89,10 @@ def ending_here(image: Image.Image, terminal: Terminal, columns: int, rows: int,
     erases the picture. In kitty, a picture replaces the earlier one with the same non-zero `image_id`.
     """
     data = _png(image, (columns * terminal.cell_width, rows * terminal.cell_height))
-    up, down = (f"\x1b[{rows - 1}A", f"\x1b[{rows - 1}B") if rows > 1 else ("", "")
+    up = down = ""
+    if rows > 1:
+        up = f"\x1b[{rows - 1}A"
+        down = f"\x1b[{rows - 1}B"
     if terminal.protocol == "kitty":
         return up + _kitty(data, columns, rows, image_id) + down
     keys = f"inline=1;size={len(data)};width={columns};height={rows};preserveAspectRatio=0"
@@ -100,33 +109,47 @@ def _png(image: Image.Image, size: tuple[int, int]) -> bytes:
 
 def _kitty(png: bytes, columns: int, rows: int, image_id: int) -> str:
     # q=2 stops the terminal's replies, which would arrive as typing. C=1 leaves the cursor alone.
-    keys = f"a=T,f=100,q=2,C=1,c={columns},r={rows}," + (f"i={image_id},p=1," if image_id else "")
+    keys = f"a=T,f=100,q=2,C=1,c={columns},r={rows},"
+    if image_id:
+        keys += f"i={image_id},p=1,"
     data = base64.b64encode(png).decode()
-    pieces = [data[at : at + _KITTY_PIECE] for at in range(0, len(data), _KITTY_PIECE)]
-    return "".join(
-        f"\x1b_G{'' if index else keys}m={int(index + 1 < len(pieces))};{piece}\x1b\\"
-        for index, piece in enumerate(pieces)
-    )
+    sequences = []
+    for start in range(0, len(data), _KITTY_PIECE_BYTES):
+        end = start + _KITTY_PIECE_BYTES
+        more_follows = int(end < len(data))
+        sequences.append(f"\x1b_G{keys}m={more_follows};{data[start:end]}\x1b\\")
+        # Only the first piece describes the picture.
+        keys = ""
+    return "".join(sequences)
 
 
 def half_blocks(image: Image.Image, columns: int, rows: int, colours: Colours) -> list[str]:
     """`rows` lines of exactly `columns` cells, two pixels to a cell. Clear pixels show the background."""
     raw = image.convert("RGBA").resize((columns, 2 * rows), Image.Resampling.BOX).tobytes()
-    pixels = [
-        (raw[at], raw[at + 1], raw[at + 2]) if raw[at + 3] >= 128 else None for at in range(0, len(raw), 4)
-    ]
-    lines = []
-    for start in range(0, len(pixels), 2 * columns):
-        pairs = zip(
-            pixels[start : start + columns], pixels[start + columns : start + 2 * columns], strict=True
-        )
-        line, style = [], _RESET
-        for top, bottom in pairs:
-            wanted, glyph = _cell(top, bottom, colours)
-            line.append(glyph if wanted == style else wanted + glyph)
-            style = wanted
-        lines.append("".join(line) + ("" if style == _RESET else _RESET))
-    return lines
+    pixels = [_visible(*rgba) for rgba in batched(raw, 4, strict=True)]
+    pixel_rows = batched(pixels, columns, strict=True)
+    return [_line(upper, lower, colours) for upper, lower in batched(pixel_rows, 2, strict=True)]
+
+
+def _visible(red: int, green: int, blue: int, alpha: int) -> _Rgb | None:
+    if alpha < 128:
+        return None
+    return red, green, blue
+
+
+def _line(upper: Sequence[_Rgb | None], lower: Sequence[_Rgb | None], colours: Colours) -> str:
+    """Two rows of pixels as one line, which names a style only where it changes."""
+    parts = []
+    current = _RESET
+    for top, bottom in zip(upper, lower, strict=True):
+        style, glyph = _cell(top, bottom, colours)
+        if style != current:
+            parts.append(style)
+            current = style
+        parts.append(glyph)
+    if current != _RESET:
+        parts.append(_RESET)
+    return "".join(parts)
 
 
 def _cell(top: _Rgb | None, bottom: _Rgb | None, colours: Colours) -> tuple[str, str]:
@@ -134,14 +157,18 @@ def _cell(top: _Rgb | None, bottom: _Rgb | None, colours: Colours) -> tuple[str,
     if top and bottom:
         if colours == "none":
             return _RESET, _SHADES[(sum(top) + sum(bottom)) * len(_SHADES) // (6 * 256)]
-        return f"\x1b[0;38;{_code(top, colours)};48;{_code(bottom, colours)}m", "▀"
-    if visible := top or bottom:
-        return _RESET if colours == "none" else f"\x1b[0;38;{_code(visible, colours)}m", "▀" if top else "▄"
-    return _RESET, " "
+        return f"\x1b[0;38;{_colour_code(top, colours)};48;{_colour_code(bottom, colours)}m", "▀"
+    visible = top or bottom
+    if visible is None:
+        return _RESET, " "
+    glyph = "▀" if top else "▄"
+    if colours == "none":
+        return _RESET, glyph
+    return f"\x1b[0;38;{_colour_code(visible, colours)}m", glyph
 
 
 @lru_cache(maxsize=1024)
-def _code(rgb: _Rgb, colours: Colours) -> str:
+def _colour_code(rgb: _Rgb, colours: Colours) -> str:
     if colours == "true":
         return "2;{};{};{}".format(*rgb)
     return f"5;{Color.from_rgb(*rgb).downgrade(ColorSystem.EIGHT_BIT).number}"

@@ -9,36 +9,43 @@ from pitap.app.tiering import Tiering
 from pitap.core.escapes import without_escapes
 from pitap.core.session import Session
 from pitap.pi.attached import Attached
-from pitap.pi.facts import Event
-from pitap.pi.line import DIM, RED, YELLOW, Pen, Piece
-from pitap.pi.news import News
-from pitap.pi.speed import Speed
+from pitap.pi.facts import Event, Facts
+from pitap.pi.line import DIM, RED, YELLOW, Ink, Pen, Piece
+from pitap.pi.news import FooterSources
+from pitap.pi.speed import SpeedDisplay
 
 # Countdowns go by the minute, and hand-edited settings are noticed at the same pace.
 _IDLE_SECONDS = 15
+# Room for pi's own spinner and words on the working line.
+_WORKING_LABEL_COLUMNS = 20
 
 
 class Companion(Protocol):
     """Something that shares the footer's rows, such as a pet."""
 
-    def text_width(self, columns: int) -> int: ...
+    def text_width(self, columns: int) -> int:
+        """How many of the terminal's columns are left for the footer's text."""
 
-    def around(self, text_lines: list[str], columns: int) -> list[str]: ...
+    def around(self, text_lines: list[str], columns: int) -> list[str]:
+        """The footer's lines with the companion drawn beside or above them."""
 
 
 class Footer:
-    """`pi.part(Footer)`. After setting `companion`, and for each of its frames, call `redraw`."""
+    """A session's footer. Get it with `pi.part(Footer)`.
+
+    After setting `companion`, and for each of its frames, call `redraw`.
+    """
 
     def __init__(self, pi: Attached) -> None:
         self._pi = pi
-        self._speed = pi.part(Speed)
+        self._speed = pi.part(SpeedDisplay)
         self.companion: Companion | None = None
         self._shown: dict[str, object] = {}
         self._timer: asyncio.TimerHandle | None = None
         hub = pi.hub
         pi.listen(hub.signals.settings_changed, self.redraw)
         pi.listen(hub.signals.session_changed, self._session_changed)
-        pi.listen(hub.service(News).changed, self.redraw)
+        pi.listen(hub.service(FooterSources).changed, self.redraw)
         pi.changed.connect(self.redraw)
         pi.events.connect(self._take)
         # With the link closed, this only stops the timer.
@@ -46,7 +53,7 @@ class Footer:
         self.redraw()
 
     def redraw(self) -> None:
-        """Cheap: calls in one pass of the event loop make one drawing, and only changes are sent."""
+        """Draw soon. Calls in one pass of the event loop make one drawing, and only changes are sent."""
         self._draw_in(0)
 
     def _session_changed(self, session: Session) -> None:
@@ -80,32 +87,54 @@ class Footer:
         self._draw_in(wait)
 
     def _draw(self) -> None:
-        pi, companion = self._pi, self.companion
-        mode, columns = pi.settings.footer.mode, pi.terminal.columns
+        pi = self._pi
         pen = Pen(pi.color, pi.terminal.true_color)
-        width = companion.text_width(columns) if companion else columns
         options = self._speed.options
-        speed = self._speed.pieces(ttft=options.ttft) if options.enabled else []
-        news = [piece for source in pi.hub.service(News).sources for piece in source(pi)]
-        status = pen.line([*news, *(speed if options.bar else [])], width)
-        lines = [status] if status and mode != "off" else []
-        if mode == "full":
-            lines = [*_whole(pi, pen, width), *lines, *_other_statuses(pi, pen, width)]
-        if companion:
-            lines = companion.around(lines, columns)
+        speed = []
+        if options.enabled:
+            speed = self._speed.pieces(ttft=options.ttft)
+        self._place(self._lines(pen, speed if options.bar else []))
 
-        beside = companion is not None and mode != "full"
-        as_status = lines[0] if lines and mode == "status" and not companion else None
-        live = options.line and self._speed.meter.running and speed
-        working = pen.line(speed, columns - 20) if live else None
-        if self._is_new("status", as_status):
-            pi.set_status("pitap", as_status)
-        if self._is_new("widget", lines if beside else None):
-            pi.set_widget("footer", lines if beside else None, below=True)
-        if self._is_new("footer", lines if mode == "full" else None):
-            pi.set_footer(lines if mode == "full" else None)
+        working = None
+        if speed and options.line and self._speed.meter.running:
+            working = pen.line(speed, pi.terminal.columns - _WORKING_LABEL_COLUMNS)
         if self._is_new("working", working):
             pi.set_working(working)
+
+    def _lines(self, pen: Pen, speed: list[Piece]) -> list[str]:
+        pi = self._pi
+        mode = pi.settings.footer.mode
+        width = pi.terminal.columns
+        if self.companion:
+            width = self.companion.text_width(width)
+        pieces = [piece for source in pi.hub.service(FooterSources).sources for piece in source(pi)]
+        status = pen.line([*pieces, *speed], width)
+        lines = []
+        if status and mode != "off":
+            lines = [status]
+        if mode == "full":
+            lines = [*_pis_own_lines(pi, pen, width), *lines, *_other_statuses(pi, pen, width)]
+        if self.companion:
+            return self.companion.around(lines, pi.terminal.columns)
+        return lines
+
+    def _place(self, lines: list[str]) -> None:
+        """Show the lines as pi's footer, a widget or a status, and clear the other two."""
+        pi = self._pi
+        mode = pi.settings.footer.mode
+        footer = widget = status = None
+        if mode == "full":
+            footer = lines
+        elif self.companion:
+            widget = lines
+        elif mode == "status" and lines:
+            status = lines[0]
+        if self._is_new("status", status):
+            pi.set_status("pitap", status)
+        if self._is_new("widget", widget):
+            pi.set_widget("footer", widget, below=True)
+        if self._is_new("footer", footer):
+            pi.set_footer(footer)
 
     def _is_new(self, place: str, content: object) -> bool:
         is_new = self._shown.get(place) != content
@@ -113,41 +142,73 @@ class Footer:
         return is_new
 
 
-def _whole(pi: Attached, pen: Pen, width: int) -> list[str]:
+def _pis_own_lines(pi: Attached, pen: Pen, width: int) -> list[str]:
     """What pi's own footer shows."""
-    facts, totals = pi.facts, pi.facts.totals
-    folder, home = pi.folder, pi.environment.get("HOME")
+    return [pen.line(_location(pi), width), pen.spread(_usage(pi.facts), _model(pi.facts), width)]
+
+
+def _location(pi: Attached) -> list[Piece]:
+    """The folder, the git branch and the session's name."""
+    folder = pi.folder
+    home = pi.environment.get("HOME")
     if home and folder.is_relative_to(home):
         folder = Path("~", folder.relative_to(home))
-    branch = f" ({pi.surroundings.branch})" if pi.surroundings.branch else ""
-    place = [Piece([f"{folder}{branch}", f"{folder.name}{branch}"]), Piece([facts.name or ""], weight=10)]
+    branch = ""
+    if pi.surroundings.branch:
+        branch = f" ({pi.surroundings.branch})"
+    return [Piece([f"{folder}{branch}", f"{folder.name}{branch}"]), Piece([pi.facts.name or ""], weight=10)]
 
+
+def _usage(facts: Facts) -> list[Piece]:
+    """The session's tokens and cost, and how full its context is."""
+    totals = facts.totals
     counts = {"↑": totals.input, "↓": totals.output, "R": totals.cache_read, "W": totals.cache_write}
-    tokens = [f"{sign}{_short(count)}" for sign, count in counts.items() if count]
-    usage = [Piece([" ".join(tokens), " ".join(tokens[:2])], weight=10)]
+    tokens = [f"{sign}{_short_count(count)}" for sign, count in counts.items() if count]
+    pieces = [Piece([" ".join(tokens), " ".join(tokens[:2])], weight=10)]
     if totals.cost:
         cost = f"${totals.cost:.3f}"
-        usage.append(Piece([f"{cost} (sub)" if facts.oauth else cost, cost], weight=30))
-    if context := facts.context:
-        percent = context.percent
+        labelled = f"{cost} (sub)" if facts.oauth else cost
+        pieces.append(Piece([labelled, cost], weight=30))
+    if facts.context:
+        percent = facts.context.percent
         used = "?" if percent is None else f"{percent:.1f}%"
-        ink = DIM if (percent or 0) <= 70 else YELLOW if (percent or 0) <= 90 else RED
-        usage.append(Piece([f"{used}/{_short(context.context_window)}", used], ink, weight=40))
-    model = facts.model or "no model"
-    thinking = f"{model} • {'thinking off' if facts.thinking == 'off' else facts.thinking}"
-    short = thinking if facts.thinking else model
-    named = Piece([f"({facts.provider}) {short}", short] if facts.provider else [short], weight=35)
-    return [pen.line(place, width), pen.spread(usage, named, width)]
+        window = _short_count(facts.context.context_window)
+        pieces.append(Piece([f"{used}/{window}", used], _context_ink(percent or 0), weight=40))
+    return pieces
+
+
+def _context_ink(percent: float) -> Ink:
+    if percent <= 70:
+        return DIM
+    if percent <= 90:
+        return YELLOW
+    return RED
+
+
+def _model(facts: Facts) -> Piece:
+    """The provider, the model and its thinking level."""
+    name = facts.model or "no model"
+    if facts.thinking == "off":
+        name += " • thinking off"
+    elif facts.thinking:
+        name += f" • {facts.thinking}"
+    forms = [name]
+    if facts.provider:
+        forms.insert(0, f"({facts.provider}) {name}")
+    return Piece(forms, weight=35)
 
 
 def _other_statuses(pi: Attached, pen: Pen, width: int) -> list[str]:
-    """Other extensions' statuses would vanish with pi's footer."""
+    """Other extensions' statuses, which would otherwise vanish with pi's footer."""
     texts = [without_escapes(text) for key, text in sorted(pi.surroundings.statuses) if key != "pitap"]
-    return [pen.line([Piece([text]) for text in texts], width)] if texts else []
+    if not texts:
+        return []
+    return [pen.line([Piece([text]) for text in texts], width)]
 
 
-def _short(count: float) -> str:
+def _short_count(count: float) -> str:
     for unit, size in (("M", 1e6), ("k", 1e3)):
         if count >= size * 0.9995:
-            return f"{count / size:.{1 if count < 9.95 * size else 0}f}{unit}"
+            decimals = 1 if count < 9.95 * size else 0
+            return f"{count / size:.{decimals}f}{unit}"
     return f"{count:.0f}"

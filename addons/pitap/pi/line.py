@@ -10,13 +10,19 @@ from pitap.core.text import one_line
 Rgb = tuple[int, int, int]
 # A colour, or the parameters of an SGR sequence. Those follow the terminal's own palette.
 Ink = Rgb | str
-DIM, BOLD, RED, GREEN, YELLOW = "2", "1", "31", "32", "33"
+DIM = "2"
+BOLD = "1"
+RED = "31"
+GREEN = "32"
+YELLOW = "33"
 _SEPARATOR = " · "
 
 
 @dataclass(frozen=True)
 class Piece:
-    # The same news in ever fewer words.
+    """One item of a footer line."""
+
+    # The same thing in ever fewer words.
     forms: Sequence[str]
     ink: Ink = DIM
     # The piece with the lowest weight is shortened first, and dropped first.
@@ -25,22 +31,27 @@ class Piece:
 
 @dataclass(frozen=True)
 class Pen:
+    """Colours text as far as one terminal allows, and fits pieces into lines."""
+
     color: bool = True
     true_color: bool = True
 
     def paint(self, text: str, ink: Ink) -> str:
         if not self.color or not text:
             return text
-        if not isinstance(ink, str):
-            red, green, blue = (round(part / 51) for part in ink)
-            ink = (
-                "38;2;{};{};{}".format(*ink)
-                if self.true_color
-                else f"38;5;{16 + 36 * red + 6 * green + blue}"
-            )
-        return f"\x1b[{ink}m{text}\x1b[22;39m"
+        return f"\x1b[{self._sgr_parameters(ink)}m{text}\x1b[22;39m"
+
+    def _sgr_parameters(self, ink: Ink) -> str:
+        if isinstance(ink, str):
+            return ink
+        if self.true_color:
+            return "38;2;{};{};{}".format(*ink)
+        # The nearest of the 6 x 6 x 6 cube in the 256-colour palette.
+        red, green, blue = (round(part / 51) for part in ink)
+        return f"38;5;{16 + 36 * red + 6 * green + blue}"
 
     def line(self, pieces: Sequence[Piece], width: int) -> str:
+        """The pieces as one line of at most `width` cells."""
         return self._joined(_fit(pieces, width))
 
     def spread(self, left: Sequence[Piece], right: Piece, width: int) -> str:
@@ -56,18 +67,29 @@ class Pen:
 
 
 def cut(text: str, width: int) -> str:
+    """The text in at most `width` cells, with an ellipsis if it is longer."""
     if cell_len(text) <= width:
         return text
-    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+    if width <= 0:
+        return ""
+    return set_cell_size(text, width - 1) + "…"
 
 
 def _fit(pieces: Sequence[Piece], width: int) -> list[tuple[str, Piece]]:
-    """Every piece is at its shortest before any is dropped. The last one left is cut."""
-    shown = [(forms, piece) for piece in pieces if (forms := [*filter(None, map(one_line, piece.forms))])]
+    """Choose the text of each piece so that all fit.
+
+    Every piece is at its shortest before any is dropped. The last one left is cut.
+    """
+    shown: list[tuple[list[str], Piece]] = []
+    for piece in pieces:
+        forms = [form for form in map(one_line, piece.forms) if form]
+        if forms:
+            shown.append((forms, piece))
     while _width([forms[0] for forms, _ in shown]) > width:
         lightest_first = sorted(shown, key=lambda each: each[1].weight)
-        if longer := next((forms for forms, _ in lightest_first if len(forms) > 1), None):
-            del longer[0]
+        can_shorten = [forms for forms, _ in lightest_first if len(forms) > 1]
+        if can_shorten:
+            can_shorten[0].pop(0)
         elif len(shown) > 1:
             shown.remove(lightest_first[0])
         else:

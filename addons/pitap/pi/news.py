@@ -26,8 +26,11 @@ _LEVELS: dict[str, Ink] = {"low": YELLOW, "critical": RED}
 _COUNTDOWN = re.compile(r"( \d+[dhms])+$")
 
 
-class News:
-    """`hub.service(News)`. A source is asked at each drawing of the footer, so it only reads memory."""
+class FooterSources:
+    """The sources of the footer's pieces. Get it with `hub.service(FooterSources)`.
+
+    A source is asked at each drawing of the footer, so it only reads memory.
+    """
 
     def __init__(self, hub: Hub) -> None:
         self.sources: list[Callable[[Attached], Iterable[Piece]]] = [tier, quota]

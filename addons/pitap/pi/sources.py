@@ -11,36 +11,44 @@ from pitap.pi.facts import Event
 from pitap.pi.line import BOLD, DIM, Pen, cut
 from pitap.pi.toolbox import Toolbox
 
-_MOST_STEPS, _MOST_CITED, _MOST_CONSULTED = 10, 30, 10
+_MOST_STEPS = 10
+_MOST_CITED = 30
+_MOST_CONSULTED = 10
 _LONGEST_TEXT = 160
 
 
-class Sources:
+class SearchSources:
+    """Collects a session's hosted searches, and lists them in pi after each answer."""
+
     def __init__(self, pi: Attached) -> None:
         self._pi = pi
         self._findings = Findings()
-        pi.listen(pi.hub.signals.event("response.output_item.done"), self._item)
+        pi.listen(pi.hub.signals.event("response.output_item.done"), self._take_item)
         pi.events.connect(self._take)
 
-    def _item(self, exchange: Exchange, event: bytes) -> None:
+    def _take_item(self, exchange: Exchange, event: bytes) -> None:
         if exchange.origin.session != self._pi.id:
             return
         if b'"web_search_call"' not in event and b'"url_citation"' not in event:
             return
         if self._pi.hub.service(Native).is_on("hosted_search", exchange.origin, exchange.turn.model):
             self._findings.add(member(parse_object(event), "item"))
-            references, self._findings.references = self._findings.references, []
+            references = self._findings.references
+            self._findings.references = []
             self._pi.part(Toolbox).cite(citations.links(references))
 
     def _take(self, event: Event) -> None:
         # By now pi has stored the answer, so the list comes after it.
         if event.type in ("turn_start", "agent_end"):
-            findings, self._findings = self._findings, Findings()
-            if lines := drawn(findings, Pen(self._pi.color and self._pi.tui)):
+            findings = self._findings
+            self._findings = Findings()
+            lines = _report_lines(findings, Pen(self._pi.color and self._pi.tui))
+            if lines:
                 self._pi.note("\n".join(lines))
 
 
-def drawn(findings: Findings, pen: Pen) -> list[str]:
+def _report_lines(findings: Findings, pen: Pen) -> list[str]:
+    """The lines that list the searches, the pages cited and the others consulted."""
     steps = [pen.paint(_short(step), DIM) for step in findings.steps]
     others = {url: title for url, title in findings.consulted.items() if url not in findings.cited}
     return [
@@ -51,16 +59,21 @@ def drawn(findings: Findings, pen: Pen) -> list[str]:
 
 
 def _listed(heading: str, titles: dict[str, str], most: int, pen: Pen) -> list[str]:
-    lines = [
-        f"  {_short(title) or address[0]}  {pen.paint(address[1], DIM)}"
-        for url, title in titles.items()
-        if (address := citations.web_address(url))
-    ]
-    return [pen.paint(heading, BOLD), *_at_most(lines, most)] if lines else []
+    lines = []
+    for url, title in titles.items():
+        address = citations.web_address(url)
+        if address:
+            host, safe_url = address
+            lines.append(f"  {_short(title) or host}  {pen.paint(safe_url, DIM)}")
+    if not lines:
+        return []
+    return [pen.paint(heading, BOLD), *_at_most(lines, most)]
 
 
 def _at_most(lines: list[str], most: int) -> list[str]:
-    return lines if len(lines) <= most else [*lines[:most], f"  and {len(lines) - most} more"]
+    if len(lines) <= most:
+        return lines
+    return [*lines[:most], f"  and {len(lines) - most} more"]
 
 
 def _short(text: str) -> str:

@@ -10,10 +10,10 @@ from typing import Any
 
 from PIL import Image, UnidentifiedImageError
 
-from pitap.core.pets import Pet, PetError, fit, label, named
+from pitap.core.pets import Pet, PetError, fit_to_sheet, from_manifest, label
 
-MAX_MANIFEST = 2**18
-MAX_SHEET = 2**26
+MAX_MANIFEST_BYTES = 2**18
+MAX_SHEET_BYTES = 2**26
 MAX_PIXELS = 2**24
 
 
@@ -33,7 +33,7 @@ def cells(pet: Pet) -> dict[int, Image.Image]:
     """The pictures that a ready pet's animations use, by cell number."""
     assert pet.sheet
     try:
-        with _opened(pet.sheet) as image:
+        with _open_sheet(pet.sheet) as image:
             sheet = image.convert("RGBA")
     except PetError as error:
         raise PetError(f"{pet.name} is not ready: {error}.") from None
@@ -47,14 +47,15 @@ def check(pet: Pet) -> None:
 
 
 def _examine(home: Path) -> Pet:
-    pet = named(home.name, {})
+    """Read one pet's folder. Whatever is wrong with it becomes the pet's `problem`."""
+    pet = from_manifest(home.name, {})
     try:
-        manifest = _manifest(home / "pet.json")
-        pet = named(home.name, manifest)
-        pet.sheet = _sheet(home, manifest.get("spritesheetPath"))
+        manifest = _read_manifest(home / "pet.json")
+        pet = from_manifest(home.name, manifest)
+        pet.sheet = _sheet_path(home, manifest.get("spritesheetPath"))
         found = pet.sheet.stat()
         size, has_alpha = _measure(pet.sheet, found.st_size, found.st_mtime_ns)
-        fit(pet, manifest, size)
+        fit_to_sheet(pet, manifest, size)
         if not has_alpha:
             pet.warnings.append("the sheet has no transparency")
     except PetError as error:
@@ -64,8 +65,8 @@ def _examine(home: Path) -> Pet:
     return pet
 
 
-def _manifest(path: Path) -> dict[str, Any]:
-    _require_file(path, MAX_MANIFEST)
+def _read_manifest(path: Path) -> dict[str, Any]:
+    _require_file(path, MAX_MANIFEST_BYTES)
     try:
         manifest = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
@@ -73,8 +74,11 @@ def _manifest(path: Path) -> dict[str, Any]:
     return manifest if isinstance(manifest, dict) else {}
 
 
-def _sheet(home: Path, declared: object) -> Path:
-    name = (declared.strip() if isinstance(declared, str) else "") or "spritesheet.webp"
+def _sheet_path(home: Path, declared: object) -> Path:
+    """The path of the pet's sheet, which must be a plain file inside its folder."""
+    name = "spritesheet.webp"
+    if isinstance(declared, str) and declared.strip():
+        name = declared.strip()
     path = home / name.replace("\\", "/")
     if not name.isprintable():
         raise PetError("spritesheetPath holds a control character")
@@ -82,7 +86,7 @@ def _sheet(home: Path, declared: object) -> Path:
         raise PetError(f"the sheet {name} is outside the pet's folder")
     if path.is_symlink():
         raise PetError(f"the sheet {name} is a symbolic link")
-    _require_file(path, MAX_SHEET)
+    _require_file(path, MAX_SHEET_BYTES)
     return path
 
 
@@ -100,14 +104,14 @@ def _require_file(path: Path, limit: int) -> None:
 @lru_cache(1024)
 def _measure(path: Path, *stamp: int) -> tuple[tuple[int, int], bool]:
     """The sheet's size and whether it has transparency. Cached, as completions list the pets on every key."""
-    with _opened(path) as image:
+    with _open_sheet(path) as image:
         facts = image.size, image.has_transparency_data
         image.verify()
     return facts
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _open_sheet(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path, formats=("WEBP", "PNG")) as image:
             if image.width * image.height > MAX_PIXELS:

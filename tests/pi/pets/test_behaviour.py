@@ -1,12 +1,12 @@
 import random
 from itertools import groupby, pairwise
 
-from pitap.core.pets import Animation, fit, named
+from pitap.core.pets import Animation, fit_to_sheet, from_manifest
 from pitap.core.settings.pets import PetSettings
 from pitap.pi.pets.behaviour import Behaviour, frame_at
 
-PET = named("pebble", {})
-fit(PET, {}, (1536, 1872))
+PET = from_manifest("pebble", {})
+fit_to_sheet(PET, {}, (1536, 1872))
 STATES = list(PET.animations)
 
 

@@ -18,11 +18,11 @@ def start(hub: Hub) -> None:
 
     def attached(pi: Attached) -> None:
         # It draws, and by now the connection has loaded what that needs.
-        from pitap.pi.sources import Sources
+        from pitap.pi.sources import SearchSources
 
         if pi.start.reason == "reload":
             native.forget(pi.id)
-        pi.part(Sources)
+        pi.part(SearchSources)
         pi.part(Compactor)
 
     async def compact(pi: Attached, request: Compaction) -> dict[str, Any] | None:

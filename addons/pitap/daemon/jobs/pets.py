@@ -6,6 +6,7 @@ from pitap.pi.attached import Attached, Bridges
 
 def start(hub: Hub) -> None:
     async def adopt(pi: Attached) -> None:
-        pi.part((await hub.load("pitap.pi.pets.keeper")).Keeper)
+        module = await hub.load("pitap.pi.pets.keeper")
+        pi.part(module.FooterPet)
 
     hub.service(Bridges).attached.connect(lambda pi: pi.tui and pi.spawn(adopt(pi)))

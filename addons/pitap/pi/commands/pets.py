@@ -21,27 +21,28 @@ async def _complete(pi: Attached, typed: str) -> Candidates:
     verb, space, _ = typed.lstrip().lower().partition(" ")
     if not space or verb not in ("wake", "select"):
         return list(_VERBS.items())
-    return [(f"{verb} {label(pet.slug)}", pet.name) for pet in await _ready(pi)]
+    return [(f"{verb} {label(pet.slug)}", pet.name) for pet in await _ready_pets(pi)]
 
 
-async def _ready(pi: Attached) -> list[Pet]:
+async def _ready_pets(pi: Attached) -> list[Pet]:
     store = await pi.hub.load("pitap.store.pets")
     try:
-        return [
-            pet for pet in await asyncio.to_thread(store.installed, home_of(pi) / "pets") if not pet.problem
-        ]
+        installed = await asyncio.to_thread(store.installed, home_of(pi) / "pets")
     except PetError:
         # `/pets list` gives the reason.
         return []
+    return [pet for pet in installed if not pet.problem]
 
 
 @command("pets", "List, wake, tuck or select a Codex pet", _complete)
 async def pets(pi: Attached, text: str) -> None:
     verb, _, name = text.strip().partition(" ")
-    verb, name, home = verb.lower(), name.strip(), home_of(pi)
+    verb = verb.lower()
+    name = name.strip()
+    home = home_of(pi)
     if verb == "wake" or (verb == "select" and name):
         await pi.show_action(f"pets.{verb}", name=name, home=home)
-    elif verb == "select" and pi.tui and (ready := await _ready(pi)):
+    elif verb == "select" and pi.tui and (ready := await _ready_pets(pi)):
         chosen = await pi.select("Which pet?", [f"{pet.name} ({label(pet.slug)})" for pet in ready])
         if chosen is not None:
             await pi.show_action("pets.select", name=ready[chosen].slug, home=home)

@@ -3,7 +3,7 @@
 from pitap.pi.attached import Attached
 from pitap.pi.command import command, switch
 from pitap.pi.line import Pen
-from pitap.pi.speed import Speed
+from pitap.pi.speed import SpeedDisplay
 
 _USAGE = "/tps [status|help], or /tps [bar|line|ttft] on|off|toggle"
 _PARTS = {"bar": "the footer's figures", "line": "the working line's figures", "ttft": "TTFT"}
@@ -18,7 +18,8 @@ _COMPLETIONS = [
 
 @command("tps", "Tokens per second and TTFT", _COMPLETIONS)
 async def tps(pi: Attached, text: str) -> None:
-    speed, words = pi.part(Speed), text.lower().split()
+    speed = pi.part(SpeedDisplay)
+    words = text.lower().split()
     if words == ["help"]:
         pi.notify("\n".join(f"/tps {words:12} {effect}" for words, effect in _COMPLETIONS))
         return

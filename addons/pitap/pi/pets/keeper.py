@@ -22,12 +22,15 @@ if TYPE_CHECKING:
 
 def home_of(pi: Attached) -> Path:
     """pi's own CODEX_HOME, which need not be the daemon's."""
-    if named := pi.environment.get("CODEX_HOME", "").strip():
+    named = pi.environment.get("CODEX_HOME", "").strip()
+    if named:
         return pi.folder / Path(named).expanduser()
-    return Path(pi.environment["HOME"], ".codex") if pi.environment.get("HOME") else codex_home()
+    if pi.environment.get("HOME"):
+        return Path(pi.environment["HOME"], ".codex")
+    return codex_home()
 
 
-class Keeper:
+class FooterPet:
     """Loads the pet that the settings and the terminal call for, and is the footer's companion meanwhile."""
 
     def __init__(self, pi: Attached) -> None:
@@ -45,16 +48,16 @@ class Keeper:
         pi.events.connect(self._take)
         pi.listen(pi.hub.signals.settings_changed, self._settings_changed)
         pi.ended.connect(lambda: self._show(None))
-        self._review()
+        self._load_if_changed()
 
     def text_width(self, columns: int) -> int:
         return Layout.of(self._settings, columns).text_width
 
     def around(self, text_lines: list[str], columns: int) -> list[str]:
-        """Each drawing sets the timer for the next frame."""
+        """Draw the pet around the footer's text, and set the timer for its next frame."""
         assert self._loaded
         pet, frames = self._loaded
-        cell, milliseconds = self._behaviour.frame(self._settings, pet.animations, _now())
+        cell, milliseconds = self._behaviour.frame(self._settings, pet.animations, _now_ms())
         self._stop_timer()
         self._timer = asyncio.get_running_loop().call_later(milliseconds / 1000, self._footer.redraw)
         layout = Layout.of(self._settings, columns)
@@ -70,21 +73,23 @@ class Keeper:
             case "tool_execution_start":
                 self._behaviour.tool_started(event.tool_call_id or "")
             case "tool_execution_end":
-                self._behaviour.tool_ended(event.tool_call_id or "", event.is_error, _now())
+                self._behaviour.tool_ended(event.tool_call_id or "", event.is_error, _now_ms())
             case "agent_end":
                 self._behaviour.agent_ended()
             case "resize":
-                self._review()
+                self._load_if_changed()
 
     def _settings_changed(self) -> None:
         self._settings = self._pi.settings.pets
         if self._problem:
             # The user may have mended the pet and woken it again.
             self._wanted = object()
-        self._review()
+        self._load_if_changed()
 
-    def _review(self) -> None:
-        settings, terminal = self._settings, self._pi.terminal
+    def _load_if_changed(self) -> None:
+        """Load, reload or hide the pet, if the settings or the terminal now call for another."""
+        settings = self._settings
+        terminal = self._pi.terminal
         columns = Layout.of(settings, terminal.columns).pet_columns
         looks = (terminal.images, terminal.true_color, terminal.cell, columns)
         wanted = (settings.slug, looks) if settings.enabled else None
@@ -119,9 +124,9 @@ class Keeper:
 
         seen = self._pi.terminal
         width, height = (max(1, round(pixels)) for pixels in seen.cell)
-        return Terminal(
-            seen.images, ("true" if seen.true_color else "256") if self._pi.color else "none", width, height
-        )
+        if not self._pi.color:
+            return Terminal(seen.images, "none", width, height)
+        return Terminal(seen.images, "true" if seen.true_color else "256", width, height)
 
     def _show(self, loaded: tuple[Pet, dict[int, Frame]] | None) -> None:
         self._stop_timer()
@@ -134,5 +139,5 @@ class Keeper:
             self._timer.cancel()
 
 
-def _now() -> int:
+def _now_ms() -> int:
     return round(time.monotonic() * 1000)

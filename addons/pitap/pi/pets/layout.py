@@ -12,11 +12,12 @@ _GAP = 2
 _BADGE_COLUMNS = 6
 # The cells that the gap and the text need before a pet may stand beside them.
 _ROOM_BESIDE = 32
+_ABOVE_TEXT = ("stacked", "habitat")
 
 
 @dataclass(frozen=True)
 class Frame:
-    """Rows of exactly `columns` cells. They are blank where an `image` is drawn over them."""
+    """One picture of a pet, as rows of exactly `columns` cells, which are blank under an `image`."""
 
     columns: int
     rows: list[str]
@@ -25,38 +26,50 @@ class Frame:
 
 @dataclass(frozen=True)
 class Layout:
+    """How a pet and the footer's text share a terminal's width."""
+
     placement: Placement
     pet_columns: int
     width: int
 
     @classmethod
     def of(cls, settings: PetSettings, width: int) -> Layout:
-        columns = min(settings.size, _BADGE_COLUMNS) if settings.placement == "badge" else settings.size
-        if settings.placement not in ("stacked", "habitat") and width >= columns + _ROOM_BESIDE:
+        """The layout that the settings ask for, or `stacked` where the terminal is too narrow for it."""
+        columns = settings.size
+        if settings.placement == "badge":
+            columns = min(columns, _BADGE_COLUMNS)
+        if settings.placement not in _ABOVE_TEXT and width >= columns + _ROOM_BESIDE:
             return cls(settings.placement, columns, width)
-        placement: Placement = "habitat" if settings.placement == "habitat" else "stacked"
-        return cls(placement, max(1, min(settings.size, width)), width)
+        columns = max(1, min(settings.size, width))
+        if settings.placement == "habitat":
+            return cls("habitat", columns, width)
+        return cls("stacked", columns, width)
 
     @property
     def text_width(self) -> int:
-        above = self.placement in ("stacked", "habitat")
-        return self.width if above else self.width - self.pet_columns - _GAP
+        if self.placement in _ABOVE_TEXT:
+            return self.width
+        return self.width - self.pet_columns - _GAP
 
     def lines(self, frame: Frame, text: list[str], name: str, color: bool) -> list[str]:
         """The footer. `text` must already fit `text_width`."""
         pairs = zip_longest(frame.rows, text)
-        blank, gap, pet_at = " " * frame.columns, " " * _GAP, 0
+        blank = " " * frame.columns
+        gap = " " * _GAP
+        pet_start = 0
         if self.placement == "inline-left":
             lines = [(row or blank) + gap + (line or "") for row, line in pairs]
         elif self.placement in ("inline-right", "badge"):
-            pet_at = self.text_width + _GAP
-            lines = [(line or "") + " " * (pet_at - _cells(line or "")) + (row or "") for row, line in pairs]
+            pet_start = self.text_width + _GAP
+            lines = [
+                (line or "") + " " * (pet_start - _cells(line or "")) + (row or "") for row, line in pairs
+            ]
         else:
             lines = [*frame.rows, *text]
         lines = [line.rstrip(" ") for line in lines]
         if frame.image:
             # Last in its last row: some terminals erase a picture where anything is written after it.
-            lines[len(frame.rows) - 1] += f"\x1b[{pet_at + 1}G{frame.image}"
+            lines[len(frame.rows) - 1] += f"\x1b[{pet_start + 1}G{frame.image}"
         if self.placement == "habitat":
             title = f"── {name} "
             rule = set_cell_size(title + "─" * (self.width - cell_len(title)), self.width)
