@@ -103,6 +103,9 @@ class MessageStream:
         self._turn, self._socket, self._room = turn, socket, cut_at
 
     async def send(self, event):
+        request = self._turn.body
+        if isinstance(event, dict) and isinstance(request, dict) and "stream_id" in request:
+            event = event | {"stream_id": request["stream_id"]}
         data = _serialise(event)
         if self._room is not None:
             if self._room < len(data):

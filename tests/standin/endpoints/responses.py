@@ -1,13 +1,12 @@
 """The Responses API on both hosts, over HTTP and WebSocket."""
 
 import asyncio
-import dataclasses
-import time
 
-from aiohttp import WSMsgType, web
+from aiohttp import web
 
 from .. import rules
 from ..faults import Close, Dropped, Status
+from ..lanes import Lanes
 from ..logins import API_KEY, CODEX
 from ..replies import Reply, Usage
 from ..routing import route
@@ -71,34 +70,16 @@ async def over_http(turn):
 @route("GET", "chatgpt.com/backend-api/codex/responses")
 async def over_websocket(handshake):
     socket = await handshake.websocket(_limit_headers(handshake), decode_text=False)
-    messages = asyncio.Queue()
-    # Reading goes on during a reply, so that pings and a close are answered at once.
-    reading = asyncio.create_task(_read(socket, messages))
-    histories = {}
+    lanes = Lanes(handshake, socket, _answer_frame)
+    # Reading goes on during a reply, so that pings, steering and a close are answered at once.
+    reading = asyncio.create_task(lanes.read())
     try:
-        handshake.connection.busy = False
-        while (raw := await messages.get()) is not None:
-            handshake.connection.busy = True
-            fresh = {"full_input": [], "events": [], "status": None, "received_at": time.monotonic()}
-            turn = dataclasses.replace(handshake, raw=raw, transport="websocket", **fresh)
-            histories = await _answer_frame(turn, socket, histories)
-            handshake.connection.busy = False
+        await lanes.serve(None)
     except ConnectionError:
         raise Dropped from None
     finally:
         reading.cancel()
     return socket
-
-
-async def _read(socket, messages):
-    try:
-        async for message in socket:
-            if message.type is not WSMsgType.TEXT:
-                await socket.close(code=1003)
-                break
-            messages.put_nowait(message.data)
-    finally:
-        messages.put_nowait(None)
 
 
 async def _answer_frame(turn, socket, histories):
