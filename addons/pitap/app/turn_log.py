@@ -34,6 +34,8 @@ def view(found: list[Turn], session: str | None) -> RenderableType:
         parts.append(Text("≈ what the API would charge; a subscription is not billed this", "dim"))
     if any(turn.speed_is_estimate for turn in found):
         parts.append(Text("~ a speed estimated from the length of the text", "dim"))
+    if any(turn.cost_is_estimate for turn in found):
+        parts.append(Text("~$ a cost estimated from the length of the text, as no usage arrived", "dim"))
     return Group(*parts)
 
 
@@ -48,7 +50,7 @@ def _cells(turn: Turn, today: date) -> dict[str, str | Text]:
         ">In": format_count(turn.input_tokens),
         ">Cached": format_count(turn.cached_tokens),
         ">Out": format_count(turn.output_tokens),
-        ">Cost": "≈" * _equivalent(turn) + format_dollars(turn.cost_usd),
+        ">Cost": "≈" * _equivalent(turn) + "~" * turn.cost_is_estimate + format_dollars(turn.cost_usd),
         ">TTFT": "?" if turn.ttft_ms is None else f"{turn.ttft_ms:,.0f}ms",
         ">Tok/s": "~" * turn.speed_is_estimate + format_count(turn.tokens_per_second),
     }

@@ -49,6 +49,9 @@ class Turns:
     def locate(self, origin: Origin, payload: Payload | None) -> Origin:
         """Fill in the session and the project, where the headers do not give them."""
         session_id = origin.session
+        # On Chat Completions, pi names its session in the cache key alone.
+        if payload and not session_id and origin.client == "pi" and origin.api == "chat":
+            session_id = name(payload.text("prompt_cache_key"))
         # pi's compaction requests carry no cache key, and no session id or a made-up one.
         has_key = payload is not None and "prompt_cache_key" in payload.members
         is_stray = not has_key and not self._hub.sessions.get(session_id)

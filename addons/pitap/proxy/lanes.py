@@ -51,8 +51,10 @@ class Lanes:
         """Pass one event to its turn."""
         if self._is_plain and self._queues:
             self._feed(None, data)
-            return
-        event = parse_object(data)
+        else:
+            self._route(parse_object(data), data)
+
+    def _route(self, event: dict[str, Any], data: bytes) -> None:
         event_type = text(event.get("type")) or ""
         if event_type.startswith("response.steer."):
             if parent := text(member(event, "steer").get("previous_response_id")):
@@ -102,6 +104,17 @@ class Lanes:
 
 class RealtimeLanes(Lanes):
     """The turns on a socket of the Realtime API. The server begins each, and its events name it."""
+
+    def __init__(self, begin_unasked: BeginUnasked) -> None:
+        super().__init__(begin_unasked)
+        self._model: str | None = None
+
+    def _route(self, event: dict[str, Any], data: bytes) -> None:
+        self._model = text(member(event, "session").get("model")) or self._model
+        super()._route(event, data)
+
+    def _unasked_request(self, lane: str | None, response: dict[str, Any]) -> Payload:
+        return Payload(b"{}").edited({"model": encode(self._model)})
 
     def _lane_of_event(self, event: dict[str, Any]) -> str | None:
         return text(event.get("response_id")) or text(member(event, "response").get("id"))

@@ -120,7 +120,7 @@ def _headers(fields: list[tuple[str, str]]) -> http.Headers:
 def _comment(copy: Copy) -> str:
     turn = copy.turn
     tokens = f"{format_count(turn.input_tokens)} in, {format_count(turn.output_tokens)} out"
-    cost = "≈" * turn.cost_is_equivalent + format_dollars(turn.cost_usd)
+    cost = "≈" * turn.cost_is_equivalent + "~" * turn.cost_is_estimate + format_dollars(turn.cost_usd)
     result = f"turn {turn.id or ''} {turn.outcome}, {tokens}, {cost}" if turn.outcome else "in flight"
     # The flow list shows only the first few words.
     return "; ".join([turn.tier_sent or "no tier", turn.model or "unknown model", *copy.remarks, result])

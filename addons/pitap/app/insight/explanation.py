@@ -68,5 +68,10 @@ def _result(turn: Turn) -> str:
     if turn.output_tokens is not None:
         parts.append(f"{format_count(turn.output_tokens)} tokens out")
     if turn.cost_usd is not None:
-        parts.append(f"{format_dollars(turn.cost_usd)}{' at API prices' if turn.cost_is_equivalent else ''}")
+        cost = format_dollars(turn.cost_usd)
+        if turn.cost_is_estimate:
+            cost = f"an estimated {cost}"
+        if turn.cost_is_equivalent:
+            cost += " at API prices"
+        parts.append(cost)
     return ", ".join(parts)

@@ -182,7 +182,7 @@ def _cells(row: dict[str, Any]) -> list[str]:
         values = row[f"{figure}_median"], row[f"{figure}_p95"]
         return "?" if values[0] is None else "/".join(f"{value / scale:.{digits}f}" for value in values)
 
-    cost = labels.cost(row["cost_usd"], bool(row["equivalent_usd"]))
+    cost = labels.cost(row["cost_usd"], bool(row["equivalent_usd"]), bool(row["estimated_usd"]))
     return [
         f"{row['turns']:,}",
         labels.compact(row["input_tokens"]),
@@ -208,6 +208,9 @@ def _notes(result: Report, total: dict[str, Any], folded: bool) -> list[str]:
         billed = format_dollars(dollars) if dollars > 1e-5 else "nothing"
         billed += " with a known price" if total["unpriced"] else ""
         notes.append(f"≈ includes subscription use at API prices. Billed to API keys: {billed}.")
+    if total["estimated_usd"]:
+        estimated = format_dollars(total["estimated_usd"])
+        notes.append(f"~$ includes an estimated {estimated} for turns that reported no usage.")
     if total["unpriced"]:
         notes.append(
             f"+ leaves out {total['unpriced']:,} with no known price; set one under [models] for later turns."

@@ -39,7 +39,8 @@ def summary(snapshot: Data, today: Data) -> Text:
         line.append("The daemon is not running; `pitap pi` starts it.  ", "bold red")
     line.append(f"Tier {snapshot['tier']}  ·  Today {today['turns']:,} turn{'s' * (today['turns'] != 1)}")
     if today["cost_usd"] is not None:
-        line.append(f", {labels.cost(today['cost_usd'], bool(today['equivalent_usd']))}")
+        cost = labels.cost(today["cost_usd"], bool(today["equivalent_usd"]), bool(today["estimated_usd"]))
+        line.append(f", {cost}")
     if today["cache_hit_rate"] is not None:
         line.append(f", {labels.percent(today['cache_hit_rate'])} cached")
     for remark in snapshot["budget"]:
@@ -167,7 +168,7 @@ def turn_row(entry: Data, now: float) -> list[Text]:
         _cell(labels.compact(turn["input_tokens"])),
         _cell(labels.percent(cached)),
         _cell(labels.compact(turn["output_tokens"])),
-        _cell(labels.cost(turn["cost_usd"], turn["cost_is_equivalent"])),
+        _cell(labels.cost(turn["cost_usd"], turn["cost_is_equivalent"], turn["cost_is_estimate"])),
         _cell("?" if turn["ttft_ms"] is None else labels.seconds(turn["ttft_ms"])),
         _cell("~" * turn["speed_is_estimate"] + labels.compact(turn["tokens_per_second"])),
         Text(", ".join(notes).replace("_", " "), "yellow" if turn["outcome"] == "completed" else "red"),

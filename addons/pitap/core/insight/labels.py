@@ -28,11 +28,12 @@ def seconds(milliseconds: float) -> str:
     return f"{milliseconds / 1000:.{2 if milliseconds < 1000 else 1}f}s"
 
 
-def cost(dollars: float | None, equivalent: bool) -> str:
-    """Marked when it is what the API would have charged for a subscription's use."""
+def cost(dollars: float | None, equivalent: bool, estimated: bool = False) -> str:
+    """Marked ≈ if it holds a subscription's use at API prices, and ~ if it holds an estimate."""
     if dollars is None:
         return "?"
-    return "≈" * equivalent + (f"${dollars:,.0f}" if dollars >= 1000 else format_dollars(dollars))
+    marks = "≈" * equivalent + "~" * estimated
+    return marks + (f"${dollars:,.0f}" if dollars >= 1000 else format_dollars(dollars))
 
 
 def session(session_id: str | None) -> str:

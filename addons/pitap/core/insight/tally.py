@@ -19,6 +19,8 @@ class Tally:
     cost_usd: float | None = None
     # The part of the cost that is a subscription's use at API prices, and that nobody was billed.
     equivalent_usd: float | None = None
+    # The part of the cost that is estimated, for turns that reported no usage.
+    estimated_usd: float | None = None
     # Answered, but with no known price.
     unpriced: int = 0
     # Points of a quota window.

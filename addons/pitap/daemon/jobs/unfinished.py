@@ -4,7 +4,8 @@ import asyncio
 from dataclasses import replace
 
 from pitap.app.hub import Hub
-from pitap.core.turn import DAEMON_KILLED, Exchange, Turn
+from pitap.app.turns import Turns
+from pitap.core.turn import DAEMON_KILLED, Exchange
 from pitap.store.tables import unfinished
 
 # By then the request has gone out, so the write does not compete with it.
@@ -16,13 +17,15 @@ def start(hub: Hub) -> None:
     if not hub.daemon:
         return
 
-    def note(turn: Turn) -> None:
-        if turn.outcome is None:
-            row = replace(turn, outcome="cut", closed_by="proxy", error=DAEMON_KILLED)
-            hub.ledger.write(lambda db: unfinished.insert(db, row))
+    def note(exchange: Exchange) -> None:
+        if exchange.turn.outcome:
+            return
+        row = replace(exchange.turn, outcome="cut", closed_by="proxy", error=DAEMON_KILLED)
+        hub.service(Turns).price(replace(exchange, turn=row))
+        hub.ledger.write(lambda db: unfinished.insert(db, row))
 
     def started(exchange: Exchange) -> None:
-        asyncio.get_running_loop().call_later(_DELAY, note, exchange.turn)
+        asyncio.get_running_loop().call_later(_DELAY, note, exchange)
 
     hub.ledger.write(unfinished.finish_all)
     hub.signals.turn_started.connect(started)
