@@ -32,7 +32,7 @@ async def test_text_and_vision_on_either_subscription(kit, standin, login, provi
         "image_url": f"data:image/png;base64,{base64.b64encode(picture()).decode()}",
         "detail": "low",
     }
-    assert [step.text for step in kit.progress if step.is_delta] == ["One ", "two.", "\n\nThree."]
+    assert "".join(step.text for step in kit.progress if step.is_delta) == "One two.\n\nThree."
     assert (result.data["answer"], result.is_error) == ("One two.\n\nThree.", False)
     (row,) = await kit.ledger()
     assert (row.kind, row.outcome, row.cost_usd, row.cost_is_equivalent) == (

@@ -53,7 +53,7 @@ async def test_the_defaults(kit, standin):
         "openai_image",
         "completed",
         500,
-        None,
+        pytest.approx(12 * 5e-6 + 500 * 30e-6),
     )
 
 

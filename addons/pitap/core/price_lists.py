@@ -32,17 +32,15 @@ class TokenRates(NamedTuple):
     output: float
     cached: float
     cache_write: float
+    input_audio: float
+    input_image: float
+    output_audio: float
 
     @classmethod
-    def filled(
-        cls, input: float, output: float, cached: float | None, cache_write: float | None
-    ) -> TokenRates:
-        """Rates in which a missing cache rate is the input rate."""
-        if cached is None:
-            cached = input
-        if cache_write is None:
-            cache_write = input
-        return cls(input, output, cached, cache_write)
+    def filled(cls, input: float, output: float, **others: float | None) -> TokenRates:
+        """Rates in which a kind of token that has no rate of its own costs as much as text."""
+        as_text = cls(input, output, input, input, input, input, output)
+        return as_text._replace(**{kind: rate for kind, rate in others.items() if rate is not None})
 
     def times(self, multiple: float) -> TokenRates:
         return TokenRates(*(rate * multiple for rate in self))
@@ -65,12 +63,19 @@ def published(model: str, tier: Tier, at: float, input_tokens: int) -> TokenRate
     if price is None:
         return None
     input_rate = _rate(price.input_mtok, input_tokens)
-    output_rate = _rate(price.output_mtok, input_tokens)
-    if input_rate is None or output_rate is None:
+    if input_rate is None:
         return None
-    cached_rate = _rate(price.cache_read_mtok, input_tokens)
-    write_rate = _rate(price.cache_write_mtok, input_tokens)
-    return TokenRates.filled(input_rate, output_rate, cached_rate, write_rate)
+    # An image model writes pictures, and an embedding model has no output to pay for.
+    output_rate = _rate(price.output_image_mtok or price.output_mtok, input_tokens) or 0
+    return TokenRates.filled(
+        input_rate,
+        output_rate,
+        cached=_rate(price.cache_read_mtok, input_tokens),
+        cache_write=_rate(price.cache_write_mtok, input_tokens),
+        input_audio=_rate(price.input_audio_mtok, input_tokens),
+        input_image=_rate(price.input_image_mtok, input_tokens),
+        output_audio=_rate(price.output_audio_mtok, input_tokens),
+    )
 
 
 def models_with(tier: Tier) -> list[str]:
@@ -148,4 +153,6 @@ def from_pi(login: Login, model: str, input_tokens: int) -> TokenRates | None:
     # pi writes 0 for a price that it does not have.
     if not cost.input or not cost.output:
         return None
-    return TokenRates.filled(cost.input, cost.output, cost.cache_read or None, cost.cache_write or None)
+    return TokenRates.filled(
+        cost.input, cost.output, cached=cost.cache_read or None, cache_write=cost.cache_write or None
+    )

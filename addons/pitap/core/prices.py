@@ -54,7 +54,7 @@ class ModelPrices:
             own = self._own.long_price
         if own is None:
             return None
-        return TokenRates.filled(own.input, own.output, own.cached, own.cache_write)
+        return TokenRates.filled(own.input, own.output, cached=own.cached, cache_write=own.cache_write)
 
     def _listed_standard(self, input_tokens: int) -> TokenRates | None:
         published = self._published("standard", input_tokens)
@@ -92,12 +92,20 @@ def cost(turn: Turn, settings: Settings) -> float | None:
     cached = turn.cached_tokens or 0
     written = turn.cache_write_tokens or 0
     written_for_12h = min(written, turn.cache_write_12h_tokens or 0)
+    # Pictures and sound that were cached are counted with the cached tokens, so they may exceed the rest.
+    fresh = max(0, turn.input_tokens - cached - written)
+    heard = min(fresh, turn.input_audio_tokens or 0)
+    seen = min(fresh - heard, turn.input_image_tokens or 0)
+    spoken = min(turn.output_tokens, turn.output_audio_tokens or 0)
     per_million = (
-        max(0, turn.input_tokens - cached - written) * price.input
+        (fresh - heard - seen) * price.input
+        + heard * price.input_audio
+        + seen * price.input_image
         + cached * price.cached
         + (written - written_for_12h) * price.cache_write
         + written_for_12h * price.cache_write * _CACHE_WRITE_12H_MULTIPLE
-        + turn.output_tokens * price.output
+        + (turn.output_tokens - spoken) * price.output
+        + spoken * price.output_audio
     )
     return round(per_million / 1e6, 10)
 

@@ -168,6 +168,7 @@ def read_usage(turn: Turn, usage: dict[str, Any]) -> None:
     turn.cache_write_tokens = _count(inputs.get("cache_write_tokens"))
     turn.cache_write_12h_tokens = _count(member(inputs, "cache_write_tokens_details").get("ttl_12h_tokens"))
     turn.input_audio_tokens = _count(inputs.get("audio_tokens"))
+    turn.input_image_tokens = _count(inputs.get("image_tokens"))
     turn.output_tokens = _count(usage.get("output_tokens", usage.get("completion_tokens")))
     turn.reasoning_tokens = _count(outputs.get("reasoning_tokens"))
     turn.output_audio_tokens = _count(outputs.get("audio_tokens"))

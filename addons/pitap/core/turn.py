@@ -71,6 +71,7 @@ class Turn:
     cache_write_12h_tokens: int | None = None
     # The parts of the input and the output that are sound.
     input_audio_tokens: int | None = None
+    input_image_tokens: int | None = None
     output_audio_tokens: int | None = None
 
     def bill_to(self, host: str, login: Login | None, account: str | None) -> None:

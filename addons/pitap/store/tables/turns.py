@@ -36,6 +36,7 @@ MIGRATIONS = {
             WHEN 'priority' THEN iif(model GLOB 'gpt-5.5*', 2.5, 2) WHEN 'ultrafast' THEN 6 ELSE 0.5 END
         WHERE cost_usd IS NOT NULL AND tier_sent IN ('priority', 'ultrafast', 'flex');
     """,
+    "add_image_tokens_to_turns": "ALTER TABLE turns ADD COLUMN input_image_tokens INTEGER;",
 }
 PRUNE = ["DELETE FROM turns WHERE started_at < :before"]
 
