@@ -106,13 +106,57 @@ async def test_sleep_after_the_reservation_sends_nothing(hub, step, standin, wha
 async def test_an_orphaned_lock_stops_auto_redeem_and_is_reported(hub, step, standin, wham, world, notices):
     world.settings(resets={"auto_redeem": "always"})
     wham.grant(500)
-    lock = Guard("acct-invented").lock
+    lock = Guard("acct-invented", world.pitap_home / "unused").lock
     lock.parent.mkdir(parents=True)
     lock.touch()
     await step()
     assert not standin.seen("/consume")
     assert f"delete {lock}" in notices[0]
     assert f"delete {lock}" in hub.faults.by_kind["auto-redeem"].message
+    assert [credit["fate"] for credit in (await run(hub, "resets.show")).data["credits"]] == ["blocked"]
+
+
+async def test_useful_goes_by_the_endpoint_and_not_by_traffic(hub, step, standin, wham):
+    wham.grant(500)
+    await hub.service(Quota).refresh(stored_account())
+    full = {"x-codex-primary-used-percent": "100", "x-codex-primary-window-minutes": "10080"}
+    hub.service(Quota).observe("codex", stored_account(), full, {})
+    await step()
+    assert len(standin.seen("/wham/usage")) == 2
+    assert not standin.seen("/consume")
+
+
+@pytest.mark.parametrize("way", ["redeem", "arm", "expiry"])
+async def test_a_credit_that_was_not_spent_stays_usable(hub, step, standin, wham, sleep, way):
+    credit = wham.grant(500 if way == "expiry" else 86400)
+    standin.fail("/consume", Status(200, {"code": "nothing_to_reset"}))
+    await run(hub, "resets.redeem", credit=credit)
+    assert (await run(hub, "resets.show")).data["credits"][0]["redeemable"]
+    standin.limits.secondary.used_percent = 100
+    if way != "expiry":
+        await run(hub, f"resets.{way}", credit=credit)
+    await step()
+    assert wham.spent == [credit]
+    assert len({request.body["redeem_request_id"] for request in standin.seen("/consume")}) == 2
+
+
+@pytest.mark.parametrize("armed", [False, True])
+@pytest.mark.parametrize(("arrived", "outcome"), [(False, "reset"), (True, "already_redeemed")])
+async def test_an_unknown_outcome_is_retried_with_its_key(hub, standin, wham, sleep, armed, arrived, outcome):
+    standin.limits.secondary.used_percent = 100
+    credit = wham.grant(86400 if armed else 480)
+    wham.grant()
+    if armed:
+        await run(hub, "resets.arm", credit=credit)
+    standin.fail("/consume", Status(503), after=arrived)
+    for _ in range(3):
+        # A new one each time, as after a restart.
+        await AutoRedeemer(hub).step()
+        sleep(21)
+    first, second = standin.seen("/consume")
+    assert first.body == second.body
+    assert wham.spent == [credit]
+    assert [attempt.outcome for attempt in (await run(hub, "resets.history")).data] == [outcome]
 
 
 async def test_useful_skips_then_redeems_once_the_limit_is_hit(step, standin, wham, sleep, notices):
@@ -148,7 +192,7 @@ async def test_off_makes_no_call_and_a_project_cannot_change_that(step, standin,
 
 
 @pytest.mark.parametrize("fault", [None, Reset(), Status(500), Status(200, {"code": "nothing_to_reset"})])
-async def test_one_request_whatever_comes_of_it_and_no_move_to_another_credit(
+async def test_one_attempt_whatever_comes_of_it_and_no_move_to_another_credit(
     step, standin, wham, sleep, world, fault
 ):
     world.settings(resets={"auto_redeem": "always"})
@@ -160,7 +204,9 @@ async def test_one_request_whatever_comes_of_it_and_no_move_to_another_credit(
     for _ in range(12):
         await step()
         sleep(60)
-    assert [request.body["credit_id"] for request in standin.seen("/consume")] == [first]
+    (sent,) = {(each.body["credit_id"], each.body["redeem_request_id"]) for each in standin.seen("/consume")}
+    assert sent[0] == first
+    assert len(standin.seen("/consume")) <= 2
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,9 @@ from pitap.core.quota.merging import attribute, merge
 from pitap.core.quota.sources import from_api_headers, from_endpoint, from_error, from_event, from_headers
 from pitap.core.quota.wording import compact, format_percent
 from pitap.core.render import render
-from pitap.core.resets import Records, parse_listing, wording
+from pitap.core.resets import parse_listing, wording
 from pitap.core.resets import view as reset_view
+from pitap.core.resets.attempts import Records
 from pitap.core.resets.plans import Situation
 
 NOW = 1_800_000_000

@@ -1,17 +1,20 @@
 import pytest
 
 from pitap.core.errors import PitapError
-from pitap.core.quota import MAIN, Bucket, Reading, Window
-from pitap.core.resets import Records, parse_listing, reset_would_lift, why_useless
+from pitap.core.quota import MAIN, Bucket, Details, Reading, SpendLimit, Window
+from pitap.core.resets import parse_listing
+from pitap.core.resets.attempts import Attempt, Records
+from pitap.core.resets.judging import reset_would_lift, why_useless
 from pitap.core.resets.plans import Situation
+from pitap.core.resets.wording import headline
 from tests.standin.endpoints.wham import iso
 
 NOW = 1_800_000_000
 WEEK = 604_800
 
 
-def reading(weekly_used, elapsed=0.5, short_used=0, reached=None, **fields):
-    windows = (Window(short_used, 18000, NOW + 60), Window(weekly_used, WEEK, NOW + WEEK * (1 - elapsed)))
+def reading(weekly_used, elapsed=0.5, short_used=0, reached=None, wait=7200, **fields):
+    windows = (Window(short_used, 18000, NOW + wait), Window(weekly_used, WEEK, NOW + WEEK * (1 - elapsed)))
     return Reading(buckets={MAIN: Bucket(MAIN, NOW, windows, limit_reached=reached)}, **fields)
 
 
@@ -36,7 +39,19 @@ def fates(credits, quota=None, mode="always", attempted=(), armed=None):
         (reading(49), False),
         (reading(10, short_used=95), False),
         (reading(10, short_used=100), True),
-        (reading(10, reached=True), True),
+        (reading(10, elapsed=0.8, short_used=100, wait=180), False),
+        (reading(10, elapsed=0.8, short_used=100, wait=7200), False),
+        (reading(49, short_used=100, wait=180), False),
+        (reading(90, short_used=100, wait=180), True),
+        (reading(10, short_used=99, reached=True), True),
+        (reading(90, reached=True, reached_type="workspace_member_usage_limit_reached"), False),
+        (reading(90, details=Details(NOW, spend_limit=SpendLimit(True))).with_cap_as_window(), False),
+        (
+            reading(
+                10, details=Details(NOW, spend_limit=SpendLimit(False, used_percent=99))
+            ).with_cap_as_window(),
+            False,
+        ),
         (reading(0, elapsed=0), False),
         (Reading(), False),
         (None, False),
@@ -46,9 +61,30 @@ def test_a_reset_is_useful_at_a_limit_or_ahead_of_the_longest_windows_pace(quota
     assert (why_useless(quota, NOW) is None) == useful
 
 
-def test_a_reset_does_not_lift_a_workspace_cap():
-    assert reset_would_lift(reading(100, reached_type="rate_limit_reached"))
-    assert not reset_would_lift(reading(5, reached=True, reached_type="workspace_member_credits_depleted"))
+def test_an_armed_credit_waits_out_a_workspace_cap_and_a_limit_about_to_lift():
+    assert reset_would_lift(reading(100, short_used=100, wait=180, reached_type="rate_limit_reached"), NOW)
+    assert not reset_would_lift(reading(5, short_used=100, wait=180), NOW)
+    assert not reset_would_lift(
+        reading(5, reached=True, reached_type="workspace_member_credits_depleted"), NOW
+    )
+
+
+@pytest.mark.parametrize(
+    ("after", "said"),
+    [
+        (reading(0), "The limits were reset, and the credit is spent."),
+        (reading(0, short_used=100), "The credit is spent, but the 5h window is still full."),
+        (reading(40), "The credit is spent, but the weekly window has not moved."),
+        (reading(40, short_used=100), "The credit is spent, but the quota has not moved."),
+        (None, "The credit is spent, but the quota could not be read to confirm the reset."),
+    ],
+)
+def test_the_headline_goes_by_the_quota_afterwards(after, said):
+    before = reading(40, short_used=100).windows
+    assert (
+        headline(Attempt("key", "a", "manual", NOW, "reset", before=before, after=after and after.windows))
+        == said
+    )
 
 
 def test_each_credit_has_a_fate_in_order_of_expiry_then_grant():

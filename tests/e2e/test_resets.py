@@ -82,9 +82,7 @@ def test_in_a_terminal_enter_spends_nothing_and_yes_spends_the_one_picked(world,
         terminal.wait_for("Which credit")
         terminal.submit("2")
         question = terminal.wait_for("[y/N]")
-        assert all(
-            said in question for said in ("weekly window would next reset", "one attempt", "5h 65% left")
-        )
+        assert all(said in question for said in ("weekly window would next reset", "5h 65% left"))
         terminal.submit(answer)
         assert (terminal.wait_for_exit(), wham.spent) == (status, spent)
     result = flat(terminal.screen())
@@ -144,7 +142,7 @@ def test_twenty_processes_send_one_request(world, standin, wham):
 
 
 def try_everything_again(world, credit, other):
-    """What a user might do after a crash, clearing the lock as pitap tells them to."""
+    """What a user might do after a crash."""
 
     async def attempts():
         async with Hub() as hub:
@@ -157,9 +155,6 @@ def try_everything_again(world, credit, other):
                 with contextlib.suppress(PitapError):
                     await action.run(f"resets.{name}", action.Call(hub, confirmed=True), {"credit": chosen})
 
-    for lock in world.agent_dir.rglob("*.json.lock"):
-        assert f"delete {lock}" in " ".join(world.json("resets")["notes"])
-        lock.unlink()
     asyncio.run(attempts())
 
 

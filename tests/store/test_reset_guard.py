@@ -24,7 +24,7 @@ def state(**changes):
 @pytest.fixture
 def guard(tmp_path, monkeypatch):
     monkeypatch.setenv("PI_CODING_AGENT_DIR", str(tmp_path))
-    return Guard("acct")
+    return Guard("acct", tmp_path / "own")
 
 
 def write(guard, content):
@@ -116,6 +116,16 @@ def test_a_lock_is_never_removed_for_its_age(guard):
     assert guard.lock.exists()
 
 
+def test_only_a_lock_that_this_installation_left_is_taken_over(guard, tmp_path):
+    signed = []
+    guard.reserve("first", lambda: signed.append(guard.lock.read_bytes()))
+    guard.lock.write_bytes(signed[0])
+    refused(Guard("acct", tmp_path / "another"), "first", "delete", again=True)
+    assert guard.problem() is None
+    guard.reserve("first", lambda: None, again=True)
+    assert not guard.lock.exists()
+
+
 @pytest.mark.parametrize("expires_in", [-1, 700])
 def test_an_automatic_attempt_must_be_in_the_last_ten_minutes(guard, expires_in):
     credit = Credit("new", "Reset", "available", "codex_rate_limits", None, time.time() + expires_in)
@@ -125,4 +135,4 @@ def test_an_automatic_attempt_must_be_in_the_last_ten_minutes(guard, expires_in)
 def test_blank_ids_are_refused(guard):
     refused(guard, " ", "no id")
     with pytest.raises(GuardRefused):
-        Guard(" ")
+        Guard(" ", guard.path)

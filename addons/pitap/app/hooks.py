@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pitap.app.hub import Hub
 
 # Modules with `register(hub, hooks)`. They take part in every process, with or without a daemon.
-FEATURES = ("pitap.app.budget.plugin",)
+FEATURES = ("pitap.app.budget.plugin", "pitap.app.resets.plugin")
 
 
 @dataclass

@@ -12,20 +12,21 @@ import re
 import stat
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from pitap.core.errors import PitapError
 from pitap.core.resets import PERIOD, Credit
 from pitap.core.text import format_duration
-from pitap.store.files import private_folder, write_atomically
+from pitap.store.files import locked, private_folder, write_atomically
 from pitap.store.paths import pi_agent_dir
 
 _HASH = re.compile(r"[0-9a-f]{64}")
 
 
 class GuardRefused(PitapError):
-    pass
+    """The guard allows no attempt now."""
 
 
 def _hash(value: str) -> str:
@@ -34,6 +35,8 @@ def _hash(value: str) -> str:
 
 @dataclass(frozen=True)
 class GuardState:
+    """The hashes of the credits that were tried, and when the next attempt is allowed."""
+
     blocked_until: float = 0
     latest: str | None = None
     attempted: tuple[str, ...] = ()
@@ -41,14 +44,20 @@ class GuardState:
     def __contains__(self, credit_id: object) -> bool:
         return isinstance(credit_id, str) and _hash(credit_id) in self.attempted
 
+    def free_at(self, credit_id: str, *, again: bool = False) -> float:
+        """When the pause after the last attempt ends for this credit."""
+        if again and self.latest == _hash(credit_id):
+            return 0
+        return self.blocked_until
+
     def check(self, credit_id: str, now: float, *, again: bool = False) -> None:
-        """With `again`, the credit's own earlier reservation does not count against it."""
+        """Raise unless an attempt is allowed. With `again`, the credit's own reservation does not count."""
         if credit_id in self and not again:
             raise GuardRefused(
                 "This credit was tried once already, so it is blocked on this machine. "
                 "See `pitap resets history`; `pitap resets retry` repeats an attempt of unknown outcome."
             )
-        if self.blocked_until > now and not (again and self.latest == _hash(credit_id)):
+        if self.free_at(credit_id, again=again) > now:
             raise GuardRefused(
                 "Another reset credit was tried less than ten minutes ago. "
                 f"Try again in {format_duration(self.blocked_until - now)}."
@@ -56,14 +65,37 @@ class GuardState:
 
 
 class Guard:
-    def __init__(self, account_id: str) -> None:
+    """One account's guard.
+
+    pitap takes the shared lock only while it holds `own_lock`, which the system releases when a process dies,
+    and signs it with that path. So a signed lock that it finds there is an orphan, which it takes over.
+    """
+
+    def __init__(self, account_id: str, own_lock: Path) -> None:
         if not account_id.strip():
             raise GuardRefused("The login names no account. Run `/login openai-codex` in pi.")
         self.path = pi_agent_dir() / "pi-better-openai" / "reset-redemptions" / f"{_hash(account_id)}.json"
         self.lock = self.path.with_name(f"{self.path.name}.lock")
+        self._own_lock = own_lock
+        self._signature = os.fsencode(own_lock)
 
-    @property
-    def lock_advice(self) -> str:
+    def problem(self) -> str | None:
+        """What stops every attempt until the user mends it, if anything does."""
+        try:
+            self.read()
+        except GuardRefused as refusal:
+            return str(refusal)
+        if os.path.lexists(self.lock) and not self._lock_is_ours():
+            return self._lock_advice()
+        return None
+
+    def _lock_is_ours(self) -> bool:
+        try:
+            return self.lock.is_file() and self.lock.read_bytes() == self._signature
+        except OSError:
+            return False
+
+    def _lock_advice(self) -> str:
         return (
             "Another process is redeeming a reset credit, or one was killed while it did. "
             f"If this lasts and no pi or pitap is redeeming, delete {self.lock}"
@@ -82,7 +114,8 @@ class Guard:
             stored = None
         if not isinstance(stored, dict):
             raise self._unreadable("it is not a file with a JSON object")
-        until, latest = stored.get("blockedUntilMs"), stored.get("creditHash")
+        until = stored.get("blockedUntilMs")
+        latest = stored.get("creditHash")
         attempted = stored.get("attemptedCreditHashes", [latest])
         if isinstance(until, bool) or not isinstance(until, int | float) or not abs(until) < 1e300:
             raise self._unreadable("blockedUntilMs is not a number")
@@ -107,7 +140,8 @@ class Guard:
             raise GuardRefused("The credit has no id, and without one the service would pick any credit.")
         try:
             with self._locked():
-                state, now = self.read(), time.time()
+                state = self.read()
+                now = time.time()
                 if due and not due.is_due(now):
                     raise GuardRefused("The credit is not in its last ten minutes.")
                 state.check(credit_id, now, again=again)
@@ -126,14 +160,22 @@ class Guard:
     def _locked(self) -> Iterator[None]:
         # The file's existence is the lock. Its age proves nothing: its holder may be asleep.
         private_folder(self.lock.parent)
+        with locked(self._own_lock):
+            if not self._lock_is_ours():
+                self._create_lock()
+            try:
+                yield
+            finally:
+                self.lock.unlink(missing_ok=True)
+
+    def _create_lock(self) -> None:
         try:
-            os.close(os.open(self.lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+            descriptor = os.open(self.lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         except FileExistsError:
-            raise GuardRefused(self.lock_advice) from None
-        try:
-            yield
-        finally:
-            self.lock.unlink(missing_ok=True)
+            raise GuardRefused(self._lock_advice()) from None
+        # An unsigned lock still works, and must not be left behind for want of space.
+        with suppress(OSError), os.fdopen(descriptor, "wb") as file:
+            file.write(self._signature)
 
     def _unreadable(self, cause: str | None) -> GuardRefused:
         return GuardRefused(

@@ -9,12 +9,14 @@ from contextlib import contextmanager
 import msgspec
 
 from pitap.core.errors import PitapError
-from pitap.core.resets import Attempt, Records
+from pitap.core.resets.attempts import Attempt, Records
 from pitap.store.files import locked, write_atomically
 from pitap.store.paths import Paths
 
 
 class RecordFile:
+    """One account's records, as a JSON file in the state folder."""
+
     def __init__(self, paths: Paths, account: str) -> None:
         self.path = paths.state / "resets" / f"{account}.json"
 
@@ -30,13 +32,14 @@ class RecordFile:
             ) from None
 
     def arm(self, credit_id: str | None) -> str | None:
-        """Returns the credit that was armed before. Blocks, like `save`: use a thread."""
+        """Arm a credit, or none, and return the one armed before. Blocks, like `save`: use a thread."""
         with self._editing() as records:
-            before, records.armed = records.armed, credit_id
+            before = records.armed
+            records.armed = credit_id
         return before
 
     def save(self, attempt: Attempt) -> None:
-        """Add or update an attempt. Its credit is no longer armed."""
+        """Add or update an attempt. Once its outcome is known, its credit is no longer armed."""
         with self._editing() as records:
             attempts = {stored.key: stored for stored in records.attempts}
             earlier = attempts.get(attempt.key)
@@ -44,7 +47,7 @@ class RecordFile:
             if not earlier or _certainty(attempt) >= _certainty(earlier):
                 attempts[attempt.key] = attempt
             records.attempts = list(attempts.values())
-            if records.armed == attempt.credit_id:
+            if attempt.settled and records.armed == attempt.credit_id:
                 records.armed = None
 
     @contextmanager
@@ -59,4 +62,4 @@ class RecordFile:
 
 
 def _certainty(attempt: Attempt) -> tuple[bool, bool]:
-    return attempt.spent, attempt.outcome != "unknown"
+    return attempt.spent, attempt.settled

@@ -7,14 +7,16 @@ from typing import Any
 
 from pitap.app.action import Call, Reply, action
 from pitap.app.quota import Quota
-from pitap.app.resets import Bank, Resets, Result
+from pitap.app.resets import Resets
+from pitap.app.resets.account import AccountResets, Result
 from pitap.backend.credentials import login_missing
 from pitap.core.errors import PitapError
 from pitap.core.quota.wording import format_moment
-from pitap.core.resets import PERIOD, reset_would_lift, wording
+from pitap.core.resets import PERIOD, wording
 from pitap.core.resets import view as reset_view
+from pitap.core.resets.judging import reset_would_lift
 from pitap.core.resets.plans import Plan, Situation
-from pitap.store.reset_guard import GuardRefused, GuardState
+from pitap.store.reset_guard import GuardState
 from pitap.store.reset_records import RecordFile
 
 _NO_DAEMON = "The daemon is not running, so nothing is redeemed automatically. Start it with `pitap start`."
@@ -23,16 +25,17 @@ _NO_DAEMON = "The daemon is not running, so nothing is redeemed automatically. S
 @action
 async def show(call: Call) -> Reply:
     """The credits by expiry, with what will happen to each."""
-    bank = await _bank(call)
-    listing, reading = await asyncio.gather(bank.listing(), bank.reading())
-    now, mode, records = time.time(), call.settings.resets.auto_redeem, bank.records.read()
-    notes = [bank.guard.lock_advice] if bank.guard.lock.exists() else []
-    try:
-        state = bank.guard.read()
-    except GuardRefused as refusal:
-        state = GuardState()
-        notes.append(str(refusal))
-    plans = Situation(listing, reading, records, mode, state, state.blocked_until, now).plans()
+    resets = await _open(call)
+    listing, reading = await asyncio.gather(resets.listing(), resets.recent_reading())
+    now = time.time()
+    mode = call.settings.resets.auto_redeem
+    records = resets.records.read()
+    problem = resets.guard.problem()
+    state = GuardState() if problem else resets.guard.read()
+    plans = Situation(listing, reading, records, mode, state, state.blocked_until, now, bool(problem)).plans()
+    notes = []
+    if problem:
+        notes.append(problem)
     if (listing.available_count or 0) > listing.listed:
         notes.append(
             f"The service counts {listing.available_count} available, and lists only {listing.listed}."
@@ -42,7 +45,7 @@ async def show(call: Call) -> Reply:
     if not call.hub.daemon and any(plan.fate in ("redeem", "skip", "armed") for plan in plans):
         notes.append(_NO_DAEMON)
     data = {
-        "account": bank.account,
+        "account": resets.account,
         "auto_redeem": mode,
         "available_count": listing.available_count,
         "armed": records.armed,
@@ -55,38 +58,43 @@ async def show(call: Call) -> Reply:
 @action
 async def choices(call: Call) -> Reply:
     """The credits that can be redeemed, the first to expire first, for a picker."""
-    bank = await _bank(call)
+    resets = await _open(call)
     now = time.time()
-    offered, refusals = [], []
-    for credit in (await bank.listing()).credits:
-        if not credit.obstacle(now):
-            try:
-                bank.check(credit)
-                offered.append({"id": credit.id, "label": credit.label})
-            except PitapError as refusal:
-                refusals.append(refusal)
+    offered = []
+    refusals = []
+    for credit in (await resets.listing()).credits:
+        if credit.obstacle(now):
+            continue
+        try:
+            resets.check(credit)
+        except PitapError as refusal:
+            refusals.append(refusal)
+        else:
+            offered.append({"id": credit.id, "label": credit.label})
+    if refusals and not offered:
+        raise refusals[-1]
     if not offered:
-        raise refusals[-1] if refusals else PitapError("This account has no reset credit to redeem.")
+        raise PitapError("This account has no reset credit to redeem.")
     return Reply(offered, lambda: "\n".join(choice["label"] for choice in offered))
 
 
 @action
 async def redeem(call: Call, *, credit: str) -> Reply:
     """Spend one credit. It has to be named, so that the one confirmed is the one spent."""
-    bank = await _bank(call)
-    listing, reading = await asyncio.gather(bank.listing(), bank.reading(again=True))
+    resets = await _open(call)
+    listing, reading = await asyncio.gather(resets.listing(), resets.fresh_reading())
     chosen = listing.find(credit)
-    bank.check(chosen)
-    call.confirm(wording.question(chosen, reading, bank.records.read(), time.time()))
-    return _report(await bank.redeem(chosen, "manual", reading))
+    resets.check(chosen)
+    call.confirm(wording.question(chosen, reading, resets.records.read(), time.time()))
+    return _report(await resets.redeem(chosen, "manual", reading))
 
 
 @action
 async def retry(call: Call, *, credit: str | None = None) -> Reply:
     """Repeat the latest attempt of unknown outcome, with its key and its credit."""
-    bank = await _bank(call)
+    resets = await _open(call)
     unsettled = [
-        attempt for attempt in bank.records.read().unsettled() if attempt.credit_id.endswith(credit or "")
+        attempt for attempt in resets.records.read().unsettled() if attempt.credit_id.endswith(credit or "")
     ]
     if not unsettled:
         which = f" at {credit!r}" if credit else ""
@@ -98,31 +106,34 @@ async def retry(call: Call, *, credit: str | None = None) -> Reply:
             f"The attempt at {attempt.credit_id} was made {format_moment(attempt.started_at)}. "
             "If it did not arrive then, the credit is spent now. Repeat it?"
         )
-    return _report(await bank.retry(attempt))
+    return _report(await resets.retry(attempt))
 
 
 @action
 async def arm(call: Call, *, credit: str) -> Reply:
     """Have the daemon spend one credit when the limit is next hit."""
-    bank = await _bank(call)
-    listing, reading = await asyncio.gather(bank.listing(), bank.reading())
+    resets = await _open(call)
+    listing, reading = await asyncio.gather(resets.listing(), resets.recent_reading())
     chosen = listing.find(credit)
-    bank.check(chosen, later=True)
-    if reset_would_lift(reading):
-        asked = wording.question(chosen, reading, bank.records.read(), time.time())
+    resets.check(chosen, later=True)
+    if reset_would_lift(reading, time.time()):
+        asked = wording.question(chosen, reading, resets.records.read(), time.time())
         call.confirm(f"The limit is reached already, so an armed credit is spent at once.\n{asked}")
-    replaced = await asyncio.to_thread(bank.records.arm, chosen.id)
+    replaced = await asyncio.to_thread(resets.records.arm, chosen.id)
     lines = [
         f"Armed {chosen.label}. It is redeemed when the limit is next hit; `pitap resets disarm` stops that."
     ]
     if replaced not in (None, chosen.id):
         lines.append(f"{replaced} is no longer armed.")
-    lines += [wording.CLOCK, wording.ONE_ATTEMPT, *([] if call.hub.daemon else [_NO_DAEMON])]
+    lines.append(wording.CLOCK)
+    if not call.hub.daemon:
+        lines.append(_NO_DAEMON)
     return Reply({"armed": chosen.id}, lambda: "\n".join(lines))
 
 
 @action
 async def disarm(call: Call) -> Reply:
+    """Take back `arm`."""
     was = await asyncio.to_thread(_records(call).arm, None)
     return Reply({"disarmed": was}, lambda: f"{was} is no longer armed." if was else "No credit was armed.")
 
@@ -134,7 +145,7 @@ async def history(call: Call) -> Reply:
     return Reply(attempts, lambda: reset_view.history(attempts))
 
 
-async def _bank(call: Call) -> Bank:
+async def _open(call: Call) -> AccountResets:
     return await call.hub.service(Resets).open(call.session.account if call.session else None)
 
 

@@ -9,7 +9,6 @@ from pydantic import Field
 from pitap.app.action import Call, Reply, action
 from pitap.app.quota import FRESH_SECONDS, Quota
 from pitap.app.quota.report import UsageReport, gather_report
-from pitap.app.resets import Resets
 from pitap.backend.credentials import login_missing
 from pitap.backend.errors import LoginError
 from pitap.core.errors import PitapError, UsageError
@@ -29,7 +28,8 @@ async def show(
     if model and check is None:
         raise UsageError("--model chooses the allowance that --check looks at. Give --check too.")
     quota = call.hub.service(Quota)
-    quota.banked_resets = call.hub.service(Resets)
+    # Features add their lines to the page when they register, which is on the first use of the hooks.
+    _ = call.hub.hooks
     await quota.restore()
     account = (call.session and call.session.account) or quota.default_account()
     problem: PitapError | None = login_missing("codex")

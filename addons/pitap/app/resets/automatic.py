@@ -2,17 +2,21 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.app.quota import FRESH_SECONDS, Quota
-from pitap.app.resets import Bank, Resets
+from pitap.app.resets import Resets
+from pitap.app.resets.account import AccountResets
 from pitap.app.signals import Notice
 from pitap.backend.errors import BackendError, EdgeBlocked, LoginError
 from pitap.core.errors import PitapError
 from pitap.core.quota import Reading
-from pitap.core.resets import Credit, Listing, Trigger, reset_would_lift, why_useless, wording
+from pitap.core.resets import PERIOD, Credit, Listing, wording
+from pitap.core.resets.attempts import Attempt, Records, Trigger
+from pitap.core.resets.judging import reset_would_lift, why_useless
+from pitap.core.settings.quota import AutoRedeem
 from pitap.store.reset_guard import GuardRefused
 from pitap.store.reset_records import RecordFile
 
@@ -20,130 +24,222 @@ LIST_SECONDS = 300
 # Between looks while a credit is due: after a wake the network can take a moment.
 DUE_SECONDS = 20
 # After a failure that asking again soon will not cure.
-LONG_PAUSE = 1800
-
-
-@dataclass
-class _Watch:
-    looked_at: float = 0
-    pause: float = 0
-    # What the last look was for; a new reason does not wait out the pause.
-    reason: tuple[str | None, ...] = ()
-    # The last credit whose time came and that was dealt with.
-    settled: str | None = None
-    told: str | None = None
+LONG_PAUSE_SECONDS = 1800
+# How long the daemon goes on asking what became of its own attempt at a credit that is gone.
+_SETTLING_SECONDS = 3600
 
 
 class AutoRedeemer:
-    """Goes by the wall clock at every step, since timers stand still while the machine sleeps."""
+    """Watches every known account. It goes by the wall clock, since timers stand still during sleep."""
 
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._resets = hub.service(Resets)
-        self._quota = hub.service(Quota)
-        self._watches: dict[str, _Watch] = {}
+        self._watches: dict[str, _AccountWatch] = {}
 
     async def step(self) -> None:
+        """Act on whatever is due. With nothing due it makes no call."""
         for account in self._hub.service(Backend).credentials.accounts():
-            watch = self._watches.setdefault(account, _Watch())
-            try:
-                await self._step(account, watch)
-            except PitapError as error:
-                self._failed(watch, error)
+            if account not in self._watches:
+                self._watches[account] = _AccountWatch(self._hub, account)
+            await self._watches[account].step()
 
-    def _failed(self, watch: _Watch, error: PitapError) -> None:
-        lasting = isinstance(error, LoginError | EdgeBlocked | GuardRefused)
-        urgent = any(watch.reason)
-        if lasting:
-            watch.pause = FRESH_SECONDS if urgent else LONG_PAUSE
-        if urgent:
-            self._tell(watch, f"pitap could not redeem a reset credit. {error}")
-        # A routine look that failed on the way, as on a laptop that is offline, has cost nothing yet.
-        if urgent or lasting or not isinstance(error, BackendError):
-            self._hub.faults.report("auto-redeem", error)
 
-    async def _step(self, account: str, watch: _Watch) -> None:
-        now, mode = time.time(), self._hub.settings.get().resets.auto_redeem
-        armed = RecordFile(self._hub.paths, account).read().armed
-        if mode == "off" and not armed:
+class _Occasion(NamedTuple):
+    """Why to look before the routine time. A new occasion does not wait out the pause."""
+
+    # The credit in its last ten minutes, and the setting to weigh it under.
+    expiring: tuple[str, AutoRedeem] | None = None
+    # The armed credit, if the limit is hit.
+    armed: str | None = None
+
+
+class _AccountWatch:
+    """Auto-redeem for one account."""
+
+    def __init__(self, hub: Hub, account: str) -> None:
+        self._hub = hub
+        self._account = account
+        self._resets = hub.service(Resets)
+        self._quota = hub.service(Quota)
+        self._records = RecordFile(hub.paths, account)
+        self._looked_at = 0.0
+        self._pause = 0.0
+        self._occasion = _Occasion()
+        # The last credit whose time came and that the guard will not allow.
+        self._given_up: str | None = None
+        self._told: str | None = None
+
+    @property
+    def _mode(self) -> AutoRedeem:
+        """Read at each use, because the user may change it while a call is under way."""
+        return self._hub.settings.get().resets.auto_redeem
+
+    async def step(self) -> None:
+        try:
+            armed = self._records.read().armed
+            if (armed or self._mode != "off") and self._is_time(armed):
+                await self._look(armed)
+        except PitapError as error:
+            self._failed(error)
+
+    def _is_time(self, armed: str | None) -> bool:
+        if not 0 <= time.time() - self._looked_at < self._pause:
+            return True
+        occasion = self._current_occasion(armed)
+        return any(occasion) and occasion != self._occasion
+
+    def _current_occasion(self, armed: str | None) -> _Occasion:
+        now = time.time()
+        if not reset_would_lift(self._quota.latest(self._account), now):
+            armed = None
+        listing = self._resets.listings.get(self._account)
+        due = listing.due(now) if listing else []
+        if self._mode == "off" or not due or due[-1].id == self._given_up:
+            return _Occasion(None, armed)
+        return _Occasion((due[-1].id, self._mode), armed)
+
+    def _schedule(self, armed: str | None) -> None:
+        self._looked_at = time.time()
+        self._occasion = self._current_occasion(armed)
+        self._pause = DUE_SECONDS if any(self._occasion) else LIST_SECONDS
+
+    async def _look(self, armed: str | None) -> None:
+        self._schedule(armed)
+        resets = await self._resets.open(self._account)
+        listing = await resets.listing()
+        # The new list may hold a credit that is due.
+        self._schedule(armed)
+        if await self._settle(resets, listing):
             return
-        due = self._due(self._resets.listings.get(account), now) if mode != "off" else []
-        expiring = due[-1].id if due and due[-1].id != watch.settled else None
-        hit = armed if reset_would_lift(self._quota.latest(account)) else None
-        reason = (expiring, expiring and mode, hit)
-        if 0 <= now - watch.looked_at < watch.pause and (reason == watch.reason or not any(reason)):
+        if armed and await self._redeem_armed(resets, listing, armed):
             return
-        watch.looked_at, watch.reason = now, reason
-        watch.pause = DUE_SECONDS if any(reason) else LIST_SECONDS
+        if self._mode != "off":
+            await self._redeem_expiring(resets, listing)
+        problem = resets.guard.problem()
+        if problem and listing.listed:
+            # Said in `status` long before a credit is due.
+            self._hub.faults.report("auto-redeem", problem)
 
-        bank = await self._resets.open(account)
-        listing = await bank.listing()
-        if armed and await self._redeem_armed(bank, listing, armed, watch):
-            return
-        if due := self._due(listing, time.time()) if mode != "off" else []:
-            watch.reason, watch.pause = (due[-1].id, mode, hit), DUE_SECONDS
-            await self._redeem_expiring(bank, listing, due, watch)
+    async def _settle(self, resets: AccountResets, listing: Listing) -> bool:
+        """Ask what became of an automatic attempt whose credit is gone. Returns whether it did."""
+        now = time.time()
+        for attempt in self._records.read().unsettled():
+            is_ours = attempt.trigger != "manual" and now - attempt.started_at < _SETTLING_SECONDS
+            is_allowed = resets.guard.read().free_at(attempt.credit_id, again=True) <= now
+            if is_ours and is_allowed and listing.rules_out(attempt.credit_id, now):
+                self._report((await resets.retry(attempt)).attempt)
+                return True
+        return False
 
-    def _due(self, listing: Listing | None, now: float) -> list[Credit]:
-        credits = listing.credits if listing else ()
-        return [
-            each
-            for each in credits
-            if each.is_due(now) and each.resets_codex_limits and not each.obstacle(now)
-        ]
-
-    async def _redeem_expiring(self, bank: Bank, listing: Listing, due: list[Credit], watch: _Watch) -> None:
-        state = bank.guard.read()
-        credit = next((credit for credit in due if credit.id not in state), None)
-        if credit is None or state.blocked_until >= (due[-1].expires_at or 0):
-            watch.settled = due[-1].id
-            return
-        if state.blocked_until > time.time() or not listing.allows_automatic:
-            return
-        reading = await bank.reading()
-        # Read again, because the user may have changed it while the calls above were under way.
-        mode = self._hub.settings.get().resets.auto_redeem
-        if mode == "useful" and reading is None:
-            raise self._quota.problems.get(bank.account) or PitapError("The quota could not be read.")
-        if mode == "useful" and (reason := why_useless(reading, time.time())):
-            # Weighed again until the credit expires: the limit may yet be hit.
-            watch.pause = FRESH_SECONDS
-            text = f"A reset credit is left to expire, as {reason}. `pitap resets redeem` spends it."
-            self._tell(watch, text, once_for=credit.id)
-        elif mode != "off":
-            await self._redeem(bank, credit, "expiry", reading)
-
-    async def _redeem_armed(self, bank: Bank, listing: Listing, armed: str, watch: _Watch) -> bool:
-        """Whether an attempt was made."""
-        credit, state, now = listing.get(armed), bank.guard.read(), time.time()
-        if credit is None and (listing.available_count is None or listing.available_count > listing.listed):
+    async def _redeem_armed(self, resets: AccountResets, listing: Listing, armed: str) -> bool:
+        """Spend the armed credit if the limit is hit. Returns whether an attempt was made."""
+        now = time.time()
+        free_at = self._free_at(resets, armed)
+        if free_at is None or listing.rules_out(armed, now):
+            await asyncio.to_thread(self._records.arm, None)
+            self._tell("The armed reset credit can no longer be redeemed, so it was disarmed.")
+            return False
+        credit = listing.get(armed)
+        if credit is None:
             # The list is capped or damaged, so the credit may still be there.
-            watch.pause = LIST_SECONDS
+            self._pause_armed(LIST_SECONDS)
             return False
-        if credit is None or credit.obstacle(now) or armed in state:
-            await asyncio.to_thread(bank.records.arm, None)
-            self._tell(watch, "The armed reset credit can no longer be redeemed, so it was disarmed.")
+        if free_at > now:
+            self._pause_armed(min(free_at - now, LIST_SECONDS))
             return False
-        if state.blocked_until > now:
-            watch.pause = min(state.blocked_until - now, LIST_SECONDS)
+        reading = await resets.fresh_reading()
+        if not reset_would_lift(reading, time.time()):
             return False
-        reading = await bank.reading()
-        if reading and reading.reached and reading.main and reading.main.limit_reached is None:
-            # Headers give percentages only, and a full window may still be allowed.
-            reading = await bank.reading(again=True)
-        if not reset_would_lift(reading):
-            return False
-        await self._redeem(bank, credit, "armed", reading)
+        await self._redeem(resets, credit, "armed", reading)
         return True
 
-    async def _redeem(self, bank: Bank, credit: Credit, trigger: Trigger, before: Reading | None) -> None:
-        attempt = (await bank.redeem(credit, trigger, before)).attempt
-        summary = wording.summary(attempt)
-        self._hub.signals.notice.send(Notice(summary, level="info" if attempt.spent else "warning"))
-        if attempt.outcome == "unknown":
-            self._hub.faults.report("auto-redeem", summary)
+    def _pause_armed(self, seconds: float) -> None:
+        if not self._occasion.expiring:
+            self._pause = seconds
 
-    def _tell(self, watch: _Watch, text: str, once_for: str | None = None) -> None:
-        if watch.told != (once_for or text):
-            watch.told = once_for or text
+    async def _redeem_expiring(self, resets: AccountResets, listing: Listing) -> None:
+        due = listing.due(time.time())
+        if not due:
+            return
+        for credit in due:
+            free_at = self._free_at(resets, credit.id)
+            if free_at is not None and free_at < (credit.expires_at or 0):
+                if free_at <= time.time() and listing.allows_automatic:
+                    await self._weigh(resets, credit)
+                return
+        self._given_up = due[-1].id
+
+    async def _weigh(self, resets: AccountResets, credit: Credit) -> None:
+        """Redeem a due credit if the setting and the quota are for it."""
+        reading = await resets.fresh_reading()
+        if self._mode == "off":
+            return
+        if self._mode == "useful" and reading is None:
+            raise self._quota.problems.get(self._account) or PitapError("The quota could not be read.")
+        reason = why_useless(reading, time.time())
+        if self._mode == "useful" and reason:
+            # Weighed again until the credit expires: the limit may yet be hit.
+            self._pause = FRESH_SECONDS
+            text = f"A reset credit is left to expire, as {reason}. `pitap resets redeem` spends it."
+            self._tell(text, once_for=credit.id)
+        elif _was_just_declined(self._records.read(), credit, reading):
+            self._pause = FRESH_SECONDS
+        else:
+            await self._redeem(resets, credit, "expiry", reading)
+
+    def _free_at(self, resets: AccountResets, credit_id: str) -> float | None:
+        """When the guard allows an attempt at a credit. None if it never will."""
+        state = resets.guard.read()
+        earlier = self._records.read().latest(credit_id)
+        again = earlier is not None and not earlier.spent
+        if credit_id in state and not again:
+            return None
+        return state.free_at(credit_id, again=again)
+
+    async def _redeem(
+        self, resets: AccountResets, credit: Credit, trigger: Trigger, before: Reading | None
+    ) -> None:
+        earlier = self._records.read().latest(credit.id)
+        if earlier and not earlier.settled:
+            result = await resets.retry(earlier, only_if_armed=trigger == "armed")
+        else:
+            result = await resets.redeem(credit, trigger, before)
+        self._report(result.attempt)
+
+    def _report(self, attempt: Attempt) -> None:
+        summary = wording.summary(attempt)
+        if attempt.settled:
+            went_well = attempt.spent and not wording.shortfall(attempt)
+            self._hub.signals.notice.send(Notice(summary, level="info" if went_well else "warning"))
+            return
+        self._pause = min(DUE_SECONDS * (attempt.retries + 1), FRESH_SECONDS)
+        self._tell(summary, once_for=attempt.key)
+        self._hub.faults.report("auto-redeem", summary)
+
+    def _failed(self, error: PitapError) -> None:
+        is_lasting = isinstance(error, LoginError | EdgeBlocked | GuardRefused)
+        is_urgent = any(self._occasion)
+        if is_lasting:
+            self._pause = FRESH_SECONDS if is_urgent else LONG_PAUSE_SECONDS
+        if is_urgent:
+            self._tell(f"pitap could not redeem a reset credit. {error}")
+        # A routine look that failed on the way, as on a laptop that is offline, has cost nothing yet.
+        if is_urgent or is_lasting or not isinstance(error, BackendError):
+            self._hub.faults.report("auto-redeem", error)
+
+    def _tell(self, text: str, once_for: str | None = None) -> None:
+        subject = once_for or text
+        if self._told != subject:
+            self._told = subject
             self._hub.signals.notice.send(Notice(text))
+
+
+def _was_just_declined(records: Records, credit: Credit, reading: Reading | None) -> bool:
+    """Whether the service declined this credit minutes ago, and nothing was used since."""
+    earlier = records.latest(credit.id)
+    if earlier is None or not earlier.declined or time.time() - earlier.started_at > PERIOD:
+        return False
+    if reading is None:
+        return True
+    used_then = [window.used_percent for window in earlier.before or ()]
+    return used_then == [window.used_percent for window in reading.windows]

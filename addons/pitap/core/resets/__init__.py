@@ -1,27 +1,25 @@
-"""Banked reset credits: what they are, when one is worth spending, and what became of an attempt."""
+"""Banked reset credits, and the service's list of them."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
 from pitap.core.errors import PitapError
 from pitap.core.loose import count, flag, name, objects, text
-from pitap.core.quota import Reading, Window
 from pitap.core.quota.spellings import label_of, moment_of
-from pitap.core.quota.wording import format_moment, format_percent
+from pitap.core.quota.wording import format_moment
 
 # Both the lead before a credit's expiry and the pause between two attempts.
 PERIOD = 600
 _SHORTEST_ABBREVIATION = 6
 
-Trigger = Literal["manual", "expiry", "armed"]
-Outcome = Literal["reset", "already_redeemed", "nothing_to_reset", "no_credit", "not_sent", "unknown"]
-_CODES: tuple[Outcome, ...] = ("reset", "already_redeemed", "nothing_to_reset", "no_credit")
-
 
 @dataclass(frozen=True)
 class Credit:
+    """One banked reset."""
+
     id: str
     title: str
     status: str | None
@@ -42,18 +40,23 @@ class Credit:
             return f"its status is {self.status or 'unknown'}"
         if self.expires_at and self.expires_at <= now:
             return "it has expired"
-        return None if self.supported_by_plan else "the plan does not support it"
+        if not self.supported_by_plan:
+            return "the plan does not support it"
+        return None
 
     @property
     def resets_codex_limits(self) -> bool:
         return self.reset_type == "codex_rate_limits"
 
     def is_due(self, now: float) -> bool:
+        """Whether it is in its last ten minutes."""
         return self.expires_at is not None and 0 < self.expires_at - now <= PERIOD
 
 
 @dataclass(frozen=True)
 class Listing:
+    """An account's credits at one moment."""
+
     at: float
     # By expiry, then by grant. The service may list fewer than it counts.
     credits: tuple[Credit, ...]
@@ -68,13 +71,29 @@ class Listing:
     def listed(self) -> int:
         return sum(credit.status == "available" for credit in self.credits)
 
+    def due(self, now: float) -> list[Credit]:
+        """The credits that auto-redeem has to decide on now."""
+        return [
+            credit
+            for credit in self.credits
+            if credit.is_due(now) and credit.resets_codex_limits and not credit.obstacle(now)
+        ]
+
+    def rules_out(self, credit_id: str, now: float) -> bool:
+        """Whether the list shows that a credit cannot be spent. A capped list may just leave it out."""
+        credit = self.get(credit_id)
+        if credit:
+            return credit.obstacle(now) is not None
+        return self.available_count is not None and self.available_count <= self.listed
+
     def get(self, credit_id: str | None) -> Credit | None:
         return next((credit for credit in self.credits if credit.id == credit_id), None)
 
     def find(self, wanted: str) -> Credit:
         """By its id, or by an ending that only one id has."""
         wanted = wanted.strip()
-        if exact := self.get(wanted):
+        exact = self.get(wanted)
+        if exact:
             return exact
         found = [credit for credit in self.credits if credit.id.lower().endswith(wanted.lower())]
         if len(found) != 1 or len(wanted) < _SHORTEST_ABBREVIATION:
@@ -86,27 +105,33 @@ class Listing:
 
 
 def parse_listing(document: Mapping[str, Any], now: float) -> Listing:
-    credits = {
-        credit_id: Credit(
-            credit_id,
-            label_of(entry.get("title")) or "Reset credit",
-            name(entry.get("status")),
-            name(entry.get("reset_type")),
-            _parse_time(entry.get("granted_at")),
-            _parse_time(entry.get("expires_at")),
-            flag(entry.get("is_supported_by_plan")) is not False,
-        )
-        for entry in objects(document.get("credits"))
-        if (credit_id := text(entry.get("id"))) and credit_id.isprintable()
-    }
-    never = float("inf")
-    ordered = sorted(
-        credits.values(), key=lambda credit: (credit.expires_at or never, credit.granted_at or never)
+    """The answer of `wham/rate-limit-reset-credits`."""
+    parsed = map(_parse_credit, objects(document.get("credits")))
+    by_id = {credit.id: credit for credit in parsed if credit}
+    credits = sorted(
+        by_id.values(), key=lambda credit: (credit.expires_at or math.inf, credit.granted_at or math.inf)
     )
-    available, applicable = (
-        count(document.get(key)) for key in ("available_count", "applicable_available_count")
+    return Listing(
+        at=now,
+        credits=tuple(credits),
+        available_count=count(document.get("available_count")),
+        applicable_count=count(document.get("applicable_available_count")),
     )
-    return Listing(now, tuple(ordered), available, applicable)
+
+
+def _parse_credit(entry: Mapping[str, Any]) -> Credit | None:
+    credit_id = text(entry.get("id"))
+    if not credit_id or not credit_id.isprintable():
+        return None
+    return Credit(
+        id=credit_id,
+        title=label_of(entry.get("title")) or "Reset credit",
+        status=name(entry.get("status")),
+        reset_type=name(entry.get("reset_type")),
+        granted_at=_parse_time(entry.get("granted_at")),
+        expires_at=_parse_time(entry.get("expires_at")),
+        supported_by_plan=flag(entry.get("is_supported_by_plan")) is not False,
+    )
 
 
 def _parse_time(value: object) -> float | None:
@@ -115,65 +140,3 @@ def _parse_time(value: object) -> float | None:
         return moment_of(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
     except ValueError, OverflowError:
         return None
-
-
-def why_useless(reading: Reading | None, now: float) -> str | None:
-    """Why a reset would gain nothing, or None if it would.
-
-    A reset is reported to restart the longest window's clock. That is a loss when the window has been
-    used more slowly than it has run, since the next free reset then comes later.
-    """
-    if reading and reading.reached:
-        return None
-    longest = reading.windows[-1] if reading and reading.windows else None
-    elapsed = longest.elapsed_percent(now) if longest else None
-    if longest is None or elapsed is None:
-        return "no limit is known to be reached, and the window's progress is unknown"
-    if longest.used_percent and longest.used_percent >= elapsed:
-        return None
-    used = format_percent(longest.used_percent)
-    return f"the {longest.label} window is {used} used and {format_percent(elapsed)} elapsed"
-
-
-def reset_would_lift(reading: Reading | None) -> bool:
-    """Whether the text allowance is used up. A reset buys no workspace credits and lifts no admin's cap."""
-    return reading is not None and reading.reached and reading.reached_type in (None, "rate_limit_reached")
-
-
-def outcome_of(code: object) -> Outcome:
-    """A success status alone says nothing, and neither does a code that is new to us."""
-    return next((known for known in _CODES if known == code), "unknown")
-
-
-@dataclass
-class Attempt:
-    """One logical try at one credit. It is stored as `unknown` before anything is sent."""
-
-    # The idempotency key.
-    key: str
-    credit_id: str
-    trigger: Trigger
-    started_at: float
-    outcome: Outcome = "unknown"
-    retries: int = 0
-    # For an unknown outcome: the kind of error, or the code that was not understood.
-    cause: str | None = None
-    windows_reset: int | None = None
-    # The main windows; None when they could not be read.
-    before: tuple[Window, ...] | None = None
-    after: tuple[Window, ...] | None = None
-
-    @property
-    def spent(self) -> bool:
-        return self.outcome in ("reset", "already_redeemed")
-
-
-@dataclass
-class Records:
-    """What pitap keeps of one account's resets."""
-
-    armed: str | None = None
-    attempts: list[Attempt] = field(default_factory=list)
-
-    def unsettled(self) -> list[Attempt]:
-        return [attempt for attempt in self.attempts if attempt.outcome == "unknown"]

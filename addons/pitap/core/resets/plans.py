@@ -6,7 +6,9 @@ from typing import Literal
 
 from pitap.core.quota import Reading
 from pitap.core.quota.wording import format_moment
-from pitap.core.resets import PERIOD, Credit, Listing, Records, why_useless
+from pitap.core.resets import PERIOD, Credit, Listing
+from pitap.core.resets.attempts import Records
+from pitap.core.resets.judging import why_useless
 from pitap.core.settings.quota import AutoRedeem
 
 Fate = Literal["redeem", "skip", "armed", "keep", "expire", "blocked", "unavailable"]
@@ -14,6 +16,8 @@ Fate = Literal["redeem", "skip", "armed", "keep", "expire", "blocked", "unavaila
 
 @dataclass(frozen=True)
 class Plan:
+    """What will happen to one credit."""
+
     credit: Credit
     fate: Fate
     text: str
@@ -27,6 +31,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Situation:
+    """Everything that decides the fate of an account's credits."""
+
     listing: Listing
     reading: Reading | None
     records: Records
@@ -35,6 +41,8 @@ class Situation:
     attempted: Container[str]
     blocked_until: float
     now: float
+    # Whether the guard allows no attempt at all until the user mends it.
+    guard_is_stuck: bool = False
 
     def plans(self) -> list[Plan]:
         plans = []
@@ -52,17 +60,22 @@ class Situation:
         return plans
 
     def _ruled_out(self, credit: Credit) -> Plan | None:
-        if obstacle := credit.obstacle(self.now):
+        obstacle = credit.obstacle(self.now)
+        if obstacle:
             return Plan(credit, "unavailable", f"cannot be redeemed: {obstacle}")
+        if self.guard_is_stuck:
+            return Plan(credit, "blocked", "cannot be redeemed, by you or automatically: see below")
         if any(attempt.credit_id == credit.id for attempt in self.records.unsettled()):
             return Plan(credit, "blocked", "tried, outcome unknown: `pitap resets retry` settles it")
-        if credit.id in self.attempted:
+        if credit.id in self.attempted and not self.records.knows_unspent(credit.id):
             return Plan(credit, "blocked", "tried once already, so it is blocked on this machine")
         return None
 
     def _at_expiry(self, credit: Credit, free_at: float) -> Plan:
         if credit.expires_at is None:
             return Plan(credit, "keep", "kept until you redeem it")
+        if free_at == self.blocked_until and self._was_declined_last(credit):
+            free_at = 0
         at = max(credit.expires_at - PERIOD, free_at, self.now)
         obstacles = {
             "resets.auto_redeem is off": self.mode == "off",
@@ -76,6 +89,11 @@ class Situation:
         when = format_moment(at)
         if self.mode == "always":
             return Plan(credit, "redeem", f"auto-redeems {when}", at)
-        if reason := why_useless(self.reading, self.now):
+        reason = why_useless(self.reading, self.now)
+        if reason:
             return Plan(credit, "skip", f"decided {when}; it would be skipped now, as {reason}", at)
         return Plan(credit, "redeem", f"auto-redeems {when}, if a reset is still useful then", at)
+
+    def _was_declined_last(self, credit: Credit) -> bool:
+        """Whether the guard's pause comes from an attempt at this credit, which it then does not hold up."""
+        return any(last.credit_id == credit.id and last.declined for last in self.records.attempts[-1:])

@@ -7,61 +7,72 @@ from rich.text import Text
 from pitap.core.quota import Window
 from pitap.core.quota.wording import format_moment, format_percent
 from pitap.core.render import facts, table
-from pitap.core.resets import Attempt
+from pitap.core.resets.attempts import Attempt
 from pitap.core.resets.plans import Plan
-from pitap.core.resets.wording import OUTCOMES, windows_text
+from pitap.core.resets.wording import headline, shortfall, windows_text
 from pitap.core.text import format_duration
 
 _STYLES = {"redeem": "green", "armed": "green", "skip": "yellow", "expire": "yellow", "blocked": "red"}
 
 
 def listing(plans: list[Plan], notes: list[str], now: float) -> RenderableType:
+    """Each credit with its fate, and the notes below."""
     blocks: list[RenderableType] = []
     for plan in plans:
         credit = plan.credit
-        left = (credit.expires_at or 0) - now if plan.fate != "unavailable" else 0
-        blocks.append(
-            Text.assemble((credit.label, "bold"), f"  {format_duration(left)} left" if left > 0 else "")
-        )
+        title = Text.assemble((credit.label, "bold"))
+        if credit.expires_at and plan.fate != "unavailable":
+            title.append(f"  {format_duration(credit.expires_at - now)} left")
         lines = Group(Text(credit.id, "dim", overflow="fold"), Text(plan.text, _STYLES.get(plan.fate, "")))
-        blocks.append(Padding(lines, (0, 0, 0, 2), expand=False))
-    return Group(*(blocks or ["No reset credits."]), *([""] if notes else []), *notes)
+        blocks += [title, Padding(lines, (0, 0, 0, 2), expand=False)]
+    if not plans:
+        blocks.append("No reset credits.")
+    if notes:
+        blocks += ["", *notes]
+    return Group(*blocks)
 
 
 def result(attempt: Attempt, problem: str | None, status: str | None) -> RenderableType:
-    rows = [("Cause", problem)] if problem else []
-    rows.append(("Credit", attempt.credit_id + (f" (now listed as {status})" if status else "")))
+    """An attempt's outcome, with the quota before and after."""
+    rows = []
+    if problem:
+        rows.append(("Cause", problem))
+    credit = attempt.credit_id
+    if status:
+        credit += f" (now listed as {status})"
+    rows.append(("Credit", credit))
     if attempt.windows_reset is not None:
         rows.append(("Windows reset", str(attempt.windows_reset)))
-    rows += [
-        ("Before", "\n".join(windows_text(attempt.before))),
-        ("After", "\n".join(windows_text(attempt.after))),
-    ]
-    unmoved = attempt.spent and attempt.after and _left(attempt.after) == _left(attempt.before)
-    note = ["The quota has not moved. `pitap usage --refresh` reads it again."] if unmoved else []
-    return Group(Text(OUTCOMES[attempt.outcome], "green" if attempt.spent else "yellow"), facts(rows), *note)
+    rows.append(("Before", "\n".join(windows_text(attempt.before))))
+    rows.append(("After", "\n".join(windows_text(attempt.after))))
+    if shortfall(attempt):
+        return Group(
+            Text(headline(attempt), "yellow"), facts(rows), "`pitap usage --refresh` reads it again."
+        )
+    return Group(Text(headline(attempt), "green" if attempt.spent else "yellow"), facts(rows))
 
 
 def history(attempts: list[Attempt]) -> RenderableType:
+    """A row for each attempt."""
     if not attempts:
         return "No attempts yet."
     rows = table("When", "Credit", "By", "Outcome", "Left before", "Left after")
     for attempt in attempts:
-        outcome = attempt.outcome + (f" ({attempt.cause})" if attempt.cause else "")
-        trigger = attempt.trigger + (f", retried {attempt.retries}x" if attempt.retries else "")
-        credit = attempt.credit_id if len(attempt.credit_id) <= 12 else f"…{attempt.credit_id[-8:]}"
-        rows.add_row(
-            format_moment(attempt.started_at),
-            credit,
-            trigger,
-            outcome,
-            _left(attempt.before),
-            _left(attempt.after),
-        )
+        credit = attempt.credit_id
+        if len(credit) > 12:
+            credit = f"…{credit[-8:]}"
+        trigger: str = attempt.trigger
+        if attempt.retries:
+            trigger += f", retried {attempt.retries}x"
+        outcome: str = attempt.outcome
+        if attempt.cause:
+            outcome += f" ({attempt.cause})"
+        started = format_moment(attempt.started_at)
+        rows.add_row(started, credit, trigger, outcome, _left(attempt.before), _left(attempt.after))
     return rows
 
 
 def _left(windows: tuple[Window, ...] | None) -> str:
-    return (
-        "\n".join(f"{window.label} {format_percent(window.left_percent)}" for window in windows or ()) or "?"
-    )
+    if not windows:
+        return "?"
+    return "\n".join(f"{window.label} {format_percent(window.left_percent)}" for window in windows)
