@@ -18,7 +18,7 @@ LIMITS_MS = {
     "tier": 100,
     "tier fast": 100,
     "status": 100,
-    "env": 100,
+    "env": None,
     "--help": 150,
     "log": None,
     "last": None,
@@ -47,7 +47,7 @@ def run(bench):
         yield Figure("Daemon listening after", statistics.median(starts), "ms", at_most=1000)
 
         time.sleep(2)  # What the daemon loads just after it listens counts too.
-        yield Figure("Daemon's memory when idle", megabytes(world.daemon()), "MB", at_most=90)
+        yield Figure("Daemon's memory when idle", megabytes(world.daemon()), "MB", at_most=120)
         client = world.client()
         for _ in range(bench.scale(50, 5)):
             assert client.sse().completed

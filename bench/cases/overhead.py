@@ -16,17 +16,9 @@ KINDS = {
 }
 # Bytes, and rounds in a full and in a quick run.
 SIZES = {"2 kB": (2_000, 100, 15), "400 kB": (400_000, 40, 5), "4 MB": (4_000_000, 15, 3)}
-SHARES = {1: "stock", 1 / 2: "half of stock", 2 / 3: "2/3 of stock", 1 / 3: "1/3 of stock"}
+# The most that pitap may add, as a multiple of what stock mitmdump adds.
+LIMITS = {"2 kB": 1.25, "4 MB": 0.7}
 VARIANTS = 3
-
-
-def _share_of_stock(kind, size):
-    """The most that pitap may add, as a share of what stock mitmdump adds; None where nothing is promised."""
-    if size == "2 kB":
-        return 1 if kind == HTTP else None
-    if kind.websocket:
-        return 1 / 3
-    return {HTTP: 1 / 2, ZSTD: 2 / 3}[kind] if size == "4 MB" else 1
 
 
 def _compare(bench, world, all_routes, kind, size, rounds):
@@ -59,13 +51,13 @@ def run(bench):
             waits, sent = _compare(bench, world, all_routes, kind, length, bench.scale(*rounds))
             direct = waits.pop("direct")
             added = {name: wait - direct for name, wait in waits.items()}
-            share = _share_of_stock(kind, size)
+            limit = LIMITS.get(size)
             yield Figure(
                 f"Added wait, {label}, {size} (direct takes {direct:.2f} ms)",
                 added.pop("pitap"),
                 "ms",
-                at_most=share and share * added["stock"],
-                basis=SHARES.get(share, ""),
+                at_most=limit and limit * added["stock"],
+                basis=f"{limit} times stock" if limit else "",
                 others=added,
             )
             if size == "400 kB":

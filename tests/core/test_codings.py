@@ -31,12 +31,3 @@ def test_bombs_truncation_and_garbage_are_refused(coding):
     for body, limit in ((encoded, 2**20), (encoded[:-2], 2**25), (b"\xff" * 50, 2**25)):
         with pytest.raises(Uneditable):
             codings.decode(body, coding, limit)
-
-
-@given(st.lists(st.binary(min_size=1, max_size=40), min_size=1, max_size=4), st.data())
-def test_only_whole_chunks_that_are_not_the_last_are_recognised(chunks, data):
-    framed = [b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in chunks]
-    whole = {b"".join(framed[:count]): b"".join(chunks[:count]) for count in range(len(chunks) + 1)}
-    stream = b"".join(framed) + b"0\r\n\r\n"
-    prefix = stream[: data.draw(st.integers(0, len(stream)))]
-    assert codings.whole_chunks(prefix) == whole.get(prefix)

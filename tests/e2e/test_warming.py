@@ -6,7 +6,7 @@ import time
 import pytest
 
 from pitap.app.hub import Hub
-from pitap.proxy import dialer as module
+from pitap.proxy.connection import Connection
 from pitap.proxy.dialer import Dialer
 from tests.standin import API_KEY
 from tests.support import eventually, wait_until
@@ -53,14 +53,14 @@ async def test_a_spare_is_not_used_after_sleep_or_a_change_of_network(inside, st
     async with Hub() as hub:
         dialer = Dialer(hub)
         dialer.expect(HOST)
-        await eventually(lambda: dialer._spares[HOST]._link)
+        await eventually(lambda: dialer._spares[HOST]._connection)
         if event == "sleep":
-            monkeypatch.setattr(module.time, "time", lambda wall=time.time: wall() + 600)
+            monkeypatch.setattr(time, "time", lambda wall=time.time: wall() + 600)
         elif event:
             await asyncio.sleep(1.1)
-            monkeypatch.setattr(module.Link, "_route_changed", lambda _: True)
+            monkeypatch.setattr(Connection, "_route_changed", lambda _: True)
 
-        link = await dialer.open(HOST, 443, True)
+        connection = await dialer.open(HOST, 443, tls=True)
         assert len(standin.connections) == (2 if event else 1)
-        assert not link.is_stale()
-        link.writer.close()
+        assert not connection.is_stale()
+        connection.abort()

@@ -1,7 +1,6 @@
 """The hub's credentials and HTTP client. httpx is loaded only when a call is about to be made."""
 
 import asyncio
-import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -25,8 +24,6 @@ class Backend:
                 quota = await self._hub.load("pitap.app.quota")
                 # A reading from a call is merged into the stored one, so that has to be there first.
                 await self._hub.service(quota.Quota).restore()
-                # httpx would import its command line, and rich and pygments with it for nothing.
-                sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
                 module = await self._hub.load("pitap.backend.client")
                 client: Client = await asyncio.to_thread(module.prepared, self.credentials, self._answered)
                 self._hub.closing.push_async_callback(client.close)

@@ -82,19 +82,3 @@ def encode(body: bytes, coding: str) -> bytes:
     if coding == "br":
         return bytes(brotli.compress(body, quality=5))
     return zlib_ng.compress(body, 6, _WINDOW_BITS[coding])
-
-
-def whole_chunks(data: bytes) -> bytes | None:
-    """The content of `data` if it is exactly some chunks of a chunked body, and not the last one."""
-    pieces, position, length = [], 0, len(data)
-    while position < length:
-        start = data.find(b"\r\n", position, position + 10) + 2
-        size = data[position : start - 2]
-        if start < 2 or not size or size.strip(b"0123456789abcdefABCDEF"):
-            return None
-        end = start + int(size, 16)
-        if end == start or data[end : end + 2] != b"\r\n":
-            return None
-        pieces.append(data[start:end])
-        position = end + 2
-    return b"".join(pieces)

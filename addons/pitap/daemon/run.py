@@ -32,10 +32,11 @@ logger = logging.getLogger(__name__)
 
 
 class AlreadyRunning(PitapError):
-    pass
+    """Another daemon holds the lock."""
 
 
 def start_jobs(hub: Hub) -> None:
+    """Start the background work. A job that fails to start does not keep the others from starting."""
     for name in plugins.names("pitap.daemon.jobs"):
         try:
             importlib.import_module(f"pitap.daemon.jobs.{name}").start(hub)
@@ -44,6 +45,7 @@ def start_jobs(hub: Hub) -> None:
 
 
 def run(port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
+    """Serve until stopped, and call `on_ready` once the proxy listens. Raises AlreadyRunning."""
     # mitmproxy reads these when it is imported, and would write every TLS secret to the file named.
     for variable in ("SSLKEYLOGFILE", "MITMPROXY_SSLKEYLOGFILE"):
         os.environ.pop(variable, None)
@@ -61,22 +63,20 @@ def run(port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
 
 
 async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
-    from pitap.proxy import lean
-
-    lean.prepare()
+    # These import mitmproxy, which has to wait until `run` has cleaned the environment.
     from pitap.daemon import api
-    from pitap.proxy import server, tls
+    from pitap.proxy import server
     from pitap.proxy.dialer import Dialer
 
     stored = listener.load(hub.paths)
     port = port or hub.settings.get().proxy.port or stored.port
     _settle_company_proxy(port)
     _write_public_roots(hub, hub.service(Dialer).network)
-    certificate = tls.server_context(certs.ensure(hub.paths))
+    leaf = certs.ensure(hub.paths)
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):
             asyncio.get_running_loop().add_signal_handler(number, hub.stopping.set)
-    async with hub, server.serve(hub, port, stored.password, certificate):
+    async with hub, server.serve(hub, port, stored.password, leaf):
         control, control_port = api.serve(hub)
         token = secrets.token_urlsafe(32)
         info = DaemonInfo(
@@ -115,6 +115,8 @@ def _settle_company_proxy(own_port: int) -> None:
 def _write_public_roots(hub: Hub, network: Network) -> None:
     """What programs under `pitap run` trust besides pitap: the system's roots and certifi's."""
     system = Path(ssl.get_default_verify_paths().openssl_cafile)
-    roots = network.roots() + (b"\n" + system.read_bytes() if system.is_file() else b"")
+    roots = network.roots()
+    if system.is_file():
+        roots += b"\n" + system.read_bytes()
     if not hub.paths.public_roots.exists() or hub.paths.public_roots.read_bytes() != roots:
         write_atomically(hub.paths.public_roots, roots)

@@ -5,196 +5,192 @@ import socket
 import ssl
 import time
 from contextlib import suppress
-
-import aiohappyeyeballs
+from urllib.parse import SplitResult
 
 from pitap.app.hub import Hub
 from pitap.backend.network import Network, proxy_address, proxy_authorization
 from pitap.core.wire import is_openai_host
-from pitap.proxy.tls import Tls
+from pitap.proxy.connection import READ_SIZE, Connection
 
-CONNECT_TIMEOUT = 30
-# Below the idle limits of OpenAI's edge and of common gateways, so that a request rarely crosses a close.
-MAX_IDLE = 240
+CONNECT_TIMEOUT_SECONDS = 30
 # How long a spare connection is kept after the last sign that a request is coming.
-WARM_FOR = 90
-_REDIAL_GAP = 2
+WARM_SECONDS = 90
+_REDIAL_GAP_SECONDS = 2
+_SPARE_CHECK_SECONDS = 5
 # Probes find a dead path while a connection idles, and unacknowledged data ends it within 30 s.
-_TCP_OPTIONS = {"TCP_KEEPIDLE": 15, "TCP_KEEPALIVE": 15, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
-_TCP_OPTIONS |= {"TCP_USER_TIMEOUT": 30_000, "TCP_RXT_CONNDROPTIME": 30}
+_TCP_OPTIONS = {
+    "TCP_KEEPIDLE": 15,
+    "TCP_KEEPALIVE": 15,
+    "TCP_KEEPINTVL": 5,
+    "TCP_KEEPCNT": 3,
+    "TCP_USER_TIMEOUT": 30_000,
+    "TCP_RXT_CONNDROPTIME": 30,
+}
 
 
-class Link:
-    """An open upstream connection."""
+class DialError(OSError):
+    """A connection could not be opened. The message is fit for the client."""
 
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self.reader, self.writer = reader, writer
-        self.tls: Tls | None = None
-        self.mark_heard()
-
-    def mark_heard(self) -> None:
-        self._heard, self._heard_wall = time.monotonic(), time.time()
-
-    def is_stale(self, max_idle: float = MAX_IDLE) -> bool:
-        """Whether it may have died unnoticed. A request is never sent twice, so doubt means a new one."""
-        idle = time.monotonic() - self._heard
-        # The steady clock stands still while the machine sleeps.
-        slept = abs(time.time() - self._heard_wall - idle) > 2
-        return slept or idle > max_idle or (idle > 1 and self._route_changed())
-
-    def _route_changed(self) -> bool:
-        connection = self.writer.get_extra_info("socket")
-        try:
-            # Connecting a datagram socket looks up the route and sends nothing.
-            with socket.socket(connection.family, socket.SOCK_DGRAM) as probe:
-                probe.connect(connection.getpeername())
-                return bool(probe.getsockname()[0] != connection.getsockname()[0])
-        except OSError:
-            return True
+    def __init__(self, host: str, cause: Exception, through_proxy: bool) -> None:
+        self.code = "unreachable"
+        reason = str(cause) or "closed during the handshake"
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            self.code = "certificate"
+            reason = cause.verify_message
+        elif isinstance(cause, TimeoutError):
+            reason = "timeout"
+        route = " through HTTPS_PROXY" if through_proxy else ""
+        super().__init__(f"pitap: connection error to {host}{route}: {reason}")
 
 
 class Dialer:
+    """The proxy's one way out."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self.network = Network()
         self._spares: dict[str, _Spare] = {}
 
-    async def open(self, host: str, port: int, tls: bool) -> Link:
-        """Raises OSError, with a message fit for the client."""
-        spare = self._spares.pop(host, None) if tls and port == 443 else None
-        link = await spare.take() if spare else None
-        return link or await self.dial(host, port, tls)
+    async def open(self, host: str, port: int, tls: bool) -> Connection:
+        """The spare connection to this host, or else a new one. Raises DialError."""
+        if tls and port == 443 and host in self._spares:
+            connection = await self._spares.pop(host).take()
+            if connection:
+                return connection
+        return await self.dial(host, port, tls)
 
     def expect(self, host: str) -> None:
         """Have a connection to this host ready. Nothing but the TLS handshake is sent on it."""
         settings = self._hub.settings.get().proxy
-        if settings.warm and is_openai_host(host) and host not in settings.pass_through:
-            if host not in self._spares or self._spares[host].keeper.done():
-                self._spares[host] = _Spare(self._hub, self, host)
-            self._spares[host].until = time.monotonic() + WARM_FOR
+        if not settings.warm or not is_openai_host(host) or host in settings.pass_through:
+            return
+        if host not in self._spares or self._spares[host].task.done():
+            self._spares[host] = _Spare(self._hub, self, host)
+        self._spares[host].wanted_until = time.monotonic() + WARM_SECONDS
 
-    async def dial(self, host: str, port: int, tls: bool) -> Link:
-        daemon = self._hub.daemon
-        local = daemon is not None and (host, port) == ("127.0.0.1", daemon.control_port)
-        proxy = None if local else self.network.proxy_for(host, port)
-        link = None
+    async def dial(self, host: str, port: int, tls: bool) -> Connection:
+        """A new connection. Raises DialError."""
+        proxy = self._proxy_for(host, port)
         try:
-            async with asyncio.timeout(CONNECT_TIMEOUT):
-                secure = await self.ssl_context() if proxy and proxy.scheme == "https" else None
-                address = proxy_address(proxy) if proxy else (host, port)
-                link = await _connect(*address, secure)
-                # A tunnel is another program's, and outlasts an outage as it would without pitap.
-                if tls:
-                    _notice_dead_path(link.writer.get_extra_info("socket"))
-                if proxy:
-                    await _tunnel(link, host, port, proxy_authorization(proxy))
-                if tls:
-                    await _handshake(link, Tls(await self.ssl_context(), host))
-                return link
-        except BaseException as error:
-            if link:
-                link.writer.transport.abort()
-            if not isinstance(error, OSError | EOFError | ValueError | asyncio.LimitOverrunError):
-                raise
-            cause = getattr(error, "verify_message", None) or str(error) or "timeout"
-            via = " through HTTPS_PROXY" if proxy else ""
-            raise OSError(f"pitap: connection error to {host}{via}: {cause}") from None
+            async with asyncio.timeout(CONNECT_TIMEOUT_SECONDS):
+                return await self._dial(host, port, tls, proxy)
+        except (OSError, EOFError, ValueError, asyncio.LimitOverrunError) as error:
+            raise DialError(host, error, through_proxy=proxy is not None) from None
 
     async def ssl_context(self) -> ssl.SSLContext:
         if "ssl_context" not in vars(self.network):
             await asyncio.to_thread(getattr, self.network, "ssl_context")
         return self.network.ssl_context
 
+    def _proxy_for(self, host: str, port: int) -> SplitResult | None:
+        daemon = self._hub.daemon
+        if daemon and (host, port) == ("127.0.0.1", daemon.control_port):
+            return None
+        return self.network.proxy_for(host, port)
+
+    async def _dial(self, host: str, port: int, tls: bool, proxy: SplitResult | None) -> Connection:
+        first_hop = proxy_address(proxy) if proxy else (host, port)
+        connection = await _connect(*first_hop)
+        try:
+            # A tunnel is another program's, and outlasts an outage as it would without pitap.
+            if tls:
+                _notice_dead_path(connection.socket)
+            if proxy and proxy.scheme == "https":
+                await connection.start_tls(await self.ssl_context(), first_hop[0])
+            if proxy:
+                await _request_tunnel(connection, host, port, proxy_authorization(proxy))
+            if tls:
+                await connection.start_tls(await self.ssl_context(), host)
+        except BaseException:
+            connection.abort()
+            raise
+        return connection
+
 
 class _Spare:
     """Keeps one unused connection open, and replaces it when the server closes it."""
 
     def __init__(self, hub: Hub, dialer: Dialer, host: str) -> None:
-        self.until = time.monotonic() + WARM_FOR
-        self._link: Link | None = None
-        self._settled = asyncio.Event()
-        self._taken = False
-        self.keeper = hub.spawn(self._keep(dialer, host), "warming")
+        self.wanted_until = time.monotonic() + WARM_SECONDS
+        self._connection: Connection | None = None
+        self._dialled = asyncio.Event()
+        self.task = hub.spawn(self._keep(dialer, host), "warming")
+
+    async def take(self) -> Connection | None:
+        """Hand the connection over, if it is sound, and stop keeping one."""
+        try:
+            # A handshake that is under way finishes sooner than a new one.
+            await self._dialled.wait()
+        finally:
+            self.task.cancel()
+        connection = self._connection
+        if not connection or connection.is_closing() or connection.is_stale():
+            return None
+        self._connection = None
+        try:
+            # The task has to stop reading before anybody else can.
+            await asyncio.wait([self.task])
+        except asyncio.CancelledError:
+            connection.abort()
+            raise
+        return connection
 
     async def _keep(self, dialer: Dialer, host: str) -> None:
         try:
-            while time.monotonic() < self.until:
-                self._settled.clear()
-                dialled = time.monotonic()
-                self._link = link = await dialer.dial(host, 443, True)
-                self._settled.set()
-                await self._watch(link)
-                self._link = None
-                link.writer.close()
-                await asyncio.sleep(dialled + _REDIAL_GAP - time.monotonic())
-        except OSError:
+            while time.monotonic() < self.wanted_until:
+                self._dialled.clear()
+                earliest_redial = time.monotonic() + _REDIAL_GAP_SECONDS
+                self._connection = await dialer.dial(host, 443, tls=True)
+                self._dialled.set()
+                await self._watch(self._connection)
+                self._discard()
+                await asyncio.sleep(earliest_redial - time.monotonic())
+        except DialError:
             # The turn's own attempt will report the cause.
             pass
         finally:
-            self._settled.set()
-            if self._link and not self._taken:
-                self._link.writer.close()
+            self._dialled.set()
+            self._discard()
 
-    async def _watch(self, link: Link) -> None:
-        """Return when the connection is no longer worth keeping. Session tickets are all it should carry."""
-        assert link.tls
-        while not link.is_stale() and time.monotonic() < self.until:
+    async def _watch(self, connection: Connection) -> None:
+        """Return when the connection is no longer worth keeping. A sound one stays silent."""
+        while not connection.is_stale() and time.monotonic() < self.wanted_until:
             try:
-                async with asyncio.timeout(5):
-                    data = await link.reader.read(65536)
+                async with asyncio.timeout(_SPARE_CHECK_SECONDS):
+                    with suppress(OSError):
+                        await connection.read()
+                return
             except TimeoutError:
-                if link.writer.is_closing():
-                    return
                 continue
-            except OSError:
-                return
-            if not data or link.tls.decrypt(data) or link.tls.closed:
-                return
 
-    async def take(self) -> Link | None:
-        try:
-            # A handshake that is under way finishes sooner than a new one.
-            await self._settled.wait()
-            link = self._link
-            self._taken = link is not None and not link.is_stale() and not link.reader.at_eof()
-        finally:
-            self.keeper.cancel()
-        await asyncio.wait([self.keeper])
-        return link if self._taken else None
+    def _discard(self) -> None:
+        if self._connection:
+            self._connection.abort()
+        self._connection = None
 
 
-async def _connect(host: str, port: int, secure: ssl.SSLContext | None) -> Link:
-    addresses = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    # asyncio's own race between IPv6 and IPv4 hangs under eager tasks on Python 3.13.0.
-    connection = await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=0.25)
-    name = host if secure else None
-    return Link(*await asyncio.open_connection(sock=connection, ssl=secure, server_hostname=name))
+async def _connect(host: str, port: int) -> Connection:
+    streams = await asyncio.open_connection(host, port, limit=READ_SIZE, happy_eyeballs_delay=0.25)
+    return Connection(*streams)
 
 
-def _notice_dead_path(connection: socket.socket) -> None:
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+def _notice_dead_path(connected: socket.socket) -> None:
+    connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for name, value in _TCP_OPTIONS.items():
+        # Each system has some of them.
         with suppress(AttributeError, OSError):
-            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+            connected.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
-async def _tunnel(link: Link, host: str, port: int, authorization: str | None) -> None:
+async def _request_tunnel(connection: Connection, host: str, port: int, authorization: str | None) -> None:
     authority = f"[{host}]:{port}" if ":" in host else f"{host.encode('idna').decode()}:{port}"
-    credentials = f"Proxy-Authorization: {authorization}\r\n" if authorization else ""
-    link.writer.write(f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{credentials}\r\n".encode())
-    status = (await link.reader.readuntil(b"\r\n\r\n")).partition(b" ")[2][:3]
+    lines = [f"CONNECT {authority} HTTP/1.1", f"Host: {authority}"]
+    if authorization:
+        lines.append(f"Proxy-Authorization: {authorization}")
+    connection.write("\r\n".join([*lines, "", ""]).encode())
+    head = await connection.reader.readuntil(b"\r\n\r\n")
+    status = head.partition(b" ")[2][:3]
+    if not status.isdigit():
+        raise OSError("the proxy answered in another protocol")
     if not status.startswith(b"2"):
-        raise OSError(f"the proxy answered {status.decode() if status.isdigit() else 'in another protocol'}")
-
-
-async def _handshake(link: Link, tls: Tls) -> None:
-    done = tls.handshake()
-    while not done:
-        link.writer.write(tls.output())
-        data = await link.reader.read(65536)
-        if not data:
-            raise OSError("closed during the TLS handshake")
-        done = tls.handshake(data)
-    link.writer.write(tls.output())
-    link.tls = tls
-    link.mark_heard()
+        raise OSError(f"the proxy answered {status.decode()}")

@@ -1,7 +1,6 @@
 """Opens a session's WebSocket, and has the service prepare for it, before the first prompt is typed."""
 
 import asyncio
-import time
 from contextlib import suppress
 
 import msgspec
@@ -19,16 +18,18 @@ from pitap.core.payload import Payload
 from pitap.core.session import Session
 from pitap.core.turn import Origin
 from pitap.proxy.carrier import Carrier
-from pitap.proxy.line import Carried, Line
 from pitap.proxy.requests import Outgoing
+from pitap.proxy.session_socket import CarriedAnswer, SessionSocket
 from pitap.proxy.upstream_socket import Headers, UpstreamSocket
 
 _PATH = "/v1/responses"
 # A prompt that comes meanwhile waits for the prewarm, so this is the most that it can lose.
-_PATIENCE = 3
+_TIMEOUT_SECONDS = 3
 
 
 class Prewarm:
+    """Warms the socket of each session that wants it."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._carrier = hub.service(Carrier)
@@ -41,18 +42,19 @@ class Prewarm:
         origin = Origin(session.host, session.login, "pi", "websocket", None, session.id, session.project)
         if not self._hub.service(Native).is_on("prewarm", origin, session.model):
             return
-        line = self._carrier.line(session.id)
-        taken = line.socket or line.holder or (line.warming and not line.warming.done())
-        untouched = session.host in self._hub.settings.get().proxy.pass_through
-        if not (taken or untouched or time.monotonic() < line.paused_until):
-            line.warming = self._hub.spawn(self._warm(line, origin, session.model), "prewarm")
+        if session.host in self._hub.settings.get().proxy.pass_through:
+            return
+        socket = self._carrier.socket_of(session.id)
+        is_warming = socket.warming and not socket.warming.done()
+        if not (socket.upstream or socket.holder or is_warming or socket.paused):
+            socket.warming = self._hub.spawn(self._warm(socket, origin, session.model), "prewarm")
 
-    async def _warm(self, line: Line, origin: Origin, model: str | None) -> None:
+    async def _warm(self, socket: SessionSocket, origin: Origin, model: str | None) -> None:
         body = {"type": "response.create", "model": model, "store": False, "stream": True, "input": ()}
         payload = Payload(msgspec.json.encode(body | {"prompt_cache_key": origin.session, "generate": False}))
         # With no login, no network or no budget left, it is for the first turn to say so.
         with suppress(PitapError, OSError):
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 # Starts after the caller has returned, which may be in the middle of an edit.
                 await asyncio.sleep(0)
                 request = Outgoing(origin, payload)
@@ -62,19 +64,22 @@ class Prewarm:
                     return
                 credential = await self._hub.service(Backend).credentials.get(origin.login)
                 headers = [*credential.headers().items(), ("session-id", origin.session or "")]
-                socket = await self._carrier.connect(line, origin, _PATH, headers)
+                upstream = await self._carrier.connect(socket, origin, _PATH, headers)
                 # The ChatGPT sign-in could not continue from the answer, and a waiting prompt gains nothing.
-                if origin.login == "api_key" and not line.holder:
-                    await self._prepare(line, socket, draft, headers)
+                if origin.login == "api_key" and not socket.holder:
+                    await self._prepare(socket, upstream, draft, headers)
 
-    async def _prepare(self, line: Line, socket: UpstreamSocket, draft: Draft, headers: Headers) -> None:
-        origin, request = draft.origin, draft.result()
+    async def _prepare(
+        self, socket: SessionSocket, upstream: UpstreamSocket, draft: Draft, headers: Headers
+    ) -> None:
+        origin = draft.origin
+        request = draft.result()
         url = f"wss://{origin.host}{_PATH}"
         live = Outgoing(origin, request, draft).begin(self._hub, url, redact.headers(headers))
-        answer = Carried(line, socket, Chain(request.members, []), live.exchange)
+        answer = CarriedAnswer(socket, upstream, Chain(request.members, []), live.exchange)
         try:
-            await socket.send(await socket.pack(request.body))
-            answer.first = await socket.receive()
+            await upstream.send(await upstream.pack(request.body))
+            answer.first_messages = await upstream.receive()
             async for events in answer.events():
                 for event_type, event in events:
                     live.event(event)

@@ -25,7 +25,7 @@ _TOO_LARGE = f"the body is larger than {MAX_BODY // 2**20} MiB"
 _MODEL_FIELD = re.compile(rb'; name="model"\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([!-~]{1,100})\r\n')
 
 
-async def squeeze[T](size: int, work: Callable[..., T], *args: object) -> T:
+async def run_codec[T](size: int, work: Callable[..., T], *args: object) -> T:
     """Run a codec, in a thread if the data is large. Codecs release the GIL."""
     if size > _INLINE_BYTES:
         return await asyncio.to_thread(work, *args)
@@ -135,13 +135,13 @@ async def _decoded(body: bytes | None, coding: str) -> bytes:
     if body is None:
         raise Uneditable(_TOO_LARGE)
     if known := codings.normalized(coding):
-        return await squeeze(2 * len(body), codings.decode, body, known, MAX_BODY)
+        return await run_codec(2 * len(body), codings.decode, body, known, MAX_BODY)
     return body
 
 
 async def _encoded(body: bytes, coding: str) -> bytes:
     if known := codings.normalized(coding):
-        return await squeeze(len(body), codings.encode, body, known)
+        return await run_codec(len(body), codings.encode, body, known)
     return body
 
 

@@ -1,9 +1,9 @@
 """Puts the addons together, for the daemon's embedded mitmproxy and for a stock mitmweb."""
 
 import asyncio
-import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from mitmproxy import master, options
 from mitmproxy.addons import disable_h2c, next_layer, proxyserver
@@ -11,14 +11,15 @@ from mitmproxy.addons import disable_h2c, next_layer, proxyserver
 from pitap.app.hub import Hub
 from pitap.core.errors import PitapError
 from pitap.core.payload import MAX_BODY
-from pitap.proxy import patches
-from pitap.proxy.carrier import Carrier
+from pitap.proxy.access import AccessControl
 from pitap.proxy.dialer import Dialer
-from pitap.proxy.gate import Gate
+from pitap.proxy.interception import Interception, LeafCertificate
+from pitap.proxy.mitm import handler
 from pitap.proxy.tap import Tap
 
 
 def fixed_options(hub: Hub) -> dict[str, object]:
+    """The options of mitmproxy that the addons rely on."""
     return {
         "http2": False,
         "connection_strategy": "lazy",
@@ -28,27 +29,29 @@ def fixed_options(hub: Hub) -> dict[str, object]:
     }
 
 
-def addons(hub: Hub, password: str | None = None, certificate: ssl.SSLContext | None = None) -> list[object]:
-    dialer = hub.service(Dialer)
-    patches.install(dialer)
-    hub.closing.callback(patches.uninstall)
-    hub.signals.traffic_expected.connect(dialer.expect)
-    gate = Gate(hub, password, certificate)
-    tap = Tap(hub, gate, in_mitmweb=certificate is None)
-    tap.reroutes.append(hub.service(Carrier).reroute)
-    return [gate, tap]
+def addons(hub: Hub, password: str | None, hosted: bool) -> list[object]:
+    """pitap's addons, in order. They are `hosted` in a stock mitmweb or mitmdump."""
+    handler.install(hub, hosted)
+    hub.signals.traffic_expected.connect(hub.service(Dialer).expect)
+    access = AccessControl(password)
+    return [access, Interception(hub, access), Tap(hub, access, hosted)]
 
 
 @asynccontextmanager
-async def serve(hub: Hub, port: int, password: str, certificate: ssl.SSLContext) -> AsyncIterator[None]:
+async def serve(hub: Hub, port: int, password: str, leaf: Path) -> AsyncIterator[None]:
     """Run the proxy on loopback. No configuration file is read, and mitmproxy makes no CA of its own."""
     proxy = master.Master(options.Options(listen_host="127.0.0.1", listen_port=port))
     server = proxyserver.Proxyserver()
-    chain = [server, disable_h2c.DisableH2C(), *addons(hub, password, certificate), next_layer.NextLayer()]
-    proxy.addons.add(*chain)
-    patches.trust_addons(chain)
+    proxy.addons.add(
+        server,
+        disable_h2c.DisableH2C(),
+        *addons(hub, password, hosted=False),
+        LeafCertificate(leaf),
+        next_layer.NextLayer(),
+    )
     proxy.options.update(**fixed_options(hub))
     hub.signals.settings_changed.connect(lambda: proxy.options.update(**fixed_options(hub)))
+    # As mitmproxy's own `Master.run` does.
     asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
     if not await server.setup_servers():
         raise PitapError(

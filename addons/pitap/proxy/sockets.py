@@ -16,7 +16,7 @@ from pitap.core.loose import name
 from pitap.core.payload import MAX_BODY, Payload
 from pitap.core.turn import Change, Closer, Origin
 from pitap.proxy.lanes import Lanes, RealtimeLanes, lane_of
-from pitap.proxy.requests import REFUSED, Outgoing, error_json, squeeze
+from pitap.proxy.requests import REFUSED, Outgoing, error_json, run_codec
 
 # Messages up to this size are counted as turns, even when they are too large to edit.
 _MAX_HELD = 4 * MAX_BODY
@@ -48,15 +48,12 @@ class _MustReconnect(Exception):
 
 
 class SocketTurns:
-    """The relay of one socket. `show` is given each message, and whether the client sent it."""
+    """The relay of one socket."""
 
-    def __init__(
-        self, hub: Hub, handshake: Handshake, show: Callable[[bool, bytes], None] | None = None
-    ) -> None:
+    def __init__(self, hub: Hub, handshake: Handshake) -> None:
         self._hub = hub
         self._turns = hub.service(Turns)
         self._handshake = handshake
-        self._show = show
         self._up = frames.MessageReader(_MAX_HELD)
         self._down = frames.MessageReader(MAX_BODY)
         self._inflate_up = frames.Inflater(MAX_BODY)
@@ -76,18 +73,13 @@ class SocketTurns:
         try:
             for message in self._down.feed(data):
                 if message.opcode < frames.CLOSE:
-                    self._event(self._inflate_down.content(message))
+                    self._lanes.deliver(self._inflate_down.content(message))
                 elif message.opcode == frames.CLOSE:
                     self._end_turns("server", message.close_code)
             if self._down.failure:
                 self._stop_watching(self._down.failure)
         except Exception as error:
             self._stop_watching(error)
-
-    def _event(self, content: bytes) -> None:
-        self._lanes.deliver(content)
-        if self._show:
-            self._show(False, content)
 
     def _stop_watching(self, cause: str | Exception) -> None:
         self._watching = False
@@ -147,7 +139,7 @@ class SocketTurns:
 
         async def inflate() -> bytes:
             nonlocal content
-            content = await squeeze(size, self._inflate_up.content, message)
+            content = await run_codec(size, self._inflate_up.content, message)
             return content
 
         outgoing = await Outgoing.read(self._hub, self._handshake.origin, inflate())
@@ -164,12 +156,10 @@ class SocketTurns:
             self._tell_refusal(outgoing.payload, str(refusal))
             return self._drop(message)
         body = new_body or content or b""
-        if self._show and body:
-            self._show(True, body)
         if not new_body and not must_encode:
             return message.raw
         if message.compressed:
-            body = await squeeze(size, self._compressor().deflate, body)
+            body = await run_codec(size, self._compressor().deflate, body)
         return frames.frame(body, opcode=message.opcode, compressed=message.compressed, masked=True)
 
     async def _take(self, outgoing: Outgoing) -> bytes | None:

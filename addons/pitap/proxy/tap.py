@@ -1,11 +1,9 @@
 """The addon that follows requests to OpenAI: it admits and edits the paid ones, and watches their answers."""
 
-import math
 import weakref
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from mitmproxy import http, websocket
+from mitmproxy import http
 
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
@@ -16,19 +14,21 @@ from pitap.core.apis import paid_api
 from pitap.core.errors import Refused
 from pitap.core.loose import name
 from pitap.core.turn import Origin
-from pitap.proxy import patches
+from pitap.proxy.access import AccessControl, Admission
 from pitap.proxy.answers import Answer
-from pitap.proxy.gate import Admission, Gate
+from pitap.proxy.carrier import Carrier
+from pitap.proxy.mitm import flows
 from pitap.proxy.requests import REFUSED, Outgoing, edit_http, error_json, redacted
 from pitap.proxy.sockets import Handshake, SocketTurns
 
 # pi drops its connection after four idle seconds unless it is told otherwise.
 _KEEP_ALIVE = "timeout=300"
-_SHOWN_MESSAGES = 1000
 
 
 @dataclass
 class _Followed:
+    """What is known of one flow to OpenAI."""
+
     origin: Origin
     is_turn: bool = False
     handshake: Handshake | None = None
@@ -37,19 +37,22 @@ class _Followed:
 
 
 class Tap:
-    def __init__(self, hub: Hub, gate: Gate, in_mitmweb: bool = False) -> None:
-        self._hub, self._gate, self._in_mitmweb = hub, gate, in_mitmweb
+    """Follows each flow from its request to the end of its answer."""
+
+    def __init__(self, hub: Hub, access: AccessControl, hosted: bool) -> None:
+        self._hub = hub
+        self._access = access
+        self._hosted = hosted
         self._flows = weakref.WeakKeyDictionary[http.HTTPFlow, _Followed]()
-        # Each is given a turn that is edited and about to be sent over HTTP, and may send it another way.
-        self.reroutes: list[Callable[[http.HTTPFlow, LiveTurn], Awaitable[None]]] = []
 
     async def requestheaders(self, flow: http.HTTPFlow) -> None:
-        admission = self._gate.intercepted(flow)
+        admission = self._access.intercepted(flow)
         if not admission or flow.response:
             return
         request = flow.request
         upgrade = request.headers.get("upgrade", "").lower() == "websocket"
-        followed = self._flows[flow] = _Followed(self._origin(request, admission, upgrade))
+        followed = _Followed(self._origin(request, admission, upgrade))
+        self._flows[flow] = followed
         api = paid_api(followed.origin.host, request.method, request.path, upgrade=upgrade)
         if not api:
             request.stream = True
@@ -78,8 +81,10 @@ class Tap:
         flow.response = http.Response.make(400, body, {"Content-Type": "application/json"})
 
     def _origin(self, request: http.Request, admission: Admission, upgrade: bool) -> Origin:
-        headers, host = request.headers, admission.host or ""
-        authorization, account_id = headers.get("authorization", ""), headers.get("chatgpt-account-id")
+        headers = request.headers
+        host = admission.host or ""
+        authorization = headers.get("authorization", "")
+        account_id = headers.get("chatgpt-account-id")
         origin = Origin(
             host,
             wire.login_of(host, authorization),
@@ -111,17 +116,15 @@ class Tap:
             self._refuse(flow, refusal)
             return
         if followed.origin.api == "responses" and outgoing.draft and outgoing.draft.editable:
-            for reroute in self.reroutes:
-                await reroute(flow, followed.live)
+            await self._hub.service(Carrier).reroute(flow, followed.live)
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
-        followed, response = self._flows.get(flow), flow.response
+        followed = self._flows.get(flow)
+        response = flow.response
         if not followed or not response:
             return
-        status, headers = (
-            response.status_code,
-            {key.lower(): value for key, value in response.headers.items()},
-        )
+        status = response.status_code
+        headers = {key.lower(): value for key, value in response.headers.items()}
         self._hub.signals.response_headers.send(followed.origin, status, headers)
         if status == 101:
             if followed.handshake:
@@ -129,10 +132,12 @@ class Tap:
             return
         if self._keeps_alive(followed.origin, status, headers):
             response.headers["Keep-Alive"] = _KEEP_ALIVE
-        if live := self._live(flow, followed):
-            live.exchange.response_headers = redact.headers(headers.items())
-            followed.answer = Answer(self._hub, live, status, headers)
-            patches.handler_of(flow.client_conn).stream(flow, followed.answer.feed)
+        live = self._live(flow, followed)
+        if not live:
+            return
+        live.exchange.response_headers = redact.headers(headers.items())
+        followed.answer = Answer(self._hub, live, status, headers)
+        flows.watch_answer(flow, followed.answer.feed)
 
     def _keeps_alive(self, origin: Origin, status: int, headers: dict[str, str]) -> bool:
         """`proxy.pass_through` takes effect on a new connection, and a 403 is what makes people set it."""
@@ -140,21 +145,13 @@ class Tap:
         return origin.client == "pi" and not passed and headers.get("connection", "").lower() != "close"
 
     def _open_socket(self, flow: http.HTTPFlow, handshake: Handshake, headers: dict[str, str]) -> None:
-        handler = patches.handler_of(flow.client_conn)
-        link = handler.links.get(flow.server_conn)
         handshake = replace(
             handshake,
             response_headers=redact.headers(headers.items()),
             extensions=headers.get("sec-websocket-extensions", ""),
-            is_stale=lambda: link is not None and link.is_stale(math.inf),
+            is_stale=flows.staleness_check(flow),
         )
-
-        def show(from_client: bool, content: bytes) -> None:
-            assert flow.websocket
-            flow.websocket.messages.append(websocket.WebSocketMessage(1, from_client, content))
-            del flow.websocket.messages[:-_SHOWN_MESSAGES]
-
-        handler.relay = SocketTurns(self._hub, handshake, show if self._in_mitmweb else None)
+        flows.relay_with(flow, SocketTurns(self._hub, handshake))
 
     def _live(self, flow: http.HTTPFlow, followed: _Followed) -> LiveTurn | None:
         """The flow's turn. A refused handshake, or an answer to a body still uploading, starts one late."""
@@ -167,10 +164,8 @@ class Tap:
     def _let_go(self, flow: http.HTTPFlow) -> _Followed | None:
         """An ended flow lingers in a cycle until a collection, and must not keep a turn's texts that long."""
         followed = self._flows.pop(flow, None)
-        if followed and followed.live and not self._in_mitmweb:
+        if followed and followed.live and not self._hosted:
             flow.request.raw_content = None
-            if flow.response and flow.response.stream:
-                flow.response.stream = True
         return followed
 
     def response(self, flow: http.HTTPFlow) -> None:
@@ -181,9 +176,10 @@ class Tap:
     def error(self, flow: http.HTTPFlow) -> None:
         followed = self._let_go(flow)
         live = followed and self._live(flow, followed)
-        if not (live and flow.error):
+        if not live:
             return
-        if flow.error.msg.startswith("pitap:"):
-            live.close("proxy", error="certificate" if "certificate" in flow.error.msg else "unreachable")
+        dial_error = flows.dial_error(flow)
+        if dial_error:
+            live.close("proxy", error=dial_error.code)
         else:
-            live.close(patches.handler_of(flow.client_conn).closer(not flow.client_conn.connected))
+            live.close(flows.closed_by(flow))

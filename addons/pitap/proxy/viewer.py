@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 
 import msgspec
 from mitmproxy import connection, contentviews, flow, http, options, websocket
-from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 from mitmproxy.tools.web.master import WebMaster
 from mitmproxy.tools.web.webaddons import open_browser
 
 from pitap.core.copies import Copy
 from pitap.core.errors import PitapError
 from pitap.core.text import format_count, format_dollars
+from pitap.proxy.mitm.hooks import ServerConnectionHookData
 from pitap.proxy.views import Events
 
 # The copies hold decoded bodies, which these headers would misdescribe.

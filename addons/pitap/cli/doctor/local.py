@@ -18,7 +18,7 @@ from pitap.core import wiring
 from pitap.core.errors import PitapError
 from pitap.core.wire import API_HOST, CODEX_HOST, LOGIN_NAMES
 from pitap.pi import launcher
-from pitap.proxy.dialer import Dialer
+from pitap.proxy.dialer import Dialer, DialError
 from pitap.store import certs
 from pitap.store.extensions import still_loaded
 from pitap.store.paths import pi_agent_dir
@@ -149,9 +149,9 @@ async def _company_proxy(hub: Hub) -> list[Finding]:
     hosts = [host for host in (API_HOST, CODEX_HOST) if dialer.network.proxy_for(host)]
     for host in hosts:
         try:
-            (await dialer.dial(host, 443, True)).writer.close()
-        except OSError as error:
-            untrusted = "certificate" in str(error)
+            (await dialer.dial(host, 443, tls=True)).close()
+        except DialError as error:
+            untrusted = error.code == "certificate"
             fix = (
                 "Set SSL_CERT_FILE to your company's CA"
                 if untrusted
