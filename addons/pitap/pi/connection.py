@@ -161,11 +161,11 @@ class Connection:
     async def on_complete(self, name: str, typed: str) -> object:
         return await COMMANDS[name].completions(self._pi, typed) or None
 
-    async def on_tool(self, number: int, name: str, arguments: dict[str, Any]) -> object:
+    async def on_tool(self, number: int, name: str, arguments: dict[str, Any], call: object) -> object:
         def show(partial: object) -> None:
             self.link.send({"id": number, "progress": partial}, slot=f"progress {number}")
 
-        return await self._pi.part(Toolbox).answer(name, arguments, show)
+        return await self._pi.part(Toolbox).answer(name, arguments, call, show)
 
     async def on_heading(self, name: str, arguments: object, width: int) -> list[str]:
         """A tool's label, with the first words that its call was given."""

@@ -4,8 +4,11 @@ import asyncio
 import inspect
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, convert
 
 from pitap.app.tools import AnyTool, Tools
 from pitap.core import citations
@@ -14,6 +17,7 @@ from pitap.core.text import plain
 from pitap.core.turn import Turn
 from pitap.pi.attached import Attached
 from pitap.pi.facts import Event
+from pitap.tools.kit.agent import AgentTools, Outcome
 from pitap.tools.kit.context import Caller, Progress
 from pitap.tools.kit.tool import Result
 
@@ -22,8 +26,15 @@ _PROGRESS_SECONDS = 0.1
 _PROGRESS_CHARS = 1000
 
 
+class ToolCall(Struct):
+    """A model's call of one of pitap's tools, and the tools that it may call in turn."""
+
+    id: str
+    sources: dict[str, str]
+
+
 class Toolbox:
-    """`pi.part(Toolbox)`."""
+    """The tools of one pi session: `pi.part(Toolbox)`."""
 
     def __init__(self, pi: Attached) -> None:
         self._pi = pi
@@ -48,6 +59,7 @@ class Toolbox:
             for definition in await self._tools.definitions():
                 name = definition["name"]
                 tool = _for_pi(wanted.get(name, definition), name in wanted)
+                tool["needs"] = self._all[name].needs
                 if tool != self._offered.get(name) and (name in wanted or name in self._offered or stale):
                     self._offered[name] = tool
                     self._pi.link.tell("tool", tool)
@@ -58,28 +70,46 @@ class Toolbox:
         folders = [Path(inspect.getfile(tool.run)).with_name("skills") for tool in offered]
         return [str(folder) for folder in dict.fromkeys(folders) if folder.is_dir()]
 
-    async def answer(self, name: str, arguments: dict[str, Any], show: Callable[[object], None]) -> object:
+    async def answer(
+        self, name: str, arguments: dict[str, Any], call: object, show: Callable[[object], None]
+    ) -> object:
         """Run a model's call, and give pi's AgentToolResult."""
         result = await self.call(
-            name, arguments, lambda text: show({"content": [_text(text)], "details": {}})
+            name,
+            arguments,
+            lambda text: show({"content": [_text(text)], "details": {}}),
+            agent_tools=self._agent_tools(convert(call, ToolCall)),
         )
-        return {
+        answer = {
             "content": content(result),
             "details": {"data": result.data},
             "structuredContent": result.data,
             "isError": result.is_error,
-            **({"usage": usage} if (usage := usage_of(result.turn)) else {}),
         }
+        usage = usage_of(result.turn)
+        if usage:
+            answer["usage"] = usage
+        return answer
 
     async def call(
-        self, name: str, arguments: dict[str, Any], show: Callable[[str], None], *, is_user: bool = False
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        show: Callable[[str], None],
+        *,
+        is_user: bool = False,
+        agent_tools: AgentTools | None = None,
     ) -> Result[Any]:
-        text, shown_at, in_answer = "", 0.0, False
+        """Run a tool, and `show` its progress."""
+        text = ""
+        shown_at = 0.0
+        in_answer = False
 
         def report(progress: Progress) -> None:
             nonlocal text, shown_at, in_answer
             before = text if progress.is_delta and in_answer else ""
-            text, in_answer = (before + progress.text)[-_PROGRESS_CHARS:], progress.is_delta
+            text = (before + progress.text)[-_PROGRESS_CHARS:]
+            in_answer = progress.is_delta
             if not before or time.monotonic() - shown_at >= _PROGRESS_SECONDS:
                 shown_at = time.monotonic()
                 show(plain(text))
@@ -88,7 +118,8 @@ class Toolbox:
         if count and not (isinstance(count, int) and 0 < count <= 16):
             raise UsageError("recent_images: give a small number of images")
         images = await self._pi.link.ask("images", count) if count else ()
-        result = await self._tools.call(name, arguments, self._caller(is_user, images), report)
+        caller = replace(self._caller(is_user, images), agent_tools=agent_tools)
+        result = await self._tools.call(name, arguments, caller, report)
         self.cite(result.links)
         return result
 
@@ -100,7 +131,8 @@ class Toolbox:
             self._pi.link.tell("links", self._links)
 
     async def _recall_links(self) -> None:
-        stored, had_links = await self._pi.stored("links"), bool(self._links)
+        stored = await self._pi.stored("links")
+        had_links = bool(self._links)
         self._links = {}
         for links in stored:
             citations.learn(self._links, links.items())
@@ -110,6 +142,12 @@ class Toolbox:
     def _take(self, event: Event) -> None:
         if event.type == "session_tree" and self._pi.tui:
             self._pi.spawn(self._recall_links())
+
+    def _agent_tools(self, call: ToolCall) -> AgentTools:
+        async def execute(name: str, arguments: Mapping[str, object], undoing: bool) -> Outcome:
+            return convert(await self._pi.link.ask("execute", call.id, name, arguments, undoing), Outcome)
+
+        return AgentTools(self._pi.folder.resolve(), call.sources, execute)
 
     def _caller(self, is_user: bool = False, images: Any = ()) -> Caller:
         pi = self._pi
@@ -132,7 +170,8 @@ def usage_of(turn: Turn | None) -> dict[str, Any] | None:
     """A tool's own tokens, in the form that pi adds to its totals."""
     if turn is None or turn.input_tokens is None:
         return None
-    cached, output = turn.cached_tokens or 0, turn.output_tokens or 0
+    cached = turn.cached_tokens or 0
+    output = turn.output_tokens or 0
     nothing = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}
     tokens = {"input": turn.input_tokens - cached, "output": output, "cacheRead": cached}
     cost = {**nothing, "total": turn.cost_usd or 0}
@@ -154,8 +193,12 @@ def _for_pi(definition: Mapping[str, Any], offered: bool) -> dict[str, Any]:
         "parameters": definition["input_schema"],
         "outputSchema": definition["output_schema"],
         "annotations": {"readOnlyHint": definition["read_only"], "openWorldHint": not definition["local"]},
-        "exposure": "hidden" if not offered else "model-only" if definition["model_only"] else "direct",
+        "exposure": "direct",
     }
+    if not offered:
+        tool["exposure"] = "hidden"
+    elif definition["model_only"]:
+        tool["exposure"] = "model-only"
     if definition["sequential"]:
         tool["executionMode"] = "sequential"
     if grammar := definition["grammar"]:

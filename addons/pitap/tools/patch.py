@@ -2,6 +2,9 @@
 
 import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -10,15 +13,19 @@ from pitap.core.patch.parse import GRAMMAR
 from pitap.core.session import Session
 from pitap.core.settings import Settings
 from pitap.tools.kit import patching
+from pitap.tools.kit.agent import AgentTools
 from pitap.tools.kit.context import Context
 from pitap.tools.kit.patching import Patched
+from pitap.tools.kit.through_pi import PiWorkspace
 from pitap.tools.kit.tool import Parameters, Result, Tool
+from pitap.tools.kit.workspace import implied_umask
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
 # Below this, matching holds up other streams for less time than a worker process takes to start.
 _LIGHT_WORK = 4 * 2**20
+_PI_TOOLS = ("read", "edit", "write")
 _CODEX_MODEL = re.compile(r"gpt-([5-9]|\d\d\b|daybreak)|.*codex")
 
 _DESCRIPTION = """\
@@ -37,8 +44,9 @@ Add, change, move or delete files in the workspace with one patch. It applies co
 *** End Patch
 
 `*** Move to` is optional. Each chunk opens with `@@`, optionally followed by one whole line of the file \
-that comes before the change. Put chunks in file order, with enough unchanged lines (a leading space) to \
-single out the place: the first match is used. A chunk of only `+` lines goes to the end of the file. \
+that comes before the change; several such lines in a row narrow the place down. Put chunks in file \
+order, with enough unchanged lines (a leading space) to single out the place: the first match is used. \
+A chunk of only `+` lines goes right after its `@@` line, or without one to the end of the file. \
 `*** End of File` after a chunk ties it to the end. Add and Move never overwrite a file."""
 
 
@@ -57,12 +65,33 @@ def _enabled(settings: Settings, session: Session | None) -> bool:
 
 
 async def _run(parameters: PatchParameters, context: Context) -> Result[Patched]:
-    patch, folder = parameters.input, context.caller.folder
-    if len(patch) > _LIGHT_WORK or await asyncio.to_thread(patching.size, patch, folder) > _LIGHT_WORK:
-        patched = await context.offload(patching.apply, patch, folder)
+    if context.caller.agent_tools:
+        patched = await _apply_through_pi(parameters.input, context.caller.agent_tools, context.paths.state)
     else:
-        patched = await asyncio.to_thread(patching.apply, patch, folder)
+        patched = await _apply_on_disk(parameters.input, context)
     return Result(patched["summary"], patched)
+
+
+async def _apply_through_pi(patch: str, tools: AgentTools, state: Path) -> Patched:
+    tools.require(*_PI_TOOLS)
+    workspace = PiWorkspace(tools, state)
+    # A guard may wait for the user, which must not tie up a thread that the proxy needs.
+    thread = ThreadPoolExecutor(1, "patch")
+    try:
+        return await asyncio.wrap_future(thread.submit(patching.apply_in, workspace, patch))
+    finally:
+        thread.shutdown(wait=False)
+
+
+async def _apply_on_disk(patch: str, context: Context) -> Patched:
+    folder = context.caller.folder
+    umask = 0
+    if folder and context.caller.client == "http":
+        umask = await asyncio.to_thread(implied_umask, folder)
+    work = partial(patching.apply, patch, folder, context.paths.state, umask=umask)
+    if len(patch) > _LIGHT_WORK or await asyncio.to_thread(patching.size, patch, folder) > _LIGHT_WORK:
+        return await context.offload(work)
+    return await asyncio.to_thread(work)
 
 
 def _card(patched: Patched, expanded: bool) -> RenderableType:
@@ -86,4 +115,5 @@ TOOL = Tool(
     local=True,
     sequential=True,
     grammar=GRAMMAR,
+    needs=_PI_TOOLS,
 )

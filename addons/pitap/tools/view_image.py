@@ -29,9 +29,8 @@ class Viewed(TypedDict):
 
 
 async def _run(parameters: ViewParameters, context: Context) -> Result[Viewed]:
-    picture = await context.offload(
-        pictures.read, context.path(parameters.path), _LONGEST_EDGE[parameters.detail]
-    )
+    source = await context.picture(parameters.path)
+    picture = await context.offload(pictures.read, source, _LONGEST_EDGE[parameters.detail])
     viewed: Viewed = {
         "path": parameters.path,
         "mime_type": picture.mime_type,
@@ -44,11 +43,12 @@ async def _run(parameters: ViewParameters, context: Context) -> Result[Viewed]:
 
 
 def _caption(viewed: Viewed) -> str:
-    shown, full = (
-        f"{viewed['width']} x {viewed['height']}",
-        f"{viewed['full_width']} x {viewed['full_height']}",
-    )
-    return f"{viewed['path']}: {full} pixels" + (f", shown at {shown}" if shown != full else "")
+    shown = f"{viewed['width']} x {viewed['height']}"
+    full = f"{viewed['full_width']} x {viewed['full_height']}"
+    caption = f"{viewed['path']}: {full} pixels"
+    if shown != full:
+        caption += f", shown at {shown}"
+    return caption
 
 
 TOOL = Tool(

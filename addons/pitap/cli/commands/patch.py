@@ -1,5 +1,6 @@
 """`pitap patch`. It runs in this process and reads no settings, so it needs no daemon and starts quickly."""
 
+import signal
 from pathlib import Path
 
 import click
@@ -25,6 +26,7 @@ from pitap.core.text import plain
 def command(folder: Path, check: bool, diff: bool, as_json: bool) -> None:
     """Apply a patch in Codex's format from standard input: all of it or none."""
     from pitap.core.patch.parse import MAX_PATCH_SIZE, PatchError
+    from pitap.store.paths import Paths
     from pitap.tools.kit.patching import apply
 
     if not tools.has_input():
@@ -33,7 +35,11 @@ def command(folder: Path, check: bool, diff: bool, as_json: bool) -> None:
         patch = tools.read_input(MAX_PATCH_SIZE)
     except UsageError as error:
         raise PatchError(str(error)) from None
-    patched = apply(patch, folder, write=not check)
+    # As with Ctrl+C, a patch that is stopped halfway is undone at once.
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
+    patched = apply(patch, folder, Paths.from_environment().state, write=not check)
     if as_json:
         print_json(patched)
         return

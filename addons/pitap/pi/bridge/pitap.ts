@@ -7,10 +7,10 @@ import { trackLineage } from "./lineage.ts";
 import { DOWN, Link } from "./link.ts";
 import { addModels, type Fallbacks } from "./models.ts";
 import { Screen } from "./screen.ts";
+import { toolHandlers } from "./tools.ts";
 import { drawTranscript, type Known } from "./transcript.ts";
 import { shieldChildren, wire } from "./wiring.ts";
 
-type Tool = Omit<agent.ToolDefinition, "execute">;
 type Installed = { daemonFile: string; command: string[] };
 
 const options = process.argv.slice(2);
@@ -66,11 +66,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
       // Makes pi read its list of commands again.
       if (screen) ctx!.ui.addAutocompleteProvider((current) => current);
     },
-    tool: (tool: Tool) =>
-      pi.registerTool({
-        ...tool,
-        execute: (_, input, signal, onUpdate) => link.ask("tool", [tool.name, input], signal, onUpdate),
-      }),
+    ...toolHandlers(pi, () => link),
     images: (count: number) =>
       ctx!.sessionManager.getBranch()
         .flatMap((entry: any) => (entry.message ?? entry).content ?? [])

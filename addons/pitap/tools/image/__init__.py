@@ -2,18 +2,21 @@
 
 import asyncio
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 from pydantic import Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from pitap.backend import images
+from pitap.core.errors import UsageError
 from pitap.core.loose import name
 from pitap.core.settings.tools import IMAGE_MODEL, Background, ImageFormat, Quality, SaveMode
 from pitap.core.text import plain
 from pitap.core.tracker import read_usage
-from pitap.tools.image import delivery, destination
+from pitap.tools.image import delivery, destination, guarded
 from pitap.tools.kit import worker
+from pitap.tools.kit.agent import Refused
 from pitap.tools.kit.context import MAX_PICTURES, Context, Progress
 from pitap.tools.kit.tool import Parameters, Result, Tool
 
@@ -56,7 +59,8 @@ class Request(Parameters):
             return "auto"
         if not (match := re.fullmatch(r"\s*(\d{1,5})\s*[xX×]\s*(\d{1,5})\s*", size)):
             raise ValueError("write `auto` or WIDTHxHEIGHT, such as 1536x1024")
-        width, height = int(match[1]), int(match[2])
+        width = int(match[1])
+        height = int(match[2])
         rules = {
             "both edges must be multiples of 16": width % 16 == height % 16 == 0,
             "the longest edge is 3840": max(width, height) <= 3840,
@@ -98,7 +102,9 @@ class Output(TypedDict):
 
 
 async def run(request: Request, context: Context) -> Result[Output]:
-    settings, notes = context.settings.image, []
+    settings = context.settings.image
+    tools = context.caller.agent_tools
+    notes = []
     model = (request.model or "").strip().lower() or settings.model
     if not re.fullmatch(IMAGE_MODEL, model):
         notes.append(f"{model[:60]!r} is not an image model, so {settings.model} was asked for.")
@@ -107,6 +113,14 @@ async def run(request: Request, context: Context) -> Result[Output]:
     data_urls = await context.data_urls(request.images, request.recent_images)
     client = await context.client()
     credential = await client.credentials.get("codex", context.account)
+    if tools:
+        try:
+            target = await guarded.clear(target, tools)
+        except Refused as error:
+            if request.output_path or request.save or request.save_dir:
+                raise UsageError(f"Cannot save the image, so none was made: {error}") from None
+            target = replace(target, path=None)
+            notes.append(f"It could not be saved: {error}")
 
     quality = request.quality or settings.quality
     fields = {"prompt": request.prompt, "model": model, "background": request.background}
@@ -121,6 +135,8 @@ async def run(request: Request, context: Context) -> Result[Output]:
         # The picture is paid for, which matters more than a pause in the proxy.
         made = await asyncio.to_thread(delivery.deliver, answer.body, target)
     read_usage(context.turn, made.usage)
+    if tools and target.remote:
+        await guarded.upload(made, target.remote, tools)
 
     details = made.usage.get("input_tokens_details")
     if data_urls and isinstance(details, dict) and details.get("image_tokens") == 0:

@@ -5,6 +5,7 @@ import os
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ _SHOWN_BYTES = 3 * 2**20
 
 @dataclass
 class Delivered:
+    """What the service made, and what became of it."""
+
     quality: str | None
     background: str | None
     revised_prompt: str | None
@@ -48,10 +51,10 @@ def deliver(body: bytes, target: Destination) -> Delivered:
     except UsageError as error:
         raise BadAnswer(f"{error} It is {kept_at(rescue(first, '.png', target.state))}.") from None
     # A PNG is saved byte for byte, which keeps its provenance data.
+    data = first
     try:
-        data = (
-            first if (image.format or "").lower() == target.format else pictures.encode(image, target.format)
-        )
+        if (image.format or "").lower() != target.format:
+            data = pictures.encode(image, target.format)
     except OSError, ValueError, MemoryError:
         kept = kept_at(rescue(first, ".png", target.state))
         raise PitapError(
@@ -60,13 +63,16 @@ def deliver(body: bytes, target: Destination) -> Delivered:
     path = target.path
     if path:
         try:
-            _save(path, data, target.overwrite)
+            _save(path, data, target)
         except OSError as error:
-            path, done.misplaced = rescue(data, SUFFIXES[target.format], target.state), True
+            path = rescue(data, SUFFIXES[target.format], target.state)
+            done.misplaced = True
             done.notes.append(f"Cannot save {target.path}: {error.strerror}. The image is {kept_at(path)}.")
-    done.path = str(path) if path else None
+    if path:
+        done.path = str(path)
 
-    kind, full_size = target.format, image.size
+    kind = target.format
+    full_size = image.size
     if path and (max(full_size) > _SHOWN_EDGE or len(data) > _SHOWN_BYTES):
         image.thumbnail((_SHOWN_EDGE, _SHOWN_EDGE))
         kind = "webp" if image.has_transparency_data else "jpeg"
@@ -75,15 +81,16 @@ def deliver(body: bytes, target: Destination) -> Delivered:
     return done
 
 
-def _save(path: Path, data: bytes, overwrite: bool) -> None:
+def _save(path: Path, data: bytes, target: Destination) -> None:
     # Minutes have passed since the path was checked.
     if Path(os.path.realpath(path)) != path:
         raise OSError(0, "a symbolic link has appeared on the way to it")
     path.parent.mkdir(parents=True, exist_ok=True)
-    if overwrite:
-        write_atomically(path, data, mode=0o666)
+    mode = 0o666 & ~target.umask
+    if target.overwrite:
+        write_atomically(path, data, mode=mode)
         return
-    file = path.open("xb")
+    file = open(path, "xb", opener=partial(os.open, mode=mode))  # noqa: SIM115
     try:
         with file:
             file.write(data)

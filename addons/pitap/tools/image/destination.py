@@ -24,37 +24,58 @@ _LONGEST_NAME = 255
 
 @dataclass(frozen=True)
 class Destination:
+    """Where and how a picture is saved."""
+
     # None when the picture is only returned.
     path: Path | None
     format: ImageFormat
     overwrite: bool
     # pitap's state folder, where it goes if `path` fails after all.
     state: Path
+    # The caller's, which applies on top of this process's own.
+    umask: int = 0
+    # Its place in a workspace on another machine. Until it is there, it waits at `path`.
+    remote: Path | None = None
 
 
 def choose(request: Request, context: Context) -> Destination:
-    if request.output_path and (request.save or request.save_dir):
-        raise UsageError("Give either an output path or a save mode and folder, not both.")
+    """The destination that the request and the settings ask for. Blocks."""
+    path = _path(request, context)
     kind = request.output_format or context.settings.image.format
-    file, folder = None, None
-    if not request.output_path:
-        folder = _folder(request, context)
-    elif os.path.isdir(named := context.path(request.output_path)) or request.output_path.endswith("/"):  # noqa: PTH112
-        folder = named
-    else:
-        file = named if named.suffix else context.path(request.output_path + SUFFIXES[kind])
-        kind = _format_of(file, request.output_format)
+    if path:
+        kind = _format_of(path, request.output_format)
     if kind == "jpeg" and request.background == "transparent":
         raise UsageError("JPEG has no transparency. Use PNG or WebP for a transparent background.")
-    path = file or (folder / (_stem(request.prompt) + SUFFIXES[kind]) if folder else None)
-    if path:
+    if path is None:
+        return Destination(None, kind, request.overwrite, context.paths.state)
+    tools = context.caller.agent_tools
+    if tools is None or tools.is_local or not path.is_relative_to(tools.folder):
         _check(path, request.overwrite, context.caller.is_user)
-    return Destination(path, kind, request.overwrite, context.paths.state)
+    return Destination(path, kind, request.overwrite, context.paths.state, workspace.implied_umask(path))
+
+
+def _path(request: Request, context: Context) -> Path | None:
+    suffix = SUFFIXES[request.output_format or context.settings.image.format]
+    generated_name = _stem(request.prompt) + suffix
+    if not request.output_path:
+        folder = _folder(request, context)
+        return folder and folder / generated_name
+    if request.save or request.save_dir:
+        raise UsageError("Give either an output path or a save mode and folder, not both.")
+    named = context.path(request.output_path)
+    if named.is_dir() or request.output_path.endswith("/"):
+        return named / generated_name
+    if named.suffix:
+        return named
+    return context.path(request.output_path + suffix)
 
 
 def _folder(request: Request, context: Context) -> Path | None:
-    settings, project = context.settings.image, context.caller.folder
-    mode = request.save or ("custom" if request.save_dir else settings.save)
+    settings = context.settings.image
+    project = context.caller.folder
+    mode = request.save or settings.save
+    if request.save_dir and not request.save:
+        mode = "custom"
     if request.save_dir and mode != "custom":
         raise UsageError(f"A folder to save in goes with the save mode `custom`, not `{mode}`.")
     if mode == "none":
@@ -62,7 +83,8 @@ def _folder(request: Request, context: Context) -> Path | None:
     if mode == "custom":
         if request.save_dir:
             return context.path(request.save_dir)
-        if own := context.caller.environ.get("PI_IMAGE_SAVE_DIR", "").strip() or settings.save_dir:
+        own = context.caller.environ.get("PI_IMAGE_SAVE_DIR", "").strip() or settings.save_dir
+        if own:
             return workspace.resolve(project, own)
         raise UsageError("The save mode `custom` needs a folder: give one, or set PI_IMAGE_SAVE_DIR.")
     if mode == "global" or (project is None and not request.save):

@@ -16,6 +16,7 @@ from pitap.core.tracker import Tracker
 from pitap.core.turn import Turn
 from pitap.store.paths import Paths
 from pitap.tools.kit import pictures, workspace
+from pitap.tools.kit.agent import AgentTools
 
 if TYPE_CHECKING:
     from pitap.backend.client import Client
@@ -36,6 +37,8 @@ class Caller:
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     # The conversation's latest images in base64, oldest first.
     recent_images: Sequence[str] = field(default=(), repr=False)
+    # For a model's call in pi. Files are then read and written through these alone.
+    agent_tools: AgentTools | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Context(ABC):
 
     def path(self, text: str) -> Path:
         """A path with its symlinks resolved: anywhere for the user, inside the workspace for a model."""
+        if self.caller.agent_tools:
+            return self.caller.agent_tools.locate(text)
         locate = workspace.resolve if self.caller.is_user else workspace.confine
         return locate(self.caller.folder, text)
 
@@ -64,9 +69,15 @@ class Context(ABC):
         """The Codex account of the caller's session, which its calls must spend."""
         return self.caller.session.account if self.caller.session else None
 
+    async def picture(self, name: str) -> Path | str:
+        """A picture that the caller may read: a file on this disk, or its content in base64."""
+        if self.caller.agent_tools:
+            return await self.caller.agent_tools.picture(name)
+        return self.path(name)
+
     async def data_urls(self, files: Sequence[str], recent: int) -> list[bytes]:
         """The pictures for a request: these files, then the conversation's latest."""
-        sources: list[Path | str] = [*dict.fromkeys(map(self.path, files))]
+        sources = list(dict.fromkeys([await self.picture(name) for name in files]))
         if recent > len(self.caller.recent_images):
             raise UsageError(
                 f"recent_images is {recent}, but this call has {len(self.caller.recent_images)} "

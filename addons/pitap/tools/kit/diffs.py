@@ -11,14 +11,15 @@ _BRIEF_LINES = 24
 def card(patched: Patched, expanded: bool) -> Text:
     """Every file is named. Unless `expanded`, they share a few lines of diff."""
     lines = []
-    each = None if expanded else _BRIEF_LINES // len(patched["files"])
+    each = None
+    if not expanded:
+        each = _BRIEF_LINES // len(patched["files"])
     for file in patched["files"]:
         name = " → ".join(filter(None, (file["moved_from"], file["path"])))
-        counts = [
-            (f" {sign}{n}", _STYLES[sign]) for sign, n in (("+", file["added"]), ("-", file["removed"])) if n
-        ]
-        lines.append(Text.assemble((f"{file['status']} {name}", "bold"), *counts))
-        rows = file["diff"].split("\n") if file["diff"] else []
+        counts = {"+": file["added"], "-": file["removed"]}
+        shown = [(f" {sign}{count}", _STYLES[sign]) for sign, count in counts.items() if count]
+        lines.append(Text.assemble((f"{file['status']} {name}", "bold"), *shown))
+        rows = [row for row in file["diff"].split("\n") if row]
         lines += [Text(f"  {row}", _STYLES.get(row[0], "dim")) for row in rows[:each]]
         if each and len(rows) > each:
             lines.append(Text(f"  … {len(rows) - each} more", "dim"))

@@ -1,27 +1,25 @@
 """Applies a patch to a workspace. Nothing is written until every section has been worked out in memory."""
 
-import os
-import stat
 import threading
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from pitap.core.errors import UsageError
+from pitap.core.errors import PitapError, UsageError
 from pitap.core.patch.edit import DiffLine, edit
 from pitap.core.patch.parse import PatchError, Section, parse
-from pitap.store.changes import Change, commit, look
-from pitap.tools.kit.workspace import confine, resolve
+from pitap.tools.kit.disk import LocalDisk, NotText, PlannedFile, Workspace
+from pitap.tools.kit.workspace import confine
 
-MAX_FILE = 64 * 2**20
 MAX_DIFF_LINES = 400
 _MAX_DIFF_WIDTH = 1000
 # Two patches to one file take turns, where the second would otherwise fail on the first one's change.
 _TURNS = threading.Lock()
 
+type Status = Literal["A", "M", "D"]
+
 
 class PatchedFile(TypedDict):
-    status: Literal["A", "M", "D"]
+    status: Status
     path: str
     moved_from: str | None
     added: int
@@ -36,16 +34,29 @@ class Patched(TypedDict):
     files: list[PatchedFile]
 
 
-def apply(patch: str, folder: Path | None, *, write: bool = True) -> Patched:
-    """Apply all of `patch` inside `folder`, or raise and change nothing. Blocks."""
-    plan = _Plan(folder)
-    sections = parse(patch)
+def apply(
+    patch: str, folder: Path | None, state: Path | None = None, *, write: bool = True, umask: int = 0
+) -> Patched:
+    """Apply all of `patch` inside a folder on this machine, or raise and change nothing. Blocks."""
     with _TURNS:
-        files = [plan.take(section) for section in sections]
-        if write:
-            commit(plan.changes())
-    heading = "Success. Updated the following files:" if write else "The patch applies. It would update:"
-    return {"summary": "\n".join([heading, *(f"{f['status']} {f['path']}" for f in files)]), "files": files}
+        return apply_in(LocalDisk(folder, state, umask), patch, write=write)
+
+
+def apply_in(workspace: Workspace, patch: str, *, write: bool = True) -> Patched:
+    """Undo any interrupted patch, then apply this one. The summary or the error tells of both. Blocks."""
+    sections = parse(patch)
+    plan = _Plan(workspace)
+    if not write:
+        return _summarized("The patch applies. It would update:", list(map(plan.take, sections)))
+    news = _recovery_news(workspace.recover())
+    try:
+        files = list(map(plan.take, sections))
+        workspace.commit(plan.changes())
+    except PitapError as error:
+        if news:
+            raise PatchError(f"{news}{error}") from None
+        raise
+    return _summarized(f"{news}Success. Updated the following files:", files)
 
 
 def size(patch: str, folder: Path | None) -> int:
@@ -59,128 +70,131 @@ def size(patch: str, folder: Path | None) -> int:
     return total
 
 
-@dataclass
 class _Plan:
     """The workspace as the sections so far would leave it."""
 
-    folder: Path | None
-    touched: dict[Path, Change] = field(default_factory=dict)
-    new_folders: set[Path] = field(default_factory=set)
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._touched: dict[Path, PlannedFile] = {}
+        self._new_folders: set[Path] = set()
 
     def take(self, section: Section) -> PatchedFile:
+        handle = {"Add": self._add, "Update": self._update, "Delete": self._delete}[section.kind]
         try:
-            return self._take(section)
-        except (PatchError, UsageError, OSError, UnicodeEncodeError) as error:
-            reason = f"{error.strerror}." if isinstance(error, OSError) else error
-            message = f"No file was changed. Cannot {section.kind.lower()} {section.path[:300]}: {reason}"
-            raise PatchError(message) from None
+            return handle(section)
+        except OSError as error:
+            reason = f"{error.strerror}."
+        except (PitapError, UnicodeEncodeError) as error:
+            reason = str(error)
+        raise PatchError(f"No file was changed. Cannot {section.kind.lower()} {section.path[:300]}: {reason}")
 
-    def _take(self, section: Section) -> PatchedFile:
-        if section.kind == "Add":
-            target, text = self._vacant(section.path), ""
-            source = target
-        else:
-            source = target = self._existing(section.path)
-            if section.kind == "Delete":
-                return self._delete(section.path, source)
-            if source.before and not os.access(source.path, os.W_OK):
-                raise PatchError("it is read-only.")
-            text = _text(source.data)
-            source.data = None
-            if section.move_to:
-                target = self._vacant(section.move_to, source)
-                target.like = source.like
-        edited = edit(text, section.chunks)
-        target.data = edited.text.encode()
-        status: Literal["A", "M"] = "A" if section.kind == "Add" else "M"
-        moved_from = section.path if target is not source else None
-        return _described(status, section.move_to or section.path, moved_from, edited.hunks)
+    def changes(self) -> list[PlannedFile]:
+        return [file for file in self._touched.values() if (file.before, file.after) != (None, None)]
 
-    def changes(self) -> list[Change]:
-        return [change for change in self.touched.values() if change.before or change.data is not None]
+    def _add(self, section: Section) -> PatchedFile:
+        return _described("A", section.path, _edit(self._vacant(section.path), "", section))
 
-    def _delete(self, name: str, source: Change) -> PatchedFile:
-        data, source.data = source.data, None
-        try:
-            lines = _text(data).replace("\r\n", "\n").removesuffix("\n").split("\n") if data else []
-        except PatchError:
-            return {**_described("D", name, None, []), "removed": None}
+    def _update(self, section: Section) -> PatchedFile:
+        source = self._existing(section.path)
+        if source.before is not None:
+            self._workspace.check_writable(source.path)
+        text = source.after
+        if not isinstance(text, str):
+            raise PatchError(str(text))
+        target = source
+        if section.move_to:
+            source.after = None
+            target = self._vacant(section.move_to, source.path)
+            target.origin = source.origin
+        described = _described("M", section.move_to or section.path, _edit(target, text, section))
+        if target is not source:
+            described["moved_from"] = section.path
+        return described
+
+    def _delete(self, section: Section) -> PatchedFile:
+        source = self._existing(section.path)
+        text = source.after
+        source.after = None
+        if not isinstance(text, str):
+            return {**_described("D", section.path, []), "removed": None}
+        lines = []
+        if text:
+            lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
         shown = [DiffLine("-", number, line) for number, line in enumerate(lines[: MAX_DIFF_LINES + 1], 1)]
-        return {**_described("D", name, None, [shown]), "removed": len(lines)}
+        return {**_described("D", section.path, [shown]), "removed": len(lines)}
 
-    def _locate(self, name: str) -> Path:
-        path = confine(self.folder, name)
-        if (resolve(self.folder, str(Path(name).parent)) / Path(name).name).is_symlink():
-            raise PatchError(f"{name} is a symbolic link. Name the file that it points to: {path}")
-        if name.endswith("/"):
-            raise PatchError(f"{name} names a folder, not a file.")
-        return path
-
-    def _existing(self, name: str) -> Change:
-        path = self._locate(name)
-        if path not in self.touched and (found := look(path)):
-            if not stat.S_ISREG(found.st_mode):
-                raise PatchError("it is not a regular file.")
-            with path.open("rb") as file:
-                self.touched[path] = Change(path, found, file.read(MAX_FILE + 1), like=found)
-        if path not in self.touched or self.touched[path].data is None:
+    def _existing(self, name: str) -> PlannedFile:
+        path = self._workspace.locate(name)
+        if path not in self._touched:
+            content: str | NotText
+            try:
+                content = self._workspace.read(path)
+            except NotText as error:
+                content = error
+            self._touched[path] = PlannedFile(path, content, content, origin=path)
+        if self._touched[path].after is None:
             raise PatchError("there is no such file.")
-        return self.touched[path]
+        return self._touched[path]
 
-    def _vacant(self, name: str, moving: Change | None = None) -> Change:
-        path = self._locate(name)
-        # On a disk that ignores letter case, a file that only changes case would stand in its own way.
-        recased = moving is not None and _same_but_for_case(moving, path)
-        if path in self.new_folders or (self._occupant(path) and not recased):
+    def _vacant(self, name: str, moving: Path | None = None) -> PlannedFile:
+        path = self._workspace.locate(name)
+        if path in self._new_folders or self._is_taken(path, moving):
             advice = "Update it, or delete it in an earlier section of the patch."
             raise PatchError(f"{name} already exists. {advice}")
-        if blocker := next((parent for parent in path.parents if self._occupant(parent) == "file"), None):
-            raise PatchError(f"{blocker} is a file, not a folder.")
-        self.new_folders.update(path.parents)
-        return self.touched.setdefault(path, Change(path, None, None))
+        for parent in path.parents:
+            if self._blocks_folder(parent):
+                raise PatchError(f"{parent} is a file, not a folder.")
+        self._new_folders.update(path.parents)
+        return self._touched.setdefault(path, PlannedFile(path, None, None))
 
-    def _occupant(self, path: Path) -> Literal["file", "folder"] | None:
-        if path in self.touched:
-            return None if self.touched[path].data is None else "file"
-        found = look(path)
-        return None if found is None else "folder" if stat.S_ISDIR(found.st_mode) else "file"
+    def _is_taken(self, path: Path, moving: Path | None) -> bool:
+        if path in self._touched:
+            return self._touched[path].after is not None
+        return self._workspace.is_taken(path, moving)
 
-
-def _same_but_for_case(source: Change, path: Path) -> bool:
-    found = look(path)
-    alike = str(source.path).casefold() == str(path).casefold()
-    return alike and bool(found and source.before and os.path.samestat(found, source.before))
-
-
-def _text(data: bytes | None) -> str:
-    assert data is not None
-    if len(data) > MAX_FILE:
-        raise PatchError(f"it is larger than {MAX_FILE >> 20} MiB.")
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise PatchError(f"it is not UTF-8 text (line {line}), and editing it could damage it.") from None
+    def _blocks_folder(self, path: Path) -> bool:
+        if path in self._touched:
+            return self._touched[path].after is not None
+        return self._workspace.blocks_folder(path)
 
 
-def _described(
-    status: Literal["A", "M", "D"], path: str, moved_from: str | None, hunks: list[list[DiffLine]]
-) -> PatchedFile:
+def _edit(file: PlannedFile, text: str, section: Section) -> list[list[DiffLine]]:
+    edited = edit(text, section.chunks)
+    # Half of a surrogate pair fails here, before anything is written.
+    edited.text.encode()
+    file.after = edited.text
+    return edited.hunks
+
+
+def _recovery_news(stuck: list[str] | None) -> str:
+    if stuck is None:
+        return ""
+    if stuck:
+        return "\n".join(["An earlier patch was interrupted, and could be undone only in part:", *stuck, ""])
+    return "An earlier patch was interrupted, and has now been undone.\n"
+
+
+def _summarized(heading: str, files: list[PatchedFile]) -> Patched:
+    lines = [f"{file['status']} {file['path']}" for file in files]
+    return {"summary": "\n".join([heading, *lines]), "files": files}
+
+
+def _described(status: Status, path: str, hunks: list[list[DiffLine]]) -> PatchedFile:
     signs = [line.sign for hunk in hunks for line in hunk]
     width = len(str(max((line.number for hunk in hunks for line in hunk), default=0)))
     rows: list[str] = []
     for hunk in hunks:
-        rows += ["…"] * bool(rows)
-        rows += [
-            f"{s}{number:>{width}} {text[:_MAX_DIFF_WIDTH]}" for s, number, text in hunk[:MAX_DIFF_LINES]
-        ]
+        if rows:
+            rows.append("…")
+        for sign, number, text in hunk[:MAX_DIFF_LINES]:
+            rows.append(f"{sign}{number:>{width}} {text[:_MAX_DIFF_WIDTH]}")
         if len(rows) >= MAX_DIFF_LINES:
             rows[MAX_DIFF_LINES - 1 :] = ["…"]
             break
     return {
         "status": status,
         "path": path,
-        "moved_from": moved_from,
+        "moved_from": None,
         "added": signs.count("+"),
         "removed": signs.count("-"),
         "diff": "\n".join(rows),

@@ -22,6 +22,8 @@ _ORIENTATION = 0x0112
 
 @dataclass(frozen=True)
 class Picture:
+    """A picture as it is sent to a model."""
+
     mime_type: str
     width: int
     height: int
@@ -30,18 +32,18 @@ class Picture:
     full_size: tuple[int, int]
 
 
-def read(path: Path, longest_edge: int | None = None) -> Picture:
-    """A PNG, JPEG, WebP or GIF file, known by its content, in a form that OpenAI reads."""
-    return prepare(_contents(path), str(path), longest_edge)
+def read(source: Path | str, longest_edge: int | None = None) -> Picture:
+    """A PNG, JPEG, WebP or GIF picture, from a file or from base64, in a form that OpenAI reads."""
+    if isinstance(source, Path):
+        return prepare(_contents(source), str(source), longest_edge)
+    return prepare(_from_base64(source), "A recent image", longest_edge)
 
 
 def data_urls(sources: Sequence[Path | str]) -> list[bytes]:
     """Files, and pictures that are in base64 already, within the limit for one request."""
-    found = [
-        read(source) if isinstance(source, Path) else prepare(_from_base64(source), "A recent image")
-        for source in sources
-    ]
-    if (total := sum(len(picture.base64) for picture in found)) > MAX_ENCODED:
+    found = [read(source) for source in sources]
+    total = sum(len(picture.base64) for picture in found)
+    if total > MAX_ENCODED:
         raise UsageError(
             f"The images total {total * 0.75 / 1e6:.1f} MB, and one request can carry "
             f"{MAX_ENCODED * 0.75 / 1e6:.1f} MB. Use fewer or smaller ones."
@@ -58,12 +60,16 @@ def prepare(data: bytes, name: str, longest_edge: int | None = None) -> Picture:
     kind = {"MPO": "jpeg", "GIF": "png"}.get(image.format or "", (image.format or "").lower())
     changed = image.format == "GIF"
     if image.getexif().get(_ORIENTATION, 1) != 1:
-        image, changed = ImageOps.exif_transpose(image), True
+        image = ImageOps.exif_transpose(image)
+        changed = True
     full_size = image.size
     if longest_edge and max(image.size) > longest_edge:
-        image, changed = _true_colour(image), True
+        image = _true_colour(image)
+        changed = True
         image.thumbnail((longest_edge, longest_edge))
-    encoded = base64.b64encode(encode(image, kind) if changed else data)
+    if changed:
+        data = encode(image, kind)
+    encoded = base64.b64encode(data)
     return Picture(f"image/{kind}", image.width, image.height, encoded, full_size)
 
 

@@ -88,6 +88,8 @@ class Tool[P: Parameters, D]:
     model_only: bool = False
     # A Lark grammar for the tool's only parameter, a string.
     grammar: str | None = None
+    # The tools of pi's through which it changes files. pi offers it only while they are active.
+    needs: tuple[str, ...] = ()
 
     def parse(self, arguments: Mapping[str, Any], *, is_user: bool) -> P:
         for name, declared in self.parameters.model_fields.items():

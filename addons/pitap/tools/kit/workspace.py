@@ -12,10 +12,14 @@ def resolve(folder: Path | None, text: str) -> Path:
     """The path as seen from the folder, with `~` and symlinks resolved."""
     if not text or "\0" in text or len(text) > _LONGEST:
         raise UsageError(f"{text[:80]!r} is not a path.")
-    path = Path.home() / text[2:] if text == "~" or text.startswith("~/") else Path(text)
-    if folder is None and not path.is_absolute():
+    path = Path(text)
+    if text == "~" or text.startswith("~/"):
+        path = Path.home() / text[2:]
+    if folder:
+        path = folder / path
+    elif not path.is_absolute():
         raise _no_workspace(text)
-    return Path(os.path.realpath(folder / path if folder else path))
+    return Path(os.path.realpath(path))
 
 
 def confine(folder: Path | None, text: str) -> Path:
@@ -29,6 +33,15 @@ def confine(folder: Path | None, text: str) -> Path:
     if path != Path(os.path.realpath(path)):
         raise UsageError(f"{text} passes through a loop of symbolic links. Use a plain path.")
     return path
+
+
+def implied_umask(path: Path) -> int:
+    """The permissions that the nearest existing folder denies to others.
+
+    It stands in for the umask of a caller in another process, which cannot be known.
+    """
+    folder = next(each for each in (path, *path.parents) if each.is_dir())
+    return ~folder.stat().st_mode & 0o077
 
 
 def _no_workspace(text: str) -> UsageError:
