@@ -3,8 +3,9 @@ import re
 import pytest
 
 from pitap.core.settings import Settings
-from pitap.core.settings.layers import overlay, parse, unknown_keys
+from pitap.core.settings.layers import overlay
 from tests.support.references import pages
+from tests.support.settings import parse
 from tests.support.world import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", REPOSITORY / "certs/README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
@@ -30,5 +31,5 @@ def test_the_example_settings_load_whole():
     own, project = (
         parse((REPOSITORY / f"config/{name}.toml").read_text(), name) for name in ("settings", "project")
     )
-    assert [*unknown_keys(own), *unknown_keys(project)] == []
+    assert own.model_fields_set
     assert overlay(Settings(), project)[1:] == (["tier", "verbosity"], [])

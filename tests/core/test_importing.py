@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from pitap.core.importing.plan import Found, changes, plan
 from pitap.core.importing.rules import COSTS, SOURCES
 from pitap.core.settings import Settings
-from pitap.core.settings.layers import entries, parse
+from pitap.core.settings.layers import entries
 from pitap.core.settings.native import Profile
+from tests.support.settings import parse
 
 BETTER, CODEX_API, VOICE, MINIMAL, PROFILES, FAST, TPS, KEYS = SOURCES
 

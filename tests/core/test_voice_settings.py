@@ -1,8 +1,9 @@
 import pytest
 
 from pitap.core.errors import SettingsError, UsageError
-from pitap.core.settings.layers import overlay, parse
+from pitap.core.settings.layers import overlay
 from pitap.core.settings.voice import VoiceSettings
+from tests.support.settings import parse
 
 PROJECT = """
 [voice]

@@ -11,7 +11,7 @@ from pathlib import Path
 from pitap.core.errors import SettingsError
 from pitap.core.importing.plan import Found
 from pitap.core.importing.rules import SOURCES
-from pitap.store.settings import SettingsFile
+from pitap.store.settings_file import read_text
 
 # Each extension's npm packages. Another `pi-voice` exists, so a scope counts, except where forks are usual.
 _PACKAGES = {
@@ -112,7 +112,7 @@ def _homes(agent_dir: Path, folder: Path | None) -> list[Path]:
 
 def _read(path: Path) -> object:
     """None for a missing or empty file."""
-    text = SettingsFile(path).read()
+    text = read_text(path)
     try:
         return json.loads(text) if text.strip() else None
     except (ValueError, RecursionError) as error:

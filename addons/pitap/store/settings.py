@@ -1,211 +1,218 @@
-"""The settings files: read again whenever they change, and edited without losing comments."""
+"""The settings in force: the user's own file, with a project's laid over it."""
 
+import asyncio
 import functools
 import os
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
+from pitap.core.bounded import remember
 from pitap.core.errors import SettingsError, UsageError
 from pitap.core.settings import Settings
-from pitap.core.settings.layers import Key, overlay, parse, unknown_keys
+from pitap.core.settings.layers import NOT_FOR_PROJECTS, overlay
+from pitap.core.settings.parsing import Problem, Unparsable, parse
 from pitap.store.files import locked, write_atomically
 from pitap.store.paths import PROJECT_SETTINGS, Paths
+from pitap.store.settings_edits import Changes, check_edit, edit
+from pitap.store.settings_file import MAX_PROJECT_FILE, NEVER_READ, Content, SettingsFile
 
-MAX_FILE = 2**20
+_REMEMBERED_FOLDERS = 1024
 
 
-class SettingsFile:
-    """One file, and the last good settings that were read from it."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.settings: Settings | None = None
-        self.error: str | None = None
-        self._stamp: object = object()
-
-    def refresh(self) -> bool:
-        """Whether the file has changed. When it has not, this costs one stat."""
-        try:
-            stat = self.path.stat()
-            stamp: object = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        except OSError:
-            stamp = None
-        if stamp == self._stamp:
-            return False
-        self._stamp = stamp
-        try:
-            self.settings, self.error = parse(self.read(), str(self.path)), None
-        except SettingsError as error:
-            self.error = str(error)
-        return True
-
-    def read(self) -> str:
-        try:
-            if self.path.stat().st_size > MAX_FILE or not self.path.is_file():
-                raise SettingsError(f"{self.path}: settings must be a regular file of at most 1 MiB")
-            return self.path.read_bytes().decode("utf-8-sig")
-        except FileNotFoundError:
-            return ""
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise SettingsError(f"{self.path}: save this file as UTF-8 (at line {line})") from None
-        except OSError as error:
-            raise SettingsError(f"{self.path}: {error.strerror}") from None
+class NotSaved(SettingsError):
+    """The disk refused a change that is otherwise in order."""
 
 
 @dataclass(frozen=True)
 class Layered:
-    """The settings in force in one folder, and where they come from."""
+    """The settings in force in one folder, where they come from, and what is wrong with their files."""
 
     settings: Settings
     own: Settings
+    mistakes: list[Problem]
     project_file: Path | None = None
     from_project: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+
+    @property
+    def problems(self) -> list[str]:
+        return [mistake.message for mistake in self.mistakes]
 
 
 class SettingsStore:
-    def __init__(self, paths: Paths, on_change: Callable[[], None] = lambda: None) -> None:
-        self._own = SettingsFile(paths.settings)
-        self._lock = paths.state / "settings.lock"
-        self._on_change = on_change
-        self._project_file = functools.lru_cache(256)(SettingsFile)
-        self._layered = functools.lru_cache(256)(self._layer)
-        self._held: dict[Path | None, Layered] | None = None
+    """Holds the settings as they were last read.
 
-    @contextmanager
-    def steady(self) -> Iterator[None]:
-        """Look at the files once for all that is asked within. Do not wait inside it."""
-        self._held = {}
-        try:
-            yield
-        finally:
-            self._held = None
+    `refresh` reads what has changed, in a thread; await it where a request or a command begins. A folder
+    that was never refreshed is read when it is first asked for, which suits a command with no event loop.
+    """
+
+    def __init__(self, paths: Paths, on_change: Callable[[], None] = lambda: None) -> None:
+        # Set by a process that runs on, and calls `save_unsaved` from time to time.
+        self.keeps_unsaved = False
+        self._own = SettingsFile(paths.settings)
+        self._lock_file = paths.state / "settings.lock"
+        self._writing = threading.Lock()
+        self._on_change = on_change
+        self._project_of: dict[Path | None, SettingsFile | None] = {}
+        self._project_file = functools.lru_cache(_REMEMBERED_FOLDERS)(_project_file)
+        self._loading = threading.Lock()
+        self._change_is_unannounced = False
 
     def get(self, folder: Path | None = None) -> Settings:
-        """The settings in force in a folder, or the user's own. Cheap enough for every turn."""
+        """The settings in force in a folder, or the user's own."""
         return self.layered(folder).settings
 
     def layered(self, folder: Path | None = None) -> Layered:
-        held = {} if self._held is None else self._held
-        if folder not in held:
-            held[folder] = self._read(folder)
-        return held[folder]
-
-    def _read(self, folder: Path | None) -> Layered:
-        path = find_project_file(folder) if folder else None
-        project = self._project_file(path) if path else None
-        changed = self._own.refresh() | (project is not None and project.refresh())
-        if changed:
-            self._layered.cache_clear()
-        layered = self._layered(project)
-        if changed:
-            self._on_change()
-        return layered
-
-    def _layer(self, project: SettingsFile | None) -> Layered:
-        own = self._own.settings
-        if own is None:
-            # Defaults are no substitute: they would undo a spending limit or a disabled redemption.
-            raise SettingsError(self._own.error)
-        problems = _problems(self._own)
+        if self._is_stale(folder):
+            self._load(folder)
+        self._announce_change()
+        project = self._project_of[folder]
         if project is None:
-            return Layered(own, own, problems=problems)
-        merged, taken, refused = overlay(own, project.settings or Settings())
-        problems += _problems(project)
-        problems += [f"{project.path}: {name} is ignored: {_NOT_FOR_PROJECTS}" for name in refused]
-        return Layered(merged, own, project.path, taken, problems)
+            return _own_layer(self._own.content)
+        return _project_layer(self._own.content, project.content, project.path)
 
-    def update(self, changes: Mapping[str, object], project: Path | None = None) -> None:
+    def hold(self, name: str, folder: Path | None = None) -> str | None:
+        """Why nothing may be spent or deleted by the settings under a dotted name, or None if it may.
+
+        A key there that is misspelled or unreadable was probably meant as a limit.
+        """
+        key = tuple(name.split("."))
+        for mistake in self.layered(folder).mistakes:
+            if mistake.affects(key):
+                return f"pitap holds this until a mistake in its settings is fixed. {mistake.message}"
+        return None
+
+    async def refresh(self, folder: Path | None = None) -> None:
+        """Take up any edit to the files that apply in a folder. With none, this costs a few stats."""
+        if self._is_stale(folder):
+            await asyncio.to_thread(self._load, folder)
+        self._announce_change()
+
+    def steady(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def _announce_change(self) -> None:
+        if self._change_is_unannounced:
+            self._change_is_unannounced = False
+            self._on_change()
+
+    def _is_stale(self, folder: Path | None) -> bool:
+        if folder not in self._project_of or self._own.is_stale():
+            return True
+        project = self._find_project(folder)
+        if project is not self._project_of[folder]:
+            return True
+        return project is not None and project.is_stale()
+
+    def _load(self, folder: Path | None) -> None:
+        with self._loading:
+            project = self._find_project(folder)
+            changed = project is not self._project_of.get(folder, project)
+            for file in filter(None, (self._own, project)):
+                before = file.content
+                file.load()
+                changed |= before is not NEVER_READ and before is not file.content
+            remember(self._project_of, folder, project, _REMEMBERED_FOLDERS)
+            if changed:
+                self._change_is_unannounced = True
+
+    def _find_project(self, folder: Path | None) -> SettingsFile | None:
+        path = folder and find_project_file(folder)
+        return self._project_file(path) if path else None
+
+    def update(self, changes: Changes, project: Path | None = None) -> None:
         """Set values by dotted name, or remove them where the value is None. Blocks: use a thread."""
-        import tomlkit
-
-        file = SettingsFile(self._own.path)
-        if project:
-            file = SettingsFile(find_project_file(project) or project / PROJECT_SETTINGS)
-            if file.path.resolve() != file.path.parent.parent.resolve() / PROJECT_SETTINGS:
-                raise SettingsError(f"{file.path} is a link to another place; pitap will not write there.")
-        with locked(self._lock):
-            text = file.read()
-            try:
-                document = tomlkit.parse(text)
-            except tomlkit.exceptions.TOMLKitError as error:
-                raise SettingsError(f"{file.path}: {error}. Nothing was changed.") from None
-            for name, value in changes.items():
-                _assign(document, split_name(name), value)
-            edited = tomlkit.dumps(document)
-            if "\r\n" in text:
-                edited = edited.replace("\r\n", "\n").replace("\n", "\r\n")
-            settings = parse(edited, f"Nothing was changed in {file.path}")
-            _refuse_unknown(settings, [split_name(name) for name in changes if changes[name] is not None])
+        with self._writing:
             if project:
-                own = parse(self._own.read(), str(self._own.path))
-                if refused := set(overlay(own, settings)[2]) & {name.lower() for name in changes}:
-                    raise UsageError(f"{', '.join(sorted(refused))}: {_NOT_FOR_PROJECTS}.")
-            write_atomically(file.path, edited.encode(), mode=0o644 if project else 0o600)
+                self._save(_writable_project_file(project), changes)
+            else:
+                self._update_own(changes)
+        self._load(project)
+
+    def save_unsaved(self) -> None:
+        """Try again to write the changes that the disk refused. Blocks: use a thread."""
+        if self._own.unsaved:
+            self.update({})
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self._own.unsaved)
+
+    def _update_own(self, changes: Changes) -> None:
+        own = self._own
+        try:
+            self._save(own, changes)
+            own.unsaved = []
+        except NotSaved as refusal:
+            if not self.keeps_unsaved:
+                raise
+            if not changes:
+                return
+            # The disk may have refused the lock, before the changes were looked at.
+            self._edited(own, changes)
+            own.unsaved_reason = str(refusal)
+            own.unsaved = [*own.unsaved, changes]
+        own.mark_stale()
+
+    def _save(self, file: SettingsFile, changes: Changes) -> None:
+        mode = 0o600 if file is self._own else 0o644
+        try:
+            with locked(self._lock_file):
+                write_atomically(file.path, self._edited(file, changes).encode(), mode=mode)
+        except OSError as error:
+            raise NotSaved(f"Cannot write {file.path}: {error.strerror}.") from None
+
+    def _edited(self, file: SettingsFile, changes: Changes) -> str:
+        """A file's text with the changes. Raises if they are not valid there."""
+        try:
+            text = edit(file.text(), changes, str(file.path))
+        except Unparsable as error:
+            raise SettingsError(f"{error}. Nothing was changed.") from None
+        wanted = check_edit(text, changes, str(file.path)).settings
+        if file is self._own:
+            return text
+        own = parse(self._own.text(), str(self._own.path)).settings
+        refused = set(overlay(own, wanted).refused) & {name.lower() for name in changes}
+        if refused:
+            raise UsageError(f"{', '.join(sorted(refused))}: {NOT_FOR_PROJECTS}.")
+        return text
 
 
-_NOT_FOR_PROJECTS = "a project's settings cannot raise spending or change routing, trust or records"
+def _own_layer(own: Content) -> Layered:
+    if own.parsed is None:
+        # Defaults are no substitute: they would undo a spending limit or a disabled redemption.
+        raise SettingsError(own.error)
+    return Layered(own.parsed.settings, own.parsed.settings, own.problems)
+
+
+@functools.lru_cache(256)
+def _project_layer(own: Content, project: Content, path: Path) -> Layered:
+    below = _own_layer(own)
+    wanted = project.parsed.settings if project.parsed else Settings()
+    merged = overlay(below.own, wanted)
+    refusals = [Problem(f"{path}: {name} is ignored: {NOT_FOR_PROJECTS}") for name in merged.refused]
+    mistakes = own.problems + project.problems + refusals
+    return Layered(merged.settings, below.own, mistakes, path, merged.taken)
+
+
+def _project_file(path: Path) -> SettingsFile:
+    return SettingsFile(path, MAX_PROJECT_FILE)
+
+
+def _writable_project_file(folder: Path) -> SettingsFile:
+    path = find_project_file(folder) or folder / PROJECT_SETTINGS
+    if path.resolve() != path.parent.parent.resolve() / PROJECT_SETTINGS:
+        raise SettingsError(f"{path} is a link to another place; pitap will not write there.")
+    return _project_file(path)
 
 
 def find_project_file(folder: Path) -> Path | None:
-    # Unlike Path.is_file, this does not raise at a parent's `.pi` that belongs to someone else.
-    return next(filter(os.path.isfile, _candidates(folder)), None)
+    # A broken link counts, so that its last good values stay. Someone else's `.pi` raises nothing.
+    return next(filter(os.path.lexists, _candidates(folder)), None)
 
 
 @functools.lru_cache(256)
 def _candidates(folder: Path) -> list[Path]:
     return [parent / PROJECT_SETTINGS for parent in (folder, *folder.parents)]
-
-
-def split_name(name: str) -> Key:
-    """The parts of a dotted TOML key, such as `models."gpt-5.5".tiers`."""
-    import tomllib
-
-    try:
-        level: Any = tomllib.loads(f"{name} = 0")
-    except tomllib.TOMLDecodeError:
-        raise UsageError(f"{name!r} is not a setting's name. `pitap config` lists them.") from None
-    parts = []
-    while isinstance(level, dict):
-        part, level = next(iter(level.items()))
-        parts.append(part)
-    return tuple(parts)
-
-
-def _assign(table: MutableMapping[str, Any], key: Key, value: object) -> None:
-    name = next((present for present in table if present.lower() == key[0].lower()), key[0])
-    if len(key) > 1:
-        if name not in table and value is not None:
-            for part in reversed(key[1:]):
-                value = {part: value}
-            table[name] = value
-        elif isinstance(table.get(name), MutableMapping):
-            _assign(table[name], key[1:], value)
-        elif value is not None:
-            raise UsageError(f"{name} holds a value, not a table of settings.")
-    elif value is None:
-        table.pop(name, None)
-    else:
-        table[name] = value
-
-
-def _refuse_unknown(settings: Settings, written: list[Key]) -> None:
-    for unknown in unknown_keys(settings):
-        for key in written:
-            ours, theirs = f"{'.'.join(key).lower()}.", f"{unknown.lower()}."
-            if ours.startswith(theirs) or theirs.startswith(ours):
-                raise UsageError(
-                    f"{unknown} is not a setting. A name with a dot needs quotes: 'models.\"gpt-5.5\".tiers'."
-                )
-
-
-def _problems(file: SettingsFile) -> list[str]:
-    problems = [f"{file.path}: {name} is not a setting" for name in unknown_keys(file.settings)]
-    if file.error:
-        instead = "The last good settings apply." if file.settings else "The file is ignored."
-        problems.insert(0, f"{file.error}. {instead}")
-    return problems

@@ -7,7 +7,8 @@ from pitap.core.errors import SettingsError
 from pitap.core.native import profiles
 from pitap.core.native.profiles import WIRE_FEATURES, Target
 from pitap.core.settings import Settings
-from pitap.core.settings.layers import overlay, parse
+from pitap.core.settings.layers import overlay
+from tests.support.settings import parse
 
 API = Target.at("api.openai.com", "api_key", "gpt-6.1-sol")
 CODEX = Target.at("chatgpt.com", "codex", "gpt-6.1-sol")

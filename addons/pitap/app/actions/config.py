@@ -1,8 +1,7 @@
 """Listing, reading and changing settings."""
 
 import json
-import tomllib
-from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from pydantic_core import to_jsonable_python
@@ -15,8 +14,11 @@ from pitap.core.errors import UsageError
 from pitap.core.render import table
 from pitap.core.settings import Settings
 from pitap.core.settings.base import choices
-from pitap.core.settings.layers import Entry, entries
-from pitap.store.settings import split_name
+from pitap.core.settings.layers import Entry, entries, overlaps
+from pitap.core.settings.parsing import Unparsable, load_toml
+from pitap.core.settings.spelling import UnknownKey
+from pitap.store.settings import Layered
+from pitap.store.settings_edits import split_name
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -64,8 +66,21 @@ async def set(call: Call, *, name: str, value: str, project: bool = False) -> Re
 
 @action
 async def unset(call: Call, *, name: str, project: bool = False) -> Reply:
-    _find(name)
+    if _is_misspelled_in_a_file(call, name):
+        await call.hub.change_settings({name: None}, _project(call, project))
+        return Reply({"name": name, "value": None}, lambda: f"Removed {name}.")
     return await _change(call, name, None, project)
+
+
+def _is_misspelled_in_a_file(call: Call, name: str) -> bool:
+    key = split_name(name)
+    layered = call.hub.settings.layered(call.folder)
+    is_setting = any(overlaps(key, entry.key) for entry in entries(layered.settings))
+    return not is_setting and any(mistake.key == key for mistake in layered.mistakes)
+
+
+def _project(call: Call, wanted: bool) -> Path | None:
+    return call.project() if wanted else None
 
 
 async def _change(call: Call, name: str, value: object, project: bool) -> Reply:
@@ -74,7 +89,7 @@ async def _change(call: Call, name: str, value: object, project: bool) -> Reply:
     if entry.name == "tier" and not project:
         # As `pitap tier` does: a timed tier would otherwise go on in spite of the new one.
         changes["temporary"] = None
-    await call.hub.change_settings(changes, call.project() if project else None)
+    await call.hub.change_settings(changes, _project(call, project))
     row = _row(call, name)
     return Reply(
         row, lambda: f"{row['name']} = {json.dumps(row['value'], ensure_ascii=False)} ({row['source']})"
@@ -87,11 +102,7 @@ def _rows(call: Call) -> list[dict[str, Any]]:
         {
             "name": entry.name,
             "value": to_jsonable_python(entry.value, exclude_none=True),
-            "source": "project"
-            if entry.name in layered.from_project
-            else "global"
-            if entry.is_set
-            else "default",
+            "source": _source(entry, layered),
             "description": entry.field.description,
             "choices": choices(entry.field.annotation),
         }
@@ -99,26 +110,36 @@ def _rows(call: Call) -> list[dict[str, Any]]:
     ]
 
 
+def _source(entry: Entry, layered: Layered) -> str:
+    if entry.name in layered.from_project:
+        return "project"
+    if entry.is_set:
+        return "global"
+    return "default"
+
+
 def _row(call: Call, name: str) -> dict[str, Any]:
     entry, rest = _find(name)
     row = next(row for row in _rows(call) if row["name"] == entry.name)
     for part in rest:
-        row["name"], row["value"] = name, row["value"].get(part) if isinstance(row["value"], dict) else None
+        within = row["value"]
+        row["name"] = name
+        row["value"] = within.get(part) if isinstance(within, dict) else None
     return row
 
 
 def _find(name: str) -> tuple[Entry, tuple[str, ...]]:
     """The setting that a name is or lies within, and the rest of the name."""
-    key, known = split_name(name), list(entries(Settings()))
+    key = split_name(name)
+    known = list(entries(Settings()))
     for entry in known:
-        head, rest = key[: len(entry.key)], key[len(entry.key) :]
+        head = key[: len(entry.key)]
+        rest = key[len(entry.key) :]
         if tuple(map(str.lower, head)) == entry.key and (not rest or isinstance(entry.value, dict)):
             return entry, rest
     if any(entry.key[0] == name.lower() for entry in known):
         raise UsageError(f"{name} is a group of settings. `pitap config list {name}` shows them.")
-    close = get_close_matches(name, [entry.name for entry in known], 1)
-    advice = f"Did you mean {close[0]}?" if close else "`pitap config` lists them."
-    raise UsageError(f"{name} is not a setting. {advice}")
+    raise UsageError(UnknownKey(key).describe())
 
 
 def _within(annotation: Any, rest: tuple[str, ...]) -> Any:
@@ -142,6 +163,6 @@ def _parse(value: str, annotation: Any) -> object:
     if (str in kinds or choices(annotation)) and not value.startswith(('"', "[", "{")):
         return value
     try:
-        return tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+        return load_toml(f"value = {value}", "the value")["value"]
+    except Unparsable:
         return value

@@ -44,10 +44,13 @@ class Section(BaseModel):
     def _fold_case(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        folded = {}
+        folded: dict[str, Any] = {}
         for key, value in data.items():
-            field = cls.model_fields.get(key.lower())
-            folded[key.lower() if field else key] = _fold(value, field.annotation) if field else value
+            name = key.lower()
+            if field := cls.model_fields.get(name):
+                folded[name] = _merged(folded.get(name), _fold(value, field.annotation))
+            else:
+                folded[key] = value
         return folded
 
 
@@ -64,3 +67,10 @@ def _fold(value: Any, annotation: Any) -> Any:
     if isinstance(value, str) and value.strip().lower() in choices(annotation):
         return value.strip().lower()
     return value
+
+
+def _merged(earlier: Any, later: Any) -> Any:
+    """Join two tables whose names differ only in letter case."""
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    return earlier | {name: _merged(earlier.get(name), value) for name, value in later.items()}

@@ -1,19 +1,17 @@
-"""Parses a settings file, and lays a project's settings over the user's own."""
+"""Lists the settings one by one, and lays a project's over the user's own."""
 
-import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
-from pitap.core.errors import SettingsError
 from pitap.core.settings import Settings
 from pitap.core.settings.base import ProjectRule, Section
 
 Key = tuple[str, ...]
+
+NOT_FOR_PROJECTS = "a project's settings cannot raise spending or change routing, trust or records"
 
 
 @dataclass(frozen=True)
@@ -34,29 +32,17 @@ class Entry:
         return next((rule for rule in self.field.metadata if isinstance(rule, ProjectRule)), None)
 
 
-def parse(text: str, source: str) -> Settings:
-    try:
-        return Settings.model_validate(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        last_line = f"at line {len(text.splitlines())}"
-        raise SettingsError(f"{source}: {str(error).replace('at end of document', last_line)}") from None
-    except RecursionError:
-        raise SettingsError(f"{source}: values are nested too deeply") from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = tuple(part for part in first["loc"] if isinstance(part, str))
-        message = f"{'.'.join(key)}: {first['msg'].removeprefix('Value error, ')}"
-        raise SettingsError(f"{source}: {message} (at line {_line_of(key, text)})") from None
+class Overlay(NamedTuple):
+    """The settings in force in a project, with the names that were taken from its file or refused."""
+
+    settings: Settings
+    taken: list[str]
+    refused: list[str]
 
 
-def _line_of(key: Key, text: str) -> int:
-    """Find each part of the key after the one before it; tomllib keeps no positions."""
-    position = 0
-    for part in key:
-        pattern = rf"""^[^#\n]*?(?<![\w-]){re.escape(part)}["']?\s*[=.\]]"""
-        if found := re.compile(pattern, re.IGNORECASE | re.MULTILINE).search(text, position):
-            position = found.start()
-    return text.count("\n", 0, position) + 1
+def overlaps(one: Key, other: Key) -> bool:
+    """Whether two keys are the same, or one lies within the other."""
+    return all(mine.lower() == theirs.lower() for mine, theirs in zip(one, other, strict=False))
 
 
 def entries(section: Section, prefix: Key = ()) -> Iterator[Entry]:
@@ -68,18 +54,10 @@ def entries(section: Section, prefix: Key = ()) -> Iterator[Entry]:
             yield Entry((*prefix, name), value, field, name in section.model_fields_set)
 
 
-def unknown_keys(value: object, prefix: Key = ()) -> Iterator[str]:
-    if isinstance(value, Section):
-        yield from (".".join((*prefix, name)) for name in value.model_extra or ())
-        value = {name: getattr(value, name) for name in type(value).model_fields}
-    if isinstance(value, dict):
-        for name, member in value.items():
-            yield from unknown_keys(member, (*prefix, name))
-
-
-def overlay(own: Settings, project: Settings) -> tuple[Settings, list[str], list[str]]:
-    """The settings in force, then the names taken from the project and the names refused."""
-    merged, taken, refused = own, [], []
+def overlay(own: Settings, project: Settings) -> Overlay:
+    merged = own
+    taken = []
+    refused = []
     for mine, theirs in zip(entries(own), entries(project), strict=True):
         if not theirs.is_set:
             continue
@@ -89,10 +67,11 @@ def overlay(own: Settings, project: Settings) -> tuple[Settings, list[str], list
             taken.append(theirs.name)
         elif theirs.value != mine.value:
             refused.append(theirs.name)
-    return merged, taken, refused
+    return Overlay(merged, taken, refused)
 
 
 def _replaced[S: Section](section: S, key: Key, value: object) -> S:
-    name, *rest = key
-    member = _replaced(getattr(section, name), tuple(rest), value) if rest else value
-    return section.model_copy(update={name: member})
+    name = key[0]
+    if len(key) > 1:
+        value = _replaced(getattr(section, name), key[1:], value)
+    return section.model_copy(update={name: value})

@@ -1,0 +1,10 @@
+from pitap.core.errors import SettingsError
+from pitap.core.settings import parsing
+
+
+def parse(text, source):
+    """The settings of a text that must have no mistake."""
+    parsed = parsing.parse(text, source)
+    if parsed.problems:
+        raise SettingsError(parsed.problems[0].message)
+    return parsed.settings
