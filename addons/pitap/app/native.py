@@ -13,30 +13,37 @@ from pitap.core.native.rejections import Failure
 from pitap.core.settings import Settings
 from pitap.core.turn import Exchange, Origin
 
-_REMEMBERED = 1000
+_MOST_SESSIONS = 1000
 
 
 @dataclass
-class _Memory:
+class _SessionMemory:
+    """What one session's service has turned down, and which warnings its user has had."""
+
     # By base URL, then by feature: why it is off.
     rejected: dict[str, dict[str, str]] = field(default_factory=dict)
-    told: set[str] = field(default_factory=set)
+    warnings_given: set[str] = field(default_factory=set)
 
 
 class Native:
+    """Applies the native features to requests, and switches off those that the service rejects."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._sessions: dict[str, _Memory] = {}
+        self._sessions: dict[str, _SessionMemory] = {}
         # By session, while a pi is attached: its latest summary and the checkpoint that stands for it.
         self.checkpoints: dict[str, tuple[str, Checkpoint]] = {}
 
     def verdicts(self, settings: Settings, target: Target, session: str | None) -> dict[str, Verdict]:
+        """Each wire feature's verdict for a model in one session."""
         memory = self._sessions.get(session or "")
-        rejected = memory.rejected.get(target.base_url, {}) if memory else {}
+        rejected: dict[str, str] = {}
+        if memory:
+            rejected = memory.rejected.get(target.base_url, {})
         return profiles.wire(settings.native, target, rejected)
 
     def for_turn(self, settings: Settings, origin: Origin, model: str | None) -> dict[str, Verdict]:
-        """Empty where no feature can apply. Codex CLI does all this by itself."""
+        """Each wire feature's verdict for a turn. Empty where none can apply, as for Codex CLI."""
         if not (profiles.in_use(settings.native) and origin.client == "pi" and origin.session and model):
             return {}
         return self.verdicts(settings, Target.at(origin.host, origin.login, model), origin.session)
@@ -46,6 +53,7 @@ class Native:
         return bool(verdicts) and verdicts[feature].on
 
     def edit(self, draft: Draft) -> None:
+        """Apply the features that change what a request says."""
         verdicts = self.for_turn(draft.settings, draft.origin, draft.model)
         # A request with no cache key is one of pi's summaries, not a turn of the conversation.
         if not (verdicts and draft.editable and "prompt_cache_key" in draft.payload.members):
@@ -54,26 +62,37 @@ class Native:
             self._replay(draft)
         if verdicts["hosted_search"].on:
             search.declare(draft)
-        conflict = verdicts["lite"].why if verdicts["lite"].why == profiles.LITE_CONFLICT else None
-        if verdicts["lite"].on and not (conflict := lite.obstacle(draft)):
+        if verdicts["lite"].on:
+            self._send_as_lite(draft)
+        elif verdicts["lite"].why == profiles.LITE_CONFLICT:
+            self._explain_no_lite(draft, profiles.LITE_CONFLICT)
+
+    def _send_as_lite(self, draft: Draft) -> None:
+        obstacle = lite.obstacle(draft)
+        if obstacle:
+            self._explain_no_lite(draft, obstacle)
+        else:
             lite.rewrite(draft)
-        if conflict:
-            draft.notes.append(f"not sent as Lite: {conflict}")
-            self.warn(draft.origin.session, f"Requests are not sent as Responses Lite: {conflict}.")
+
+    def _explain_no_lite(self, draft: Draft, reason: str) -> None:
+        draft.notes.append(f"not sent as Lite: {reason}")
+        self.warn(draft.origin.session, f"Requests are not sent as Responses Lite: {reason}.")
 
     def _replay(self, draft: Draft) -> None:
         held = self.checkpoints.get(draft.origin.session or "")
         # A continuation has the checkpoint in its history already.
         if not held or "previous_response_id" in draft.payload.members:
             return
-        if held[1].suits(draft.origin, draft.model):
-            checkpoint.replay(draft, *held)
+        summary, stored = held
+        if stored.suits(draft.origin, draft.model):
+            checkpoint.replay(draft, summary, stored)
         else:
             draft.notes.append("the checkpoint is for another model or login, so pi's summary was sent")
 
     def failed(self, exchange: Exchange, event: bytes) -> None:
         """Switch off what an error names as unsupported. The request is not sent again."""
-        origin, turn = exchange.origin, exchange.turn
+        origin = exchange.origin
+        turn = exchange.turn
         verdicts = self.for_turn(self._hub.settings.get(origin.project), origin, turn.model)
         failure = Failure.read(event, turn.status)
         for feature in profiles.EDITS:
@@ -83,6 +102,7 @@ class Native:
             self.reject(origin, "compaction", f"{origin.host} did not accept the checkpoint")
 
     def reject(self, origin: Origin, feature: str, reason: str) -> None:
+        """Switch a feature off for one session and host, and tell the user."""
         base_url = Target.at(origin.host, origin.login, "").base_url
         rejected = self._memory(origin.session).rejected.setdefault(base_url, {})
         if feature not in rejected:
@@ -90,19 +110,19 @@ class Native:
             self.warn(origin.session, f"{feature} is off for this session: {reason}. /reload tries it again.")
 
     def warn(self, session: str | None, text: str) -> None:
-        """Once in a session. It shows in `status` too, since not every pi has a screen."""
-        told = self._memory(session).told
-        if text not in told:
-            told.add(text)
+        """Warn once in a session. It shows in `status` too, since not every pi has a screen."""
+        warnings_given = self._memory(session).warnings_given
+        if text not in warnings_given:
+            warnings_given.add(text)
             self._hub.faults.report("native", text)
             self._hub.signals.notice.send(Notice(text, session))
 
     def forget(self, session: str) -> None:
         self._sessions.pop(session, None)
 
-    def _memory(self, session: str | None) -> _Memory:
+    def _memory(self, session: str | None) -> _SessionMemory:
         key = session or ""
-        return remember(self._sessions, key, self._sessions.get(key) or _Memory(), _REMEMBERED)
+        return remember(self._sessions, key, self._sessions.get(key) or _SessionMemory(), _MOST_SESSIONS)
 
 
 def tool_verdict(settings: Settings, target: Target, name: str) -> Verdict | None:

@@ -25,22 +25,26 @@ from pitap.core.text import one_line, plain
 
 _POLL_SECONDS = 0.5
 # Without a daemon nothing changes, and each look costs more.
-_POLL_SECONDS_ALONE = 2
+_POLL_SECONDS_WITHOUT_DAEMON = 2
 # The columns that give way in a narrow terminal, in this order.
 _DISPENSABLE = (">Out", ">In", "Tok/s", "Project", ">TTFT", "Model", "Time")
-_FRAME = 3
+_BORDER_COLUMNS = 3
 
 
 class Panel(Static):
-    """Draws itself for the room that it has."""
+    """A box whose text is drawn for the room that it has."""
 
     draw: Callable[[int, int], Text] | None = None
 
     def render(self) -> Text:
-        return self.draw(*self.content_size) if self.draw else Text()
+        if self.draw is None:
+            return Text()
+        return self.draw(*self.content_size)
 
 
 class Listing(DataTable[Text]):
+    """A table that drops columns to fit, and keeps its cursor as rows come and go."""
+
     def __init__(self, title: str, headers: Sequence[str], id: str) -> None:
         super().__init__(cursor_type="row", cell_padding=0, id=id)
         self.border_title = title
@@ -50,21 +54,29 @@ class Listing(DataTable[Text]):
 
     @property
     def chosen(self) -> str | None:
-        return next(iter(list(self._shown or ())[self.cursor_row :]), None)
+        """The key of the row under the cursor."""
+        keys = list(self._shown or ())
+        if self.cursor_row < len(keys):
+            return keys[self.cursor_row]
+        return None
 
     def show(self, rows: Mapping[str, list[Text]], *, follow_top: bool) -> None:
-        """The cursor stays with its row, or with `follow_top` at the top if it is there."""
+        """Show these rows. The cursor stays with its row, or with `follow_top` at the top if it is there."""
         if rows == self._shown and self._width == self.app.size.width:
             return
-        chosen, scrolled = None if follow_top and not self.cursor_row else self.chosen, self.scroll_offset
-        self._shown, self._width = rows, self.app.size.width
+        chosen = self.chosen
+        if follow_top and self.cursor_row == 0:
+            chosen = None
+        scrolled = self.scroll_offset
+        self._shown = rows
+        self._width = self.app.size.width
         self.clear(columns=True)
         columns = {
             header: [Text(header.removeprefix(">")), *(row[index] for row in rows.values())]
             for index, header in enumerate(self._headers)
         }
         widths = {header: max(cell.cell_len for cell in cells) for header, cells in columns.items()}
-        widths = fitting(widths, _DISPENSABLE, self.app.size.width - _FRAME)
+        widths = fitting(widths, _DISPENSABLE, self.app.size.width - _BORDER_COLUMNS)
         for header, width in widths.items():
             self.add_column(_aligned(columns[header][0], header, width), width=width + GAP)
         for index, key in enumerate(rows, 1):
@@ -77,10 +89,16 @@ class Listing(DataTable[Text]):
 
 
 def _aligned(cell: Text, header: str, width: int) -> Text:
-    return Text.assemble(" " * (width - cell.cell_len) if header.startswith(">") else "", cell)
+    """The cell, moved to the right if its header begins with `>`."""
+    padding = ""
+    if header.startswith(">"):
+        padding = " " * (width - cell.cell_len)
+    return Text.assemble(padding, cell)
 
 
-class Choice(ModalScreen[str | None]):
+class ChoiceDialog(ModalScreen[str | None]):
+    """A list to pick from. Its result is the chosen option's key."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("escape,q", "dismiss", "Cancel")]
 
     def __init__(self, title: str, options: Mapping[str, str]) -> None:
@@ -97,7 +115,9 @@ class Choice(ModalScreen[str | None]):
         self.dismiss(event.option.id)
 
 
-class Explanation(ModalScreen[None]):
+class ExplanationDialog(ModalScreen[None]):
+    """Shows `pitap why` for one turn."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("escape,q,enter,e", "dismiss", "Close")]
 
     def __init__(self, text: Text) -> None:
@@ -110,6 +130,8 @@ class Explanation(ModalScreen[None]):
 
 
 class Dashboard(App[None]):
+    """Live quota, speed, sessions and turns, with keys to change the tier."""
+
     ENABLE_COMMAND_PALETTE = False
     CSS = """
         #charts { height: 40%; min-height: 6; max-height: 16; }
@@ -137,13 +159,15 @@ class Dashboard(App[None]):
     def __init__(self) -> None:
         super().__init__()
         self._summary = Static(id="summary")
-        self._quota, self._speed = Panel(id="quota"), Panel(id="speed")
-        self._quota.border_title, self._speed.border_title = "Codex quota", "Speed"
+        self._quota = Panel(id="quota")
+        self._quota.border_title = "Codex quota"
+        self._speed = Panel(id="speed")
+        self._speed.border_title = "Speed"
         self._sessions = Listing("Sessions", panels.SESSION_COLUMNS, "sessions")
         self._turns = Listing("Recent turns", panels.TURN_COLUMNS, "turns")
         self._snapshot: Data = {}
         self._history: Data = {"version": None, "turns": []}
-        self._plotted = 0
+        self._plotted_window = 0
 
     def compose(self) -> ComposeResult:
         yield self._summary
@@ -163,13 +187,18 @@ class Dashboard(App[None]):
                 self._summary.update(Text(plain(str(error)), "bold red"))
             else:
                 self._show(snapshot)
-            await asyncio.sleep(_POLL_SECONDS if self._snapshot.get("daemon") else _POLL_SECONDS_ALONE)
+            await asyncio.sleep(
+                _POLL_SECONDS if self._snapshot.get("daemon") else _POLL_SECONDS_WITHOUT_DAEMON
+            )
 
     def _show(self, snapshot: Data) -> None:
-        self._snapshot, self._history = snapshot, snapshot["history"] or self._history
-        now, turns = snapshot["now"], self._history["turns"]
+        self._snapshot = snapshot
+        # A snapshot has the history only if that has changed.
+        self._history = snapshot["history"] or self._history
+        now = snapshot["now"]
+        turns = self._history["turns"]
         self._summary.update(panels.summary(snapshot, self._history["today"]))
-        self._quota.draw = lambda *size: panels.quota(snapshot["windows"], self._plotted, now, *size)
+        self._quota.draw = lambda *size: panels.quota(snapshot["windows"], self._plotted_window, now, *size)
         self._speed.draw = lambda width, _: panels.speed(turns, max(1, width))
         self._quota.refresh()
         # In a steady order, so that a key does not land on a session that has just moved there.
@@ -182,42 +211,50 @@ class Dashboard(App[None]):
             {str(one["turn"]["id"]): panels.turn_row(one, now) for one in turns}, follow_top=True
         )
 
-    async def _run(self, action: str, **parameters: Any) -> Any:
+    async def _run_action(self, action: str, **parameters: Any) -> Any:
         try:
             return await asyncio.to_thread(actions.data, action, **parameters)
         except (PitapError, OSError) as error:
             self.notify(plain(str(error)), severity="error", markup=False)
 
     def _target(self) -> tuple[str | None, str]:
-        """Tier keys act on the chosen session while that list has the focus, and otherwise everywhere."""
-        session = self._sessions.chosen if self.focused is self._sessions else None
-        return session, f"for session {one_line(labels.session(session))}" if session else "everywhere"
+        """The session that the tier keys act on, and their reach in words.
+
+        They act on the chosen session while that list has the focus, and otherwise everywhere.
+        """
+        session = self._sessions.chosen
+        if self.focused is self._sessions and session:
+            return session, f"for session {one_line(labels.session(session))}"
+        return None, "everywhere"
 
     def _announce(self, state: Data | None, scope: str) -> None:
-        if state:
-            note = self._snapshot.get("price_notes", {}).get(state["tier"], "")
-            scope = "by this project's settings" if state["source"] == "project" else scope
-            self.notify(f"Tier {state['tier']} {scope}. {note}", markup=False)
+        if not state:
+            return
+        if state["source"] == "project":
+            scope = "by this project's settings"
+        note = self._snapshot.get("price_notes", {}).get(state["tier"], "")
+        self.notify(f"Tier {state['tier']} {scope}. {note}", markup=False)
 
     @work
     async def action_fast(self) -> None:
         session, scope = self._target()
-        self._announce(await self._run("tier.toggle", session=session), scope)
+        self._announce(await self._run_action("tier.toggle", session=session), scope)
 
     @work
     async def action_tier(self) -> None:
-        (session, scope), notes = self._target(), self._snapshot.get("price_notes", {})
+        session, scope = self._target()
+        notes = self._snapshot.get("price_notes", {})
         options = {tier: f"{tier:<10}{notes.get(tier, '')}" for tier in TIERS}
-        tier = await self.push_screen_wait(Choice(f"Tier {scope}", options))
+        tier = await self.push_screen_wait(ChoiceDialog(f"Tier {scope}", options))
         if tier == "ultrafast":
             tier = await self.push_screen_wait(
-                Choice(notes.get(tier, tier), {"no": "No", tier: "Yes, use it"})
+                ChoiceDialog(notes.get(tier, tier), {"no": "No", tier: "Yes, use it"})
             )
         if tier in TIERS:
-            self._announce(await self._run("tier.set", tier=tier, session=session, yes=True), scope)
+            self._announce(await self._run_action("tier.set", tier=tier, session=session, yes=True), scope)
 
     def action_window(self) -> None:
-        self._plotted += 1
+        self._plotted_window += 1
         self._quota.refresh()
 
     def on_data_table_row_selected(self) -> None:
@@ -231,9 +268,11 @@ class Dashboard(App[None]):
             chosen = next((turn["id"] for turn in turns if turn["session"] == self._sessions.chosen), None)
         if chosen is None:
             self.notify("There is no recent turn to explain.")
-        elif answer := await self._run("why.explain", turn=int(chosen)):
+            return
+        answer = await self._run_action("why.explain", turn=int(chosen))
+        if answer:
             text = await asyncio.to_thread(_explanation, answer, min(96, self.size.width) - 4)
-            self.push_screen(Explanation(text))
+            self.push_screen(ExplanationDialog(text))
 
 
 def _explanation(answer: Data, width: int) -> Text:

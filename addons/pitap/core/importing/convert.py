@@ -1,8 +1,9 @@
-"""Turns an extension's values into pitap's. Each function raises `Leave` for one that it will not take."""
+"""Turns an extension's values into pitap's. Each function raises `NotImportable` if it cannot."""
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TypeGuard
 
 type Convert = Callable[[object], object]
 # One extension's values by dotted key, in lower case.
@@ -11,43 +12,47 @@ type Values = Mapping[str, object]
 
 @dataclass(frozen=True)
 class Rule:
+    """How one key of an extension becomes one of pitap's settings."""
+
     # pitap's setting; empty for a key that has no counterpart.
     target: str
     convert: Convert
     # Given its other values: why the extension itself took no notice of this key, if it did not.
-    moot: Callable[[Values], str | None] = lambda values: None
+    ignored_because: Callable[[Values], str | None] = lambda values: None
 
 
-class Leave(Exception):
-    """The message says why the value stays behind."""
+class NotImportable(Exception):
+    """A value cannot be imported. The message says why."""
 
 
 def switch(value: object) -> bool:
     if not isinstance(value, bool):
-        raise Leave("it should be true or false")
+        raise NotImportable("it should be true or false")
     return value
 
 
 def text(value: object) -> str:
     if not isinstance(value, str):
-        raise Leave("it should be text")
+        raise NotImportable("it should be text")
     return value.strip()
 
 
 def number(low: float, high: float, *, times: float = 1) -> Convert:
-    """Clamped as the extension clamps it, then scaled to pitap's unit."""
+    """A converter that clamps a number as the extension does, then scales it to pitap's unit."""
 
     def convert(value: object) -> object:
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, int | float)
-            or abs(value) == math.inf
-            or value != value
-        ):
-            raise Leave("it should be a number")
-        return round(round(min(high, max(low, value))) * times, 3)
+        if not _is_number(value):
+            raise NotImportable("it should be a number")
+        clamped = round(min(high, max(low, value)))
+        return round(clamped * times, 3)
 
     return convert
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return isinstance(value, int) and not isinstance(value, bool)
 
 
 def milliseconds(low: float, high: float) -> Convert:
@@ -55,24 +60,26 @@ def milliseconds(low: float, high: float) -> Convert:
 
 
 def either(when_true: object, when_false: object) -> Convert:
+    """A converter from true or false to one of two values."""
     return lambda value: when_true if switch(value) else when_false
 
 
-def word(**renamed: object) -> Convert:
-    """A choice that has the same name in pitap, apart from those given."""
+def choice(**renamed: object) -> Convert:
+    """A converter for a choice that has the same name in pitap, apart from those given."""
 
     def convert(value: object) -> object:
         name = text(value).lower()
-        return _or_leave(renamed.get(name, name))
+        return _value_or_raise(renamed.get(name, name))
 
     return convert
 
 
-def left(reason: str) -> Rule:
-    return Rule("", lambda value: _or_leave(Leave(reason)))
+def no_counterpart(reason: str) -> Rule:
+    """The rule for a key that is never imported."""
+    return Rule("", lambda value: _value_or_raise(NotImportable(reason)))
 
 
-def _or_leave(value: object) -> object:
-    if isinstance(value, Leave):
-        raise Leave(*value.args)
+def _value_or_raise(value: object) -> object:
+    if isinstance(value, NotImportable):
+        raise NotImportable(*value.args)
     return value

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from pitap.core.importing.convert import Leave, Rule
+from pitap.core.importing.convert import NotImportable, Rule, Values
 from pitap.core.importing.profiles import profile_setting
 from pitap.core.importing.rules import COSTS, Source
 from pitap.core.settings import Settings
@@ -28,6 +28,8 @@ class Found:
 
 @dataclass
 class Item:
+    """One key of an extension's file, and what the import does with it."""
+
     extension: str
     file: Path
     in_project: bool
@@ -41,11 +43,15 @@ class Item:
     cost: str | None = None
 
     def leave(self, reason: str) -> None:
-        self.verdict, self.reason = "leave", reason
+        self.verdict = "leave"
+        self.reason = reason
 
 
 def plan(found: Sequence[Found], own: Settings, project: Mapping[str, object]) -> list[Item]:
-    """`own` is the user's settings in pitap, and `project` the values that pitap's project file sets."""
+    """Decide on every key that was found.
+
+    `own` is the user's settings in pitap, and `project` the values that pitap's project file sets.
+    """
     known = {entry.name: entry for entry in entries(own)}
     items = _items(found, known)
     values = {name: _plain_value(entry) for name, entry in known.items()}
@@ -56,16 +62,18 @@ def plan(found: Sequence[Found], own: Settings, project: Mapping[str, object]) -
     }
     values |= in_profiles
     chosen = {name for name, entry in known.items() if entry.is_set} | set(in_profiles)
-    _settle([item for item in items if not item.in_project], values, chosen)
+    _resolve_conflicts([item for item in items if not item.in_project], values, chosen)
     for item in _taken(items, in_project=False):
         assert item.setting
         if item.setting not in known:
-            item.cost = COSTS.get(item.setting.rpartition(".")[2]) if item.value else None
+            # A setting of a model's profile.
+            if item.value:
+                item.cost = COSTS.get(item.setting.rpartition(".")[2])
         elif not _is_harmless(known[item.setting], item.value, values[item.setting]):
             item.cost = COSTS.get(item.setting)
         values[item.setting] = item.value
 
-    _settle([item for item in items if item.in_project], {**values, **project}, project)
+    _resolve_conflicts([item for item in items if item.in_project], {**values, **project}, project)
     for item in _taken(items, in_project=True):
         assert item.setting
         if not _is_harmless(known[item.setting], item.value, values[item.setting]):
@@ -74,6 +82,7 @@ def plan(found: Sequence[Found], own: Settings, project: Mapping[str, object]) -
 
 
 def changes(items: Sequence[Item], *, in_project: bool) -> dict[str, object]:
+    """The settings to write to the user's file, or to the project's."""
     return {item.setting: item.value for item in _taken(items, in_project=in_project) if item.setting}
 
 
@@ -82,11 +91,11 @@ def _taken(items: Sequence[Item], *, in_project: bool) -> list[Item]:
 
 
 def _is_harmless(entry: Entry, value: object, present: object) -> bool:
-    """What a repository may do to a setting cannot cost its user anything."""
+    """Whether a project could make this change. What a repository may do cannot cost its user anything."""
     return entry.project_rule is not None and entry.project_rule.allows(value, present)
 
 
-def _settle(items: list[Item], present: Mapping[str, object], chosen: Collection[str]) -> None:
+def _resolve_conflicts(items: list[Item], present: Mapping[str, object], chosen: Collection[str]) -> None:
     """Leave at most one item to take for each setting."""
     rivals: dict[str, list[Item]] = {}
     for item in items:
@@ -105,44 +114,62 @@ def _settle(items: list[Item], present: Mapping[str, object], chosen: Collection
 
 
 def _items(found: Sequence[Found], known: Collection[str]) -> list[Item]:
+    """An item for each key, with its value converted or the reason why it stays behind."""
     keyed: list[tuple[Found, str, object, Rule | None]] = []
-    context: dict[tuple[str, bool], dict[str, object]] = {}
+    # A rule may look at the extension's other values, from any of its files in the same scope.
+    siblings: dict[tuple[str, bool], dict[str, object]] = {}
     for each in found:
-        source = each.source
-        content, spelled = source.unfold(each.content) if source.unfold else (each.content, source.rules)
-        rules = {key.lower(): rule for key, rule in spelled.items()}
-        tables = {key[:at] for key in rules for at, letter in enumerate(key) if letter == "."}
-        for key, value in _leaves(content, tables if "" in rules else tables | {""}):
-            keyed.append((each, key, value, rules.get(key.lower())))
-            context.setdefault((source.extension, each.in_project), {})[key.lower()] = value
+        for key, value, rule in _keys_of(each):
+            keyed.append((each, key, value, rule))
+            siblings.setdefault((each.source.extension, each.in_project), {})[key.lower()] = value
 
     items = []
     for each, key, value, rule in keyed:
         source = each.source
-        item = Item(
-            source.extension,
-            each.path,
-            each.in_project,
-            plain(".".join(filter(None, (source.namespace, key)))),
-        )
-        try:
-            if rule is None:
-                raise Leave("pitap has no such setting" if key else "it should be a JSON object")
-            if reason := rule.moot(context[source.extension, each.in_project]):
-                raise Leave(reason)
-            value = rule.convert(value)
-            item.setting, item.value = (
-                rule.target,
-                _validated(rule.target, value) if rule.target in known else value,
-            )
-        except Leave as reason:
-            item.leave(str(reason))
+        full_key = plain(".".join(filter(None, (source.namespace, key))))
+        item = Item(source.extension, each.path, each.in_project, full_key)
         items.append(item)
+        if rule is None:
+            item.leave("pitap has no such setting" if key else "it should be a JSON object")
+            continue
+        try:
+            item.value = _converted(rule, value, siblings[source.extension, each.in_project], known)
+            item.setting = rule.target
+        except NotImportable as reason:
+            item.leave(str(reason))
     return items
 
 
+def _keys_of(found: Found) -> Iterator[tuple[str, object, Rule | None]]:
+    """Each dotted key in an extension's part of a file, with its value and its rule."""
+    content = found.content
+    rules = found.source.rules
+    if found.source.unfold:
+        content, rules = found.source.unfold(content)
+    rules = {key.lower(): rule for key, rule in rules.items()}
+    tables = {key[:at] for key in rules for at, letter in enumerate(key) if letter == "."}
+    # A rule for the empty key takes the whole content as one value.
+    if "" not in rules:
+        tables.add("")
+    for key, value in _leaves(content, tables):
+        yield key, value, rules.get(key.lower())
+
+
+def _converted(rule: Rule, value: object, siblings: Values, known: Collection[str]) -> object:
+    reason = rule.ignored_because(siblings)
+    if reason:
+        raise NotImportable(reason)
+    value = rule.convert(value)
+    if rule.target in known:
+        return _validated(rule.target, value)
+    return value
+
+
 def _leaves(content: object, tables: Collection[str], key: str = "") -> Iterator[tuple[str, object]]:
-    """Only the `tables` that rules look into are opened, so the depth is theirs and not the file's."""
+    """Each value by its dotted key.
+
+    Only the `tables` that rules look into are opened, so the depth is theirs and not the file's.
+    """
     if key.lower() not in tables or not isinstance(content, dict):
         yield key, content
         return
@@ -153,7 +180,9 @@ def _leaves(content: object, tables: Collection[str], key: str = "") -> Iterator
 
 def _plain_value(entry: Entry) -> object:
     value = to_jsonable_python(entry.value, exclude_none=True)
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
 
 
 def _validated(name: str, value: object) -> object:
@@ -164,5 +193,5 @@ def _validated(name: str, value: object) -> object:
     try:
         settings = Settings.model_validate(nested)
     except ValidationError as error:
-        raise Leave(f"{name}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+        raise NotImportable(f"{name}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
     return next(_plain_value(entry) for entry in entries(settings) if entry.name == name)

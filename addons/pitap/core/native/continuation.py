@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Raw
 
 from pitap.core.native import lite
-from pitap.core.native.items import parts, word
+from pitap.core.native.items import members_of, short_value
 from pitap.core.payload import Payload, encode
 
 # pi lowers the output limit as the input grows, and the service applies a new limit to a continuation.
@@ -15,26 +15,27 @@ _FREE_TO_CHANGE = ("input", "max_output_tokens")
 # A prewarm is sent before pi's other members are known.
 _FIXED_BY_PREWARM = ("model", "service_tier", "client_metadata")
 # What a client cannot leave out of a replayed item without changing what the model reads.
-_MEANING = {"type", "role", "phase", "content", "text", "annotations", "summary", "encrypted_content"}
-_MEANING |= {"name", "namespace", "arguments", "input"}
+_MEANINGFUL_KEYS = {"type", "role", "phase", "content", "text", "annotations", "summary", "encrypted_content"}
+_MEANINGFUL_KEYS |= {"name", "namespace", "arguments", "input"}
 # pi refreshes the prompt cache by repeating a request with the least output that the API allows.
-_LEAST_OUTPUT = 16
+_LEAST_OUTPUT_TOKENS = 16
 
 
 def can_carry(request: Payload) -> bool:
     """Whether it is a plain turn of a conversation, and not an aside that would break the chain."""
     members = request.members
-    limit = word(members.get("max_output_tokens"))
+    limit = short_value(members.get("max_output_tokens"))
     return (
-        word(members.get("stream")) is True
+        short_value(members.get("stream")) is True
         and "prompt_cache_key" in members
         and request.text("input") is None
         and members.keys().isdisjoint(("previous_response_id", "conversation", "background", "type"))
-        and not (isinstance(limit, int) and limit <= _LEAST_OUTPUT)
+        and not (isinstance(limit, int) and limit <= _LEAST_OUTPUT_TOKENS)
     )
 
 
 def as_frame(request: Payload, is_lite: bool) -> dict[str, Raw]:
+    """The members of the `response.create` frame for an HTTP request."""
     members = {"type": encode("response.create"), **request.members}
     if is_lite:
         members["client_metadata"] = lite.marked(members.get("client_metadata"))
@@ -52,39 +53,55 @@ class Chain:
     response_id: str | None = None
 
     def take_item(self, event: bytes) -> None:
-        self.output.append(parts(event).get("item", Raw(b"null")))
+        """Keep the item of a `response.output_item.done` event."""
+        self.output.append(members_of(event).get("item", Raw(b"null")))
 
     def complete(self, event: bytes) -> None:
-        response = parts(parts(event).get("response"))
-        if word(response.get("status")) in (None, "completed"):
-            self.response_id = word(response.get("id"))
+        """Take the final event. Only a completed answer can be continued."""
+        response = members_of(members_of(event).get("response"))
+        if short_value(response.get("status")) in (None, "completed"):
+            self.response_id = short_value(response.get("id"))
 
     def shortened(self, later: Chain) -> dict[str, Raw] | None:
         """The later request with only its new input, if it extends this one and its answer exactly."""
-        sent, known = len(self.input), len(self.input) + len(self.output)
-        fixed = (self.members.keys() | later.members.keys()) if known else _FIXED_BY_PREWARM
-        extends = (
-            self.response_id
-            and len(later.input) > known
-            and all(self.members.get(k) == later.members.get(k) for k in fixed if k not in _FREE_TO_CHANGE)
-            and later.input[:sent] == self.input
-            and all(map(_is_replay, later.input[sent:known], self.output, strict=False))
-        )
-        if not extends:
+        if not self.response_id:
             return None
-        rest = {"input": encode(later.input[known:]), "previous_response_id": encode(self.response_id)}
-        return {**later.members, **rest}
+        sent = len(self.input)
+        known = sent + len(self.output)
+        if len(later.input) <= known or not self._has_same_options(later):
+            return None
+        if later.input[:sent] != self.input:
+            return None
+        if not all(map(_is_replay, later.input[sent:known], self.output, strict=False)):
+            return None
+        return {
+            **later.members,
+            "input": encode(later.input[known:]),
+            "previous_response_id": encode(self.response_id),
+        }
+
+    def _has_same_options(self, later: Chain) -> bool:
+        """Whether the two requests agree in every member that a continuation may not change."""
+        fixed = set(_FIXED_BY_PREWARM)
+        if self.input or self.output:
+            fixed = (self.members.keys() | later.members.keys()).difference(_FREE_TO_CHANGE)
+        return all(self.members.get(key) == later.members.get(key) for key in fixed)
 
 
 def _is_replay(replayed: Raw, generated: Raw) -> bool:
-    return replayed == generated or _same(json.loads(bytes(replayed)), json.loads(bytes(generated)))
+    return replayed == generated or _means_the_same(json.loads(bytes(replayed)), json.loads(bytes(generated)))
 
 
-def _same(replayed: Any, generated: Any) -> bool:
-    """pi spells an answer's items its own way: in another order, and without their bookkeeping."""
+def _means_the_same(replayed: Any, generated: Any) -> bool:
+    """Whether a replayed value means what the generated one did.
+
+    pi spells an answer's items its own way: in another order, and without their bookkeeping.
+    """
     if isinstance(replayed, dict) and isinstance(generated, dict):
-        keys = (replayed.keys() | (generated.keys() & _MEANING)) - {"status"}
-        return all(_same(replayed.get(key), generated.get(key)) for key in keys)
+        keys = (replayed.keys() | (generated.keys() & _MEANINGFUL_KEYS)) - {"status"}
+        return all(_means_the_same(replayed.get(key), generated.get(key)) for key in keys)
     if isinstance(replayed, list) and isinstance(generated, list):
-        return len(replayed) == len(generated) and all(map(_same, replayed, generated, strict=False))
+        return len(replayed) == len(generated) and all(
+            map(_means_the_same, replayed, generated, strict=False)
+        )
     return bool(replayed == generated) or (replayed in (None, []) and generated in (None, []))

@@ -1,7 +1,6 @@
 """Looks into the undecoded JSON of requests and events, decoding no more than it must."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 from msgspec import Raw
@@ -10,32 +9,41 @@ from pitap.core import payload
 from pitap.core.draft import Draft
 from pitap.core.errors import Uneditable
 
-_LONGEST_NAME = 200
+_SHORT_VALUE_BYTES = 200
 
 
-def parts(raw: Raw | bytes | None) -> dict[str, Raw]:
+def members_of(raw: Raw | bytes | None) -> dict[str, Raw]:
     """An object's members. Anything else has none."""
-    with suppress(Uneditable):
-        return {} if raw is None else payload.members(raw)
-    return {}
+    if raw is None:
+        return {}
+    try:
+        return payload.members(raw)
+    except Uneditable:
+        return {}
 
 
-def elements(raw: Raw | None) -> list[Raw]:
+def elements_of(raw: Raw | None) -> list[Raw]:
     """An array's elements. Anything else has none."""
-    with suppress(Uneditable):
-        return [] if raw is None else payload.items(raw)
-    return []
+    if raw is None:
+        return []
+    try:
+        return payload.items(raw)
+    except Uneditable:
+        return []
 
 
-def word(raw: Raw | None) -> Any:
-    """A short value, such as a type or a role."""
-    return json.loads(bytes(raw)) if raw is not None and len(raw) < _LONGEST_NAME else None
+def short_value(raw: Raw | None) -> Any:
+    """Decode a short value, such as a type or a role. A long or missing one is None."""
+    if raw is None or len(raw) >= _SHORT_VALUE_BYTES:
+        return None
+    return json.loads(bytes(raw))
 
 
 def kind(raw: Raw | bytes) -> Any:
-    return word(parts(raw).get("type"))
+    """The `type` of an item, a tool or an event."""
+    return short_value(members_of(raw).get("type"))
 
 
-def of_input(draft: Draft) -> list[Raw]:
+def input_items(draft: Draft) -> list[Raw]:
     """The input items, with the edits so far."""
-    return elements(draft.current("input"))
+    return elements_of(draft.current("input"))

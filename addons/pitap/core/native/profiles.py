@@ -52,12 +52,14 @@ class Target:
 
 
 class Verdict(NamedTuple):
+    """Whether a feature is on for a model, and what decided that."""
+
     on: bool
     why: str
 
 
 def in_use(settings: NativeSettings) -> bool:
-    """False when no model can have a wire feature. This is all that a turn pays for them by default."""
+    """Whether any model can have a wire feature. This check is all that a turn pays by default."""
     if not settings.enabled:
         return False
     return any(
@@ -72,24 +74,29 @@ def wire(settings: NativeSettings, target: Target, rejected: Mapping[str, str]) 
         verdict = _from_profile(settings, target, feature) or _general(settings, target, feature)
         if verdict.on:
             obstacle = _obstacle(settings, target, feature, verdicts) or rejected.get(feature)
-            verdict = Verdict(False, obstacle) if obstacle else verdict
+            if obstacle:
+                verdict = Verdict(False, obstacle)
         verdicts[feature] = verdict
     return verdicts
 
 
 def tool(settings: NativeSettings, target: Target, key: str) -> Verdict | None:
-    """None leaves it to the tool's own setting."""
-    if denial := _denial(settings, target, key):
+    """What the endpoint rules and profiles say of a tool. None leaves it to the tool's own setting."""
+    denial = _denial(settings, target, key)
+    if denial:
         return Verdict(False, denial)
     verdict = _from_profile(settings, target, key)
     # These two spend, so a profile does not override a project that has switched them off.
-    return None if verdict and verdict.on and key in ("search", "image") else verdict
+    if verdict and verdict.on and key in ("search", "image"):
+        return None
+    return verdict
 
 
 def _from_profile(settings: NativeSettings, target: Target, feature: str) -> Verdict | None:
     for name in _matching(tuple(settings.profiles), target.provider, target.model):
-        if (said := getattr(settings.profiles[name], feature)) is not None:
-            return Verdict(said, f"the profile {name}")
+        on = getattr(settings.profiles[name], feature)
+        if on is not None:
+            return Verdict(on, f"the profile {name}")
     return None
 
 
@@ -110,15 +117,19 @@ def _matching(names: tuple[str, ...], provider: str, model: str) -> list[str]:
 
 
 def _general(settings: NativeSettings, target: Target, feature: str) -> Verdict:
+    """The verdict of the settings for all models."""
     on = getattr(settings, feature)
     if on and feature == "lite" and not _TAKES_LITE.match(target.model):
         return Verdict(False, "Lite is for GPT-5.6 and later, unless a profile asks for it")
-    return Verdict(on, f"native.{feature}" if feature in settings.model_fields_set else "the default")
+    if feature in settings.model_fields_set:
+        return Verdict(on, f"native.{feature}")
+    return Verdict(on, "the default")
 
 
 def _obstacle(
     settings: NativeSettings, target: Target, feature: str, earlier: Mapping[str, Verdict]
 ) -> str | None:
+    """Why a feature that is asked for cannot apply, if it cannot."""
     if not settings.enabled:
         return "native.enabled is false"
     if target.login is None:
@@ -133,6 +144,7 @@ def _obstacle(
 
 
 def _denial(settings: NativeSettings, target: Target, feature: str) -> str | None:
+    """Why `native.endpoints` forbids a feature, if it does."""
     if feature not in _LISTED_AS:
         return None
     key, value = _LISTED_AS[feature]
