@@ -56,6 +56,11 @@ class Answer:
             self._unreadable = True
             self._hub.faults.report("observer", error)
 
+    @property
+    def document(self) -> bytes:
+        """The decoded body so far, unless it is a stream."""
+        return bytes(self._body)
+
     def end(self) -> None:
         """End the turn: the body has arrived to its last byte."""
         if self._unreadable:
@@ -65,7 +70,7 @@ class Answer:
                 self._live.event(event)
             self._live.close("server")
         else:
-            self._live.body(bytes(self._body))
+            self._live.body(self.document)
 
 
 def _is_stream(exchange: Exchange, content_type: str) -> bool:

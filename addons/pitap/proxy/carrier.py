@@ -190,7 +190,7 @@ class Carrier:
 
     def _is_our_doing(self, failure: Failure, origin: Origin, socket: SessionSocket, continued: bool) -> bool:
         """Whether the request was rejected unread, in a way that it may not be over HTTP."""
-        if failure.status not in (400, 404, 422):
+        if failure.status not in (400, 404, 422) or failure.rejects_tier:
             return False
         if failure.rejects("websocket"):
             self._native.reject(origin, "websocket", f"{origin.host} answered that it is unsupported")

@@ -56,11 +56,12 @@ class Connection:
             self._writer.write_eof()
 
     def is_closing(self) -> bool:
-        return self._socket_transport.is_closing()
+        return self._socket_transport.is_closing() or self._writer.is_closing()
 
     def close(self) -> None:
         """Close once what was written has gone out."""
-        self._socket_transport.close()
+        if not self.is_closing():
+            self._writer.close()
 
     def abort(self) -> None:
         """Close now, dropping what is still unsent."""

@@ -43,6 +43,10 @@ class Lanes:
             self._is_plain = False
         self._queues.setdefault(lane, deque()).append(live)
 
+    def is_busy(self, lane: str | None) -> bool:
+        """Whether a turn in this lane has yet to end."""
+        return lane in self._queues
+
     def expect_steering(self) -> None:
         """Note that the client has sent a `response.steer`."""
         self._is_plain = False

@@ -17,6 +17,8 @@ from pitap.core.payload import MAX_BODY, Payload
 from pitap.core.turn import Change, Closer, Origin
 from pitap.proxy.lanes import Lanes, RealtimeLanes, lane_of
 from pitap.proxy.requests import REFUSED, Outgoing, error_json, run_codec
+from pitap.proxy.resending import TieredRequest, Unanswered, sets_tier
+from pitap.proxy.server_frames import ServerFrames
 
 # Messages up to this size are counted as turns, even when they are too large to edit.
 _MAX_HELD = 4 * MAX_BODY
@@ -55,49 +57,66 @@ class SocketTurns:
         self._turns = hub.service(Turns)
         self._handshake = handshake
         self._up = frames.MessageReader(_MAX_HELD)
-        self._down = frames.MessageReader(MAX_BODY)
+        self._down = ServerFrames(self)
         self._inflate_up = frames.Inflater(MAX_BODY)
-        self._inflate_down = frames.Inflater(MAX_BODY)
         self._deflater: frames.Deflater | None = None
         self._is_realtime = handshake.origin.api == "realtime"
         self._lanes = (RealtimeLanes if self._is_realtime else Lanes)(self._begin_unasked)
-        self._ours = b""
+        self._unanswered = Unanswered(hub)
+        self._to_resend: list[TieredRequest] = []
         self._previous_edits: dict[str, bytes | None] | None = None
-        self._watching = True
+        self._client_closed = False
         self._refusing_speech = False
 
-    def from_server(self, data: bytes) -> None:
-        """Watch bytes that have gone to the client."""
-        if not self._watching:
-            return
-        try:
-            for message in self._down.feed(data):
-                if message.opcode < frames.CLOSE:
-                    self._lanes.deliver(self._inflate_down.content(message))
-                elif message.opcode == frames.CLOSE:
-                    self._end_turns("server", message.close_code)
-            if self._down.failure:
-                self._stop_watching(self._down.failure)
-        except Exception as error:
-            self._stop_watching(error)
+    def from_server(self, data: bytes) -> bytes | None:
+        """Watch the server's bytes, and return those for the client. None to close."""
+        return self._down.feed(data)
 
-    def _stop_watching(self, cause: str | Exception) -> None:
-        self._watching = False
+    def take_event(self, event: bytes) -> bool:
+        """Give an event to its turn, and say whether the client is to get it too."""
+        # What was on its way when the client closed belongs to a turn that has been recorded.
+        if self._client_closed:
+            return True
+        rejected = self._unanswered.rejected_by(event)
+        self._down.screening = bool(self._unanswered)
+        self._lanes.deliver(event)
+        if rejected:
+            self._to_resend.append(rejected)
+        return not rejected
+
+    def take_close(self, code: int) -> None:
+        self._end_turns("server", code)
+
+    def mark_unreadable(self, cause: str | Exception) -> None:
         self._hub.faults.report("observer", cause)
         for live in self._lanes.drain():
             live.mark_unreadable()
 
     def for_client(self) -> bytes:
-        """pitap's own frames, once they can be sent without splitting one of the server's."""
-        if self._watching and not self._down.between_messages:
-            return b""
-        ours = self._ours
-        self._ours = b""
-        return ours
+        """pitap's own frames, once they can be sent."""
+        return self._down.take_own()
+
+    def for_server(self) -> Awaitable[bytes] | None:
+        """The work that gives the requests to send again, if there are any."""
+        return self._resend() if self._to_resend else None
+
+    async def _resend(self) -> bytes:
+        pieces = []
+        while self._to_resend:
+            rejected = self._to_resend.pop(0)
+            original = Outgoing(rejected.draft.origin, rejected.draft.payload)
+            outgoing = original.edited(self._hub)
+            try:
+                self._start_turn(outgoing)
+            except Refused as refusal:
+                self._tell_refusal(original.payload, str(refusal))
+                continue
+            body = outgoing.new_body or rejected.draft.payload.body
+            pieces.append(await self._frame(body, rejected.compressed))
+        return b"".join(pieces)
 
     def closed(self, by: Closer) -> None:
         """End the turns of a connection that is gone."""
-        self._watching = False
         self._end_turns(by, _ABNORMAL_CLOSURE)
 
     def _end_turns(self, by: Closer, code: int) -> None:
@@ -118,6 +137,7 @@ class SocketTurns:
         pieces = []
         for message in messages:
             if message.opcode == frames.CLOSE:
+                self._client_closed = True
                 self._end_turns("client", message.close_code)
             piece = message.raw if message.opcode >= frames.CLOSE else await self._request(message)
             if piece is None:
@@ -148,9 +168,9 @@ class SocketTurns:
         if must_encode and content is None:
             return None
         try:
-            new_body = await self._take(outgoing)
+            new_body = await self._take(outgoing, message.compressed)
         except _MustReconnect as code:
-            self._tell(error_json(str(code), "pitap: the tier or model changed; reconnect."))
+            self._down.add_own(error_json(str(code), "pitap: the tier or model changed; reconnect."))
             return self._drop(message)
         except Refused as refusal:
             self._tell_refusal(outgoing.payload, str(refusal))
@@ -158,15 +178,18 @@ class SocketTurns:
         body = new_body or content or b""
         if not new_body and not must_encode:
             return message.raw
-        if message.compressed:
-            body = await run_codec(size, self._compressor().deflate, body)
-        return frames.frame(body, opcode=message.opcode, compressed=message.compressed, masked=True)
+        return await self._frame(body, message.compressed, message.opcode)
 
-    async def _take(self, outgoing: Outgoing) -> bytes | None:
+    async def _frame(self, body: bytes, compressed: bool, opcode: int = frames.TEXT) -> bytes:
+        if compressed:
+            body = await run_codec(2 * len(body), self._compressor().deflate, body)
+        return frames.frame(body, opcode=opcode, compressed=compressed, masked=True)
+
+    async def _take(self, outgoing: Outgoing, compressed: bool) -> bytes | None:
         """Put a message to the gate if it spends, or may. Returns its edited body, if it has one."""
         message_type = outgoing.payload.text("type") if outgoing.payload else _CREATE
         if message_type == _CREATE and not self._is_realtime:
-            return await self._create(outgoing)
+            return await self._create(outgoing, compressed)
         if message_type == _SPEECH:
             # Speech comes many times a second, so the figures at hand have to do.
             self._turns.admit(outgoing.origin)
@@ -176,21 +199,34 @@ class SocketTurns:
             self._lanes.expect_steering()
         return None
 
-    async def _create(self, original: Outgoing) -> bytes | None:
+    async def _create(self, original: Outgoing, compressed: bool) -> bytes | None:
         await original.prepare(self._hub)
         outgoing = original.edited(self._hub)
-        if outgoing.draft:
-            self._check_socket_suits(outgoing.draft)
-            if self._handshake.hint:
-                outgoing.draft.changes.append(self._handshake.hint)
+        draft = outgoing.draft
+        if draft:
+            self._check_socket_suits(draft)
+        lane = lane_of(original.payload)
+        is_queued = self._lanes.is_busy(lane)
+        live = self._start_turn(outgoing)
+        if is_queued:
+            # Sending one of them again would change the order of the answers.
+            self._unanswered.forget(lane)
+        elif draft and sets_tier(draft) and self._down.screen():
+            self._unanswered.add(TieredRequest(live, draft, compressed))
+        return outgoing.new_body
+
+    def _start_turn(self, outgoing: Outgoing) -> LiveTurn:
+        """Pass the gate and wait for the answer. Raises Refused."""
+        if outgoing.draft and self._handshake.hint:
+            outgoing.draft.changes.append(self._handshake.hint)
         live = self._begin(outgoing)
         if outgoing.draft:
             self._previous_edits = _edits(outgoing.draft)
-        if self._watching:
+        if self._down.readable:
             self._lanes.add(live)
         else:
             live.mark_unreadable()
-        return outgoing.new_body
+        return live
 
     def _check_socket_suits(self, draft: Draft) -> None:
         """Raises _MustReconnect if the request needs a new socket, and its client would open one."""
@@ -247,10 +283,7 @@ class SocketTurns:
             if self._refusing_speech:
                 return
             self._refusing_speech = True
-        self._tell(error_json(REFUSED, reason, **members))
-
-    def _tell(self, event: bytes) -> None:
-        self._ours += frames.frame(event)
+        self._down.add_own(error_json(REFUSED, reason, **members))
 
 
 def _edits(draft: Draft) -> dict[str, bytes | None]:

@@ -2,6 +2,7 @@
 
 import weakref
 from dataclasses import dataclass, replace
+from functools import partial
 
 from mitmproxy import http
 
@@ -11,6 +12,7 @@ from pitap.app.signals import Notice
 from pitap.app.turns import Turns
 from pitap.core import redact, wire
 from pitap.core.apis import paid_api
+from pitap.core.draft import Draft
 from pitap.core.errors import Refused
 from pitap.core.loose import name
 from pitap.core.turn import Origin
@@ -19,10 +21,20 @@ from pitap.proxy.answers import Answer
 from pitap.proxy.carrier import Carrier
 from pitap.proxy.mitm import flows
 from pitap.proxy.requests import REFUSED, Outgoing, edit_http, error_json, redacted
+from pitap.proxy.resending import rejects_tier, sets_tier
 from pitap.proxy.sockets import Handshake, SocketTurns
 
 # pi drops its connection after four idle seconds unless it is told otherwise.
 _KEEP_ALIVE = "timeout=300"
+
+
+@dataclass
+class _Tiered:
+    """A request's edits, which include a tier, and the request as it came."""
+
+    draft: Draft
+    headers: http.Headers
+    body: bytes | None
 
 
 @dataclass
@@ -34,6 +46,8 @@ class _Followed:
     handshake: Handshake | None = None
     live: LiveTurn | None = None
     answer: Answer | None = None
+    # Set while the request has a tier of pitap's, and has been sent only once.
+    tiered: _Tiered | None = None
 
 
 class Tap:
@@ -109,14 +123,23 @@ class Tap:
         followed = self._flows.get(flow)
         if not followed or not followed.is_turn or followed.live:
             return
+        headers = http.Headers(flow.request.headers.fields)
+        body = flow.request.raw_content
+        draft = await self._start_turn(flow, followed)
+        if draft and sets_tier(draft):
+            followed.tiered = _Tiered(draft, headers, body)
+
+    async def _start_turn(self, flow: http.HTTPFlow, followed: _Followed) -> Draft | None:
+        """Edit the request, put it to the gate and choose its way. Returns the edits, if it may go."""
         outgoing = await edit_http(self._hub, followed.origin, flow.request)
         try:
             followed.live = outgoing.begin(self._hub, *redacted(flow.request), gone=bool(flow.request.stream))
         except Refused as refusal:
             self._refuse(flow, refusal)
-            return
+            return None
         if followed.origin.api == "responses" and outgoing.draft and outgoing.draft.editable:
             await self._hub.service(Carrier).reroute(flow, followed.live)
+        return outgoing.draft
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         followed = self._flows.get(flow)
@@ -138,6 +161,22 @@ class Tap:
         live.exchange.response_headers = redact.headers(headers.items())
         followed.answer = Answer(self._hub, live, status, headers)
         flows.watch_answer(flow, followed.answer.feed)
+        if status == 400 and followed.tiered:
+            flows.hold_answer(flow, partial(self._resend_without_tier, flow, followed))
+
+    async def _resend_without_tier(self, flow: http.HTTPFlow, followed: _Followed) -> bool:
+        """If the answer rejects pitap's tier, make the request ready to go again, and say so."""
+        tiered = followed.tiered
+        assert tiered and followed.live and followed.answer
+        if not rejects_tier(self._hub, followed.live, tiered.draft, followed.answer.document, 400):
+            return False
+        followed.answer.end()
+        again = _Followed(followed.origin, is_turn=True)
+        self._flows[flow] = again
+        flow.request.headers = tiered.headers
+        flow.request.raw_content = tiered.body
+        await self._start_turn(flow, again)
+        return again.live is not None
 
     def _keeps_alive(self, origin: Origin, status: int, headers: dict[str, str]) -> bool:
         """`proxy.pass_through` takes effect on a new connection, and a 403 is what makes people set it."""

@@ -35,14 +35,17 @@ type OwnServer = Callable[[Connection], Coroutine[Any, Any, None]]
 class Relay(Protocol):
     """Watches and edits one WebSocket."""
 
-    def from_server(self, data: bytes) -> None:
-        """Called with bytes that have gone to the client."""
+    def from_server(self, data: bytes) -> bytes | None:
+        """What to send the client for these bytes, which is None to hang up."""
 
     def from_client(self, data: bytes) -> Awaitable[bytes | None] | None:
         """None until a message is whole; then what to send upstream, which is None to hang up."""
 
     def for_client(self) -> bytes:
         """Frames of pitap's own that can be sent now."""
+
+    def for_server(self) -> Awaitable[bytes] | None:
+        """Frames of pitap's own for the server, if there are any. Asked after `from_server`."""
 
     def closed(self, by: Closer) -> None:
         """Called once, when either side has gone."""

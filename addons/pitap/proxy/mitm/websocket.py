@@ -5,6 +5,7 @@ a dead socket as a clean close, and keeps every message for good. Its hooks can 
 """
 
 from collections import deque
+from collections.abc import Awaitable
 
 from mitmproxy import http
 from mitmproxy.proxy import commands, events
@@ -48,15 +49,24 @@ class ExactSocketLayer(Layer):
             yield commands.SendData(self.context.client, own_frames)
 
     def _from_server(self, data: bytes) -> CommandGenerator[None]:
-        yield commands.SendData(self.context.client, data)
-        if self._relay:
-            self._relay.from_server(data)
+        if not self._relay:
+            yield commands.SendData(self.context.client, data)
+            return
+        passed = self._relay.from_server(data)
+        if passed is None:
+            yield from self._close(by_client=False)
+            return
+        if passed:
+            yield commands.SendData(self.context.client, passed)
+        yield from self._send_upstream(self._relay.for_server())
 
     def _from_client(self, data: bytes) -> CommandGenerator[None]:
-        if not self._relay:
+        if self._relay:
+            yield from self._send_upstream(self._relay.from_client(data))
+        else:
             yield commands.SendData(self.context.server, data)
-            return
-        work = self._relay.from_client(data)
+
+    def _send_upstream(self, work: Awaitable[bytes | None] | None) -> CommandGenerator[None]:
         if not work:
             return
         wait = Wait(work)
