@@ -25,11 +25,13 @@ def normalized(header: str) -> str:
 
 
 class Decoder:
+    """Decodes one body. `limit` bounds what one piece may expand to. Every failure is an Uneditable."""
+
     def __init__(self, coding: str, limit: int) -> None:
-        """`limit` bounds what one piece may expand to."""
         if coding not in ("zstd", "br", *_WINDOW_BITS):
             raise Uneditable("the body's Content-Encoding is unknown")
-        self._coding, self._limit = coding, limit
+        self._coding = coding
+        self._limit = limit
         self._state = self._start()
 
     def _start(self) -> Any:
@@ -41,18 +43,17 @@ class Decoder:
 
     @property
     def finished(self) -> bool:
-        return bool(self._state.is_finished() if self._coding == "br" else self._state.eof)
+        if self._coding == "br":
+            return bool(self._state.is_finished())
+        return bool(self._state.eof)
 
     def feed(self, data: bytes) -> bytes:
-        pieces, room = [], self._limit + 1
+        """Decode the next piece."""
+        pieces = []
+        room = self._limit + 1
         try:
             while data:
-                if self._coding == "br":
-                    piece, data = self._state.process(data, output_buffer_limit=room), b""
-                else:
-                    # zstd and gzip allow one stream after another.
-                    self._state = self._start() if self._state.eof else self._state
-                    piece, data = self._state.decompress(data, room), self._state.unused_data
+                piece, data = self._step(data, room)
                 pieces.append(piece)
                 room -= len(piece)
                 if room <= 0:
@@ -61,8 +62,18 @@ class Decoder:
             raise Uneditable(f"the body is not valid {self._coding}") from None
         return b"".join(pieces)
 
+    def _step(self, data: bytes, room: int) -> tuple[bytes, bytes]:
+        """At most about `room` decoded bytes, and the input that follows the end of a stream."""
+        if self._coding == "br":
+            return self._state.process(data, output_buffer_limit=room), b""
+        # zstd and gzip allow one stream after another.
+        if self._state.eof:
+            self._state = self._start()
+        return self._state.decompress(data, room), self._state.unused_data
+
 
 def decode(body: bytes, coding: str, limit: int) -> bytes:
+    """Decode a whole body. Raises Uneditable."""
     decoder = Decoder(coding, limit)
     decoded = decoder.feed(body)
     if not decoder.finished:
@@ -71,7 +82,7 @@ def decode(body: bytes, coding: str, limit: int) -> bytes:
 
 
 def encode(body: bytes, coding: str) -> bytes:
-    """At the levels that clients use, so that an edited request is no larger than it came."""
+    """Compress at the levels that clients use, so that an edited request is no larger than it came."""
     if coding == "zstd":
         option = zstd.CompressionParameter
         options: dict[int, int] = {option.compression_level: 3}

@@ -11,7 +11,18 @@ from zlib_ng import zlib_ng
 from pitap.core.codings import CORES, DeflateError
 from pitap.core.errors import Uneditable
 
-TEXT, BINARY, CLOSE = 1, 2, 8
+TEXT = 1
+BINARY = 2
+CLOSE = 8
+# Bits of a frame's first byte, and then of its second.
+_FINAL = 0x80
+_COMPRESSED = 0x40
+_OPCODE = 0x0F
+_MASKED = 0x80
+_SIZE = 0x7F
+# These sizes stand for a real one in the next so many bytes.
+_LONG_SIZES = {126: 2, 127: 8}
+_NO_CLOSE_CODE = 1005
 _FLUSH_TAIL = b"\x00\x00\xff\xff"
 _SMALLEST_SLICE = 2**16
 _WORKERS = ThreadPoolExecutor(CORES, "deflate")
@@ -29,7 +40,41 @@ class Message(NamedTuple):
 
     @property
     def close_code(self) -> int:
-        return int.from_bytes(self.data[:2]) if len(self.data) >= 2 else 1005
+        if len(self.data) < 2:
+            return _NO_CLOSE_CODE
+        return int.from_bytes(self.data[:2])
+
+
+class _Head(NamedTuple):
+    """What precedes a frame's data. `start` and `end` are the data's place in the buffer."""
+
+    opcode: int
+    final: bool
+    compressed: bool
+    masked: bool
+    start: int
+    end: int
+
+
+def _read_head(data: bytes, position: int) -> _Head | None:
+    """The head of the frame at `position`, or None if it has not all arrived."""
+    if len(data) - position < 2:
+        return None
+    first = data[position]
+    second = data[position + 1]
+    start = position + 2
+    size = second & _SIZE
+    if size in _LONG_SIZES:
+        start += _LONG_SIZES[size]
+        size = int.from_bytes(data[position + 2 : start])
+    masked = bool(second & _MASKED)
+    if masked:
+        start += 4
+    if start > len(data):
+        return None
+    return _Head(
+        first & _OPCODE, bool(first & _FINAL), bool(first & _COMPRESSED), masked, start, start + size
+    )
 
 
 class MessageReader:
@@ -38,7 +83,8 @@ class MessageReader:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._pieces: list[bytes] = []
-        self._held = self._needed = 0
+        self._held = 0
+        self._needed = 0
         self._fragments: list[Message] = []
         self._fragment_bytes = 0
         # Set on reaching what is not a WebSocket frame, or a message over the limit. Stop feeding then.
@@ -53,6 +99,7 @@ class MessageReader:
         return b"".join([*(fragment.raw for fragment in self._fragments), *self._pieces])
 
     def feed(self, data: bytes) -> list[Message]:
+        """The messages that these bytes complete."""
         if self._pieces:
             self._pieces.append(data)
             self._held += len(data)
@@ -60,63 +107,76 @@ class MessageReader:
                 return []
             data = b"".join(self._pieces)
             self._pieces = []
-        messages, position, length = [], 0, len(data)
-        while position < length:
-            if length - position < 2:
-                self._needed = 2
+        messages = []
+        position = 0
+        self._needed = 0
+        while position < len(data):
+            head = _read_head(data, position)
+            if not head:
                 break
-            first, second = data[position], data[position + 1]
-            size, start = second & 0x7F, position + 2
-            if size > 125:
-                start += 2 if size == 126 else 8
-                size = int.from_bytes(data[position + 2 : start]) if start <= length else 0
-            masked = second & 0x80
-            start += 4 if masked else 0
-            opcode, end = first & 0x0F, start + size
-            if opcode < CLOSE and (opcode == 0) != bool(self._fragments):
-                self.failure = "the WebSocket frames are out of order"
+            self.failure = self._objection(head)
+            if self.failure:
                 break
-            if size + self._fragment_bytes > self._limit:
-                self.failure = f"a WebSocket message is larger than {self._limit // 2**20} MiB"
+            if head.end > len(data):
+                self._needed = head.end - position
                 break
-            if end > length:
-                self._needed = end - position
-                break
-            body = (
-                apply_mask(memoryview(data)[start:end], data[start - 4 : start])
-                if masked
-                else data[start:end]
-            )
-            frame = Message(opcode, bool(first & 0x40), body, data[position:end])
-            position = end
-            if opcode >= CLOSE or (opcode and first & 0x80):
-                messages.append(frame)
-            elif message := self._add_fragment(frame, last=bool(first & 0x80)):
+            part = Message(head.opcode, head.compressed, _unmasked(data, head), data[position : head.end])
+            position = head.end
+            message = self._assemble(part, head.final)
+            if message:
                 messages.append(message)
-        if position < length:
-            self._pieces, self._held = [data[position:]], length - position
+        if position < len(data):
+            self._pieces = [data[position:]]
+            self._held = len(data) - position
         return messages
 
-    def _add_fragment(self, frame: Message, last: bool) -> Message | None:
-        self._fragments.append(frame)
-        self._fragment_bytes += len(frame.raw)
-        if not last:
+    def _objection(self, head: _Head) -> str | None:
+        continues = head.opcode == 0
+        if head.opcode < CLOSE and continues != bool(self._fragments):
+            return "the WebSocket frames are out of order"
+        if head.end - head.start + self._fragment_bytes > self._limit:
+            return f"a WebSocket message is larger than {self._limit // 2**20} MiB"
+        return None
+
+    def _assemble(self, part: Message, final: bool) -> Message | None:
+        """The message that this frame completes, if any. A control frame may come between fragments."""
+        if part.opcode >= CLOSE or (final and not self._fragments):
+            return part
+        self._fragments.append(part)
+        self._fragment_bytes += len(part.raw)
+        if not final:
             return None
-        parts, self._fragments, self._fragment_bytes = self._fragments, [], 0
-        data, raw = b"".join(part.data for part in parts), b"".join(part.raw for part in parts)
+        parts = self._fragments
+        self._fragments = []
+        self._fragment_bytes = 0
+        data = b"".join(part.data for part in parts)
+        raw = b"".join(part.raw for part in parts)
         return Message(parts[0].opcode, parts[0].compressed, data, raw)
+
+
+def _unmasked(data: bytes, head: _Head) -> bytes:
+    if not head.masked:
+        return data[head.start : head.end]
+    return apply_mask(memoryview(data)[head.start : head.end], data[head.start - 4 : head.start])
 
 
 def frame(data: bytes, *, opcode: int = TEXT, compressed: bool = False, masked: bool = False) -> bytes:
     """One unfragmented message. A client's frames must be masked."""
     size = len(data)
-    code, extension = (size, 0) if size < 126 else (126, 2) if size < 2**16 else (127, 8)
-    head = bytes([0x80 | 0x40 * compressed | opcode, 0x80 * masked | code])
-    head += size.to_bytes(extension) if extension else b""
+    if size < 126:
+        head = bytearray([0, size])
+    elif size < 2**16:
+        head = bytearray([0, 126]) + size.to_bytes(2)
+    else:
+        head = bytearray([0, 127]) + size.to_bytes(8)
+    head[0] = _FINAL | opcode
+    if compressed:
+        head[0] |= _COMPRESSED
     if not masked:
-        return head + data
+        return bytes(head) + data
+    head[1] |= _MASKED
     key = os.urandom(4)
-    return head + key + apply_mask(data, key)
+    return bytes(head) + key + apply_mask(data, key)
 
 
 class Inflater:
@@ -128,6 +188,7 @@ class Inflater:
         self._failure: str | None = None
 
     def content(self, message: Message) -> bytes:
+        """The message's data, inflated if need be. Raises Uneditable."""
         if not message.compressed:
             return message.data
         if not self._failure:
@@ -148,14 +209,20 @@ class Deflater:
     """Compresses a client's messages as the server's Sec-WebSocket-Extensions header allows."""
 
     def __init__(self, extensions: str) -> None:
-        bits = re.search(r'client_max_window_bits\s*=\s*"?(\d+)', extensions)
-        self._bits = max(9, min(15, int(bits[1]) if bits else 15))
+        self._bits = 15
+        agreed = re.search(r'client_max_window_bits\s*=\s*"?(\d+)', extensions)
+        if agreed:
+            self._bits = max(9, min(15, int(agreed[1])))
         self._keeps_context = "client_no_context_takeover" not in extensions
         self._window = b""
 
     def deflate(self, content: bytes) -> bytes:
-        """A large message is cut into slices, each primed with the text before it, for several cores."""
-        window, text = 2**self._bits, memoryview(content)
+        """Compress one message.
+
+        A large one is cut into slices for several cores, each primed with the text before it.
+        """
+        window = 2**self._bits
+        text = memoryview(content)
         step = max(_SMALLEST_SLICE, len(content) // CORES + 1)
 
         def deflate_slice(start: int) -> bytes:
