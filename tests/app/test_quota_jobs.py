@@ -13,13 +13,14 @@ from pitap.app.quota.footer import footer_parts
 from pitap.app.quota.polling import Poller
 from pitap.app.resets.automatic import AutoRedeemer
 from pitap.app.tiering import Tiering
-from pitap.backend.credentials import stored_account
 from pitap.core.errors import NeedsConfirmation, PitapError
+from pitap.core.wire import account_key
 from pitap.store.reset_guard import Guard
 from tests.standin import CODEX, Gate, Reset, Status
 from tests.standin.endpoints.wham import Wham
 from tests.support import eventually
 
+ACCOUNT = account_key("acct-invented")
 pytestmark = pytest.mark.anyio
 LIST = "/rate-limit-reset-credits"
 
@@ -62,6 +63,7 @@ def run(hub, name, confirmed=True, **parameters):
 def attach(hub, login="codex"):
     session = hub.sessions.touch(login or "other")
     session.attached, session.login = True, login
+    session.account = ACCOUNT
     return session
 
 
@@ -106,7 +108,7 @@ async def test_sleep_after_the_reservation_sends_nothing(hub, step, standin, wha
 async def test_an_orphaned_lock_stops_auto_redeem_and_is_reported(hub, step, standin, wham, world, notices):
     world.settings(resets={"auto_redeem": "always"})
     wham.grant(500)
-    lock = Guard("acct-invented", world.pitap_home / "unused").lock
+    lock = Guard("acct-invented", world.pitap_home / "unused", world.agent_dir).lock
     lock.parent.mkdir(parents=True)
     lock.touch()
     await step()
@@ -118,9 +120,9 @@ async def test_an_orphaned_lock_stops_auto_redeem_and_is_reported(hub, step, sta
 
 async def test_useful_goes_by_the_endpoint_and_not_by_traffic(hub, step, standin, wham):
     wham.grant(500)
-    await hub.service(Quota).refresh(stored_account())
+    await hub.service(Quota).refresh(ACCOUNT)
     full = {"x-codex-primary-used-percent": "100", "x-codex-primary-window-minutes": "10080"}
-    hub.service(Quota).observe("codex", stored_account(), full, {})
+    hub.service(Quota).observe("codex", ACCOUNT, full, {})
     await step()
     assert len(standin.seen("/wham/usage")) == 2
     assert not standin.seen("/consume")
@@ -242,12 +244,12 @@ async def test_an_armed_credit_ignores_the_image_limit_and_is_spent_once(hub, st
     armed = wham.grant()
     await run(hub, "resets.arm", credit=armed)
     error, quota = {"type": "usage_limit_reached"}, hub.service(Quota)
-    quota.observe("codex", stored_account(), {"x-codex-active-limit": "imagegen_premium"}, error)
+    quota.observe("codex", ACCOUNT, {"x-codex-active-limit": "imagegen_premium"}, error)
     await step()
     assert not wham.spent
     for _ in range(2):
         standin.limits.primary.used_percent = 100
-        quota.observe("codex", stored_account(), {}, error)
+        quota.observe("codex", ACCOUNT, {}, error)
         await step()
         sleep(700)
     assert wham.spent == [armed]
@@ -255,7 +257,7 @@ async def test_an_armed_credit_ignores_the_image_limit_and_is_spent_once(hub, st
 
 async def test_disarming_during_the_last_check_stops_the_request(hub, step, standin, wham):
     await run(hub, "resets.arm", credit=wham.grant())
-    hub.service(Quota).observe("codex", stored_account(), {}, {"type": "usage_limit_reached"})
+    hub.service(Quota).observe("codex", ACCOUNT, {}, {"type": "usage_limit_reached"})
     standin.fail(LIST, gate := Gate())
     stepping = asyncio.create_task(step())
     await eventually(lambda: gate.reached)
@@ -277,7 +279,7 @@ async def test_an_attempt_is_finished_and_stored_when_its_caller_hangs_up(hub, s
     await eventually(lambda: gate.reached)
     call.cancel()
     gate.release()
-    path = hub.paths.state / "resets" / f"{stored_account()}.json"
+    path = hub.paths.state / "resets" / f"{ACCOUNT}.json"
     await eventually(lambda: '"outcome": "reset"' in path.read_text())
 
 
@@ -292,14 +294,14 @@ async def test_a_late_retry_asks_first(hub, standin, wham, sleep):
 
 
 async def test_nothing_is_sent_when_the_key_cannot_be_stored(hub, standin, wham):
-    (hub.paths.state / "resets" / f"{stored_account()}.lock").mkdir(parents=True)
+    (hub.paths.state / "resets" / f"{ACCOUNT}.lock").mkdir(parents=True)
     with pytest.raises(PitapError, match="Cannot write"):
         await run(hub, "resets.redeem", credit=wham.grant())
     assert not standin.seen("/consume")
 
 
 async def test_polling_needs_an_active_pi_and_a_stale_reading(hub, standin, sleep):
-    poller, account = Poller(hub), stored_account()
+    poller, account = Poller(hub), ACCOUNT
 
     def due():
         return poller.due(time.time(), 60)
@@ -332,7 +334,7 @@ async def test_polling_backs_off_after_a_cloudflare_challenge(hub, standin, slee
 
 
 async def test_the_footer_labels_ages_and_explains(hub, standin, sleep, world):
-    quota, account = hub.service(Quota), stored_account()
+    quota, account = hub.service(Quota), ACCOUNT
     world.settings(usage={"reset_times": False})
 
     def footer(login):
@@ -360,7 +362,7 @@ async def test_the_footer_labels_ages_and_explains(hub, standin, sleep, world):
 
 
 async def test_the_catalog_is_cached_and_an_empty_one_is_not_trusted(hub, standin, world):
-    account = stored_account()
+    account = ACCOUNT
     standin.catalog.add("gpt-9", tiers=("ultrafast",), priority=0)
     standin.catalog.add("gpt-hidden", priority=-1, visibility="hide")
     assert (await hub.service(Catalogs).get(account)).default_model == "gpt-9"

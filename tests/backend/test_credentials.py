@@ -6,7 +6,7 @@ import time
 import pytest
 
 from pitap.backend import errors
-from pitap.backend.credentials import Credentials, available_logins, stored_account
+from pitap.backend.credentials import Credentials, available_logins
 from pitap.core.identity import Identity
 from pitap.core.wire import account_key
 from pitap.store import caller
@@ -41,7 +41,7 @@ async def test_the_three_kinds_are_never_swapped(inside):
 
 async def test_a_sign_in_token_stored_as_the_codex_login_is_refused(inside):
     inside.login(CODEX, token=logins.invent(SIGNIN))
-    assert stored_account() is None
+    assert await Credentials().account_of(me()) is None
     with pytest.raises(errors.LoginMissing, match="not a Codex login"):
         await Credentials().of(me(), "codex")
 
@@ -99,14 +99,14 @@ async def test_a_session_gets_the_account_of_its_traffic_or_none(inside):
     credentials.note(f"Bearer {token}", "acct-other")
     assert (await credentials.of_account(other)).secret == token
     assert (await credentials.of(me(), "codex")).secret == inside.tokens[CODEX]
-    assert await credentials.known_accounts() == [stored_account(), other]
+    assert await credentials.known_accounts() == [account_key(logins.ACCOUNT), other]
     credentials.note(f"Bearer {logins.invent(CODEX, account='acct-other', expires_in=-1)}", "acct-other")
     with pytest.raises(errors.LoginExpired):
         await credentials.of_account(other)
 
 
 async def test_a_token_seen_in_traffic_is_not_used_after_a_logout(inside):
-    credentials, account = Credentials(), stored_account()
+    credentials, account = Credentials(), account_key(logins.ACCOUNT)
     credentials.note(f"Bearer {inside.tokens[CODEX]}", logins.ACCOUNT)
     assert await credentials.known_accounts() == [account]
     inside.logout(CODEX)

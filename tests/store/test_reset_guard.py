@@ -6,6 +6,7 @@ import time
 import pytest
 
 from pitap.core.resets import Credit
+from pitap.store.paths import pi_agent_dir
 from pitap.store.reset_guard import Guard, GuardRefused
 
 
@@ -24,7 +25,7 @@ def state(**changes):
 @pytest.fixture
 def guard(tmp_path, monkeypatch):
     monkeypatch.setenv("PI_CODING_AGENT_DIR", str(tmp_path))
-    return Guard("acct", tmp_path / "own")
+    return Guard("acct", tmp_path / "own", pi_agent_dir())
 
 
 def write(guard, content):
@@ -120,7 +121,7 @@ def test_only_a_lock_that_this_installation_left_is_taken_over(guard, tmp_path):
     signed = []
     guard.reserve("first", lambda: signed.append(guard.lock.read_bytes()))
     guard.lock.write_bytes(signed[0])
-    refused(Guard("acct", tmp_path / "another"), "first", "delete", again=True)
+    refused(Guard("acct", tmp_path / "another", pi_agent_dir()), "first", "delete", again=True)
     assert guard.problem() is None
     guard.reserve("first", lambda: None, again=True)
     assert not guard.lock.exists()
@@ -135,4 +136,4 @@ def test_an_automatic_attempt_must_be_in_the_last_ten_minutes(guard, expires_in)
 def test_blank_ids_are_refused(guard):
     refused(guard, " ", "no id")
     with pytest.raises(GuardRefused):
-        Guard(" ", guard.path)
+        Guard(" ", guard.path, pi_agent_dir())

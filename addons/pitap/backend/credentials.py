@@ -110,14 +110,6 @@ def available_logins() -> set[Login]:
     return set()
 
 
-def stored_account() -> str | None:
-    """The Codex account of this process's own profile. It blocks, and never raises."""
-    with suppress(LoginError):
-        profile = Profile(Identity.own())
-        return profile.account_of(profile.provider_for("codex") or "")
-    return None
-
-
 class Credentials:
     """Gives each call its caller's credential, and background work that of the account it is for."""
 
@@ -214,9 +206,6 @@ class Credentials:
             return
         with suppress(LoginError):
             self._keep(Credential("codex", secret, account_id, claims_of(secret).expires_at))
-
-    def accounts(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, [stored_account(), *self._unstored_accounts()])))
 
     async def get(self, login: Login, account: str | None = None) -> Credential:
         return await self.of(replace(Identity.own(), account=account), login)

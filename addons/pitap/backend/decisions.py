@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from pitap.backend.credentials import Credential, Credentials
 from pitap.backend.errors import BadAnswer
@@ -15,11 +15,17 @@ from pitap.core.loose import member, number, objects
 if TYPE_CHECKING:
     from pitap.backend.client import Client
 
-# By provider: its endpoint, and the variable that may hold its key.
+
+class _Provider(NamedTuple):
+    url: str
+    # The variable that may hold its key.
+    variable: str
+
+
 _PROVIDERS = {
-    "openai": ("https://api.openai.com/v1/decisions", "OPENAI_API_KEY"),
-    "typesafe": ("https://api.typesafe.ai/v1/systemone", "TYPESAFE_API_KEY"),
-    "openrouter": ("https://openrouter.ai/api/v1/systemone", "OPENROUTER_API_KEY"),
+    "openai": _Provider("https://api.openai.com/v1/decisions", "OPENAI_API_KEY"),
+    "typesafe": _Provider("https://api.typesafe.ai/v1/systemone", "TYPESAFE_API_KEY"),
+    "openrouter": _Provider("https://openrouter.ai/api/v1/systemone", "OPENROUTER_API_KEY"),
 }
 MODELS = (
     "openai/gpt-6-luna",
@@ -29,6 +35,8 @@ MODELS = (
     "openrouter/typesafe/jev-1.14",
     "openrouter/typesafe/jev-1.16",
 )
+# What the two protocols call the answer to each type of question.
+_ANSWER_TYPES = {"bool": ("predicate", "noul"), "choice": ("choice",), "score": ("score",)}
 _MAX_ANSWER = 2**20
 _OPENAI_PER_TOKEN = 0.10 / 1e6
 
@@ -37,6 +45,8 @@ type Questions = Mapping[str, Mapping[str, Any]]
 
 
 class Answer(TypedDict):
+    """The answer to one question. Its type decides which of the other members it has."""
+
     type: Literal["bool", "choice", "score"]
     probability: NotRequired[float]
     choice: NotRequired[str]
@@ -47,6 +57,8 @@ class Answer(TypedDict):
 
 @dataclass(frozen=True)
 class Classifier:
+    """A model that answers typed questions, and the protocol that its provider speaks."""
+
     provider: str
     model: str
 
@@ -66,14 +78,14 @@ class Classifier:
 
     @property
     def url(self) -> str:
-        return _PROVIDERS[self.provider][0]
+        return _PROVIDERS[self.provider].url
 
     @property
     def variable(self) -> str:
-        return _PROVIDERS[self.provider][1]
+        return _PROVIDERS[self.provider].variable
 
-    async def credential(self, credentials: Credentials, environ: Mapping[str, str]) -> Credential:
-        identity = Identity.of(environ)
+    async def credential(self, credentials: Credentials, identity: Identity) -> Credential:
+        """The caller's key for this classifier's provider."""
         if self.provider == "openai":
             return await credentials.of(identity, "api_key")
         return await credentials.key_of(identity, self.provider, self.variable)
@@ -87,17 +99,17 @@ class Classifier:
             body["questions"] = [_for_openai(name, question) for name, question in questions.items()]
         else:
             body["state"] = state
-            body["questions"] = {
-                name: {**question, "type": "noul"} if question["type"] == "bool" else question
-                for name, question in questions.items()
-            }
+            body["questions"] = {name: _for_system_one(question) for name, question in questions.items()}
         answer = await client.request(
             "POST", self.url, credential, json=body, timeout=timeout, limit=_MAX_ANSWER, quote_errors=False
         )
         return await answer.json()
 
     def cost(self, usage: Mapping[str, Any]) -> float | None:
-        """TypeSafe publishes no price. With the user's own key behind it, OpenRouter reports only its fee."""
+        """A call's cost in dollars, if it is known.
+
+        TypeSafe publishes no price. With the user's own key behind it, OpenRouter reports only its fee.
+        """
         if self.provider == "openai":
             tokens = number(usage.get("input_tokens"))
             return None if tokens is None else round(tokens * _OPENAI_PER_TOKEN, 10)
@@ -118,12 +130,14 @@ class Classifier:
         unusable = BadAnswer(f"{self} gave no usable answer to {name!r}.")
 
         def amount(value: object, highest: float = 1) -> float:
-            if (found := number(value)) is None or not -1e-6 <= found <= highest + 1e-6:
+            found = number(value)
+            if found is None or not -1e-6 <= found <= highest + 1e-6:
                 raise unusable
             return found
 
-        kind, criteria = question["type"], question.get("criteria", ())
-        if given.get("type") not in (("predicate", "noul") if kind == "bool" else (kind,)):
+        kind = question["type"]
+        criteria = question.get("criteria", ())
+        if given.get("type") not in _ANSWER_TYPES[kind]:
             raise unusable
         if kind == "bool":
             return {"type": "bool", "probability": amount(given.get("probability", given.get("noul")))}
@@ -137,14 +151,22 @@ class Classifier:
         odds = member(given, "probabilities") or {
             str(item.get("value")): item.get("probability") for item in objects(given.get("probabilities"))
         }
-        if not isinstance(choice := given.get("choice"), str) or choice not in criteria:
+        choice = given.get("choice")
+        if not isinstance(choice, str) or choice not in criteria:
             raise unusable
         probabilities = {label: amount(odds[label]) for label in criteria if label in odds}
         return {"type": "choice", "choice": choice, "probabilities": probabilities, "confidence": confidence}
 
 
+def _for_system_one(question: Mapping[str, Any]) -> Mapping[str, Any]:
+    if question["type"] == "bool":
+        return {**question, "type": "noul"}
+    return question
+
+
 def _for_openai(name: str, question: Mapping[str, Any]) -> dict[str, Any]:
-    instructions, criteria = question["instructions"], question.get("criteria")
+    instructions = question["instructions"]
+    criteria = question.get("criteria")
     common = {"type": question["type"], "name": name, "instructions": instructions}
     if question["type"] == "bool":
         if criteria:

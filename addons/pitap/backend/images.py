@@ -12,7 +12,8 @@ from pitap.core.loose import member, objects, parse_object, text
 from pitap.core.wire import CODEX_HOST
 
 if TYPE_CHECKING:
-    from pitap.backend.client import Answer, Client
+    from pitap.backend.client import Client
+    from pitap.backend.streams import Answer
 
 # Twice the base64 of the largest picture, uncompressed.
 MAX_ANSWER = 96 * 2**20
@@ -21,6 +22,8 @@ _MAY_BE_SPENT = "It was not retried, and may have used some of the image allowan
 
 @dataclass(frozen=True)
 class Generated:
+    """The image files of one answer, and what the service says about them."""
+
     files: list[bytes]
     quality: str | None
     background: str | None
@@ -39,7 +42,10 @@ async def request(
     data_urls: Sequence[bytes],
     timeout: float,
 ) -> Answer:
-    body: dict[str, Any] = {"images": [{"image_url": url} for url in data_urls]} if data_urls else {}
+    """Ask for a new image, or with `data_urls` for an edit of those."""
+    body: dict[str, Any] = {}
+    if data_urls:
+        body["images"] = [{"image_url": url} for url in data_urls]
     try:
         return await client.request(
             "POST",
@@ -66,7 +72,7 @@ def _advice(error: errors.BackendError) -> str:
 
 
 def read(body: bytes) -> Generated:
-    """Slow for a large picture: keep it out of the daemon's process."""
+    """Decode an answer. This is slow for a large picture: keep it out of the daemon's process."""
     document = parse_object(body)
     items = [item for item in objects(document.get("data")) if text(item.get("b64_json"))]
     try:

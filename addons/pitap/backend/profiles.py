@@ -52,10 +52,15 @@ class Profile:
         return [provider for provider in names if self._login_of(provider) == login]
 
     def provider_for(self, login: Login) -> str | None:
-        """The provider that a call uses: its session's, else pi's default, the usual or the only one."""
+        """The provider that a call uses.
+
+        That is the one that the user named, else the session's, else pi's default, the usual or the only one.
+        """
+        providers = self.providers(login)
+        if self.identity.provider:
+            return self.identity.provider if self.identity.provider in providers else None
         if self.identity.pi and (provider := self.identity.pi.provider_for(login)):
             return provider
-        providers = self.providers(login)
         for preferred in (text(self.settings.get("defaultProvider")), provider_of(login)):
             if preferred in providers:
                 return preferred

@@ -24,17 +24,21 @@ def error_for(
     body: bytes,
     quote: bool = True,
 ) -> errors.BackendError:
-    """Header names must be in lower case. Without `quote`, none of the service's own text is kept."""
+    """The error for an answer whose status is not 2xx.
+
+    Header names must be in lower case. Without `quote`, none of the service's own text is kept.
+    """
     readable = redact.body(body, [credential.secret]).decode(errors="replace")
     document = parse_object(readable.encode())
     error = member(document, "error") or member(document, "detail")
     code = name(error.get("code")) or name(error.get("type"))
-    said = next(filter(text, (error.get("message"), *map(document.get, ("error", "message", "detail")))), "")
     is_page = "html" in headers.get("content-type", "").lower() or readable.lstrip().startswith("<")
-    if not document and not is_page:
+    said = ""
+    if quote and document:
+        said = _message_in(document, error)
+    elif quote and not is_page:
         said = readable
-    said = one_line(said or "")[:_LONGEST_QUOTE].rstrip(".") if quote else ""
-    answered = f"{host} answered {status}" + (f" ({code})" if code else "") + (f": {said}." if said else ".")
+    answered = _describe(host, status, code, said)
     login_name = LOGIN_NAMES[credential.login] if credential.login else "key"
     remedy = f"the {login_name}: {credential.how_to_renew}"
 
@@ -45,19 +49,37 @@ def error_for(
         answered = f"Cloudflare blocked the request to {host} with a challenge ({status})."
         advice = "This is not a login problem. Try again later, or from another network."
     elif status in (401, 403) and _is_regional(credential, status, code, readable):
-        kind, advice = errors.RegionRefused, _regional_advice(credential)
+        kind = errors.RegionRefused
+        advice = _regional_advice(credential)
     elif status == 401:
-        kind, advice = errors.LoginExpired, f"It no longer accepts {remedy}."
+        kind = errors.LoginExpired
+        advice = f"It no longer accepts {remedy}."
     elif status == 403:
         advice = f"If this account should have access, renew {remedy}."
     elif status == 429:
-        kind, advice = errors.LimitReached, _when_to_return(error, headers, code)
+        kind = errors.LimitReached
+        advice = _when_to_return(error, headers, code)
     elif status >= 500:
         advice = "Try again later."
     elif status < 400:
         advice = "pitap follows no redirects with a login."
     message = f"{answered} {advice}".rstrip()
     return kind(message, status=status, code=code, headers=headers, error=error if quote else None)
+
+
+def _message_in(document: Mapping[str, object], error: Mapping[str, object]) -> str:
+    places = (error.get("message"), document.get("error"), document.get("message"), document.get("detail"))
+    return next(filter(None, map(text, places)), "")
+
+
+def _describe(host: str, status: int, code: str | None, said: str) -> str:
+    sentence = f"{host} answered {status}"
+    if code:
+        sentence += f" ({code})"
+    quoted = one_line(said)[:_LONGEST_QUOTE].rstrip(".")
+    if quoted:
+        sentence += f": {quoted}"
+    return f"{sentence}."
 
 
 def _is_regional(credential: Credential, status: int, code: str | None, body: str) -> bool:
@@ -82,4 +104,6 @@ def _when_to_return(error: Mapping[str, object], headers: Mapping[str, str], cod
     resets_at = number(error.get("resets_at"))
     wait = number(error.get("resets_in_seconds")) or (resets_at and resets_at - time.time())
     wait = wait or number(headers.get("retry-after"))
-    return f"The limit resets in {format_duration(wait)}." if wait and wait > 0 else "Try again later."
+    if wait and wait > 0:
+        return f"The limit resets in {format_duration(wait)}."
+    return "Try again later."

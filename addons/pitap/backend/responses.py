@@ -8,15 +8,17 @@ from pitap.backend.credentials import Credential
 from pitap.core.wire import API_HOST, CODEX_HOST
 
 if TYPE_CHECKING:
-    from pitap.backend.client import Client, Stream
+    from pitap.backend.client import Client
+    from pitap.backend.streams import Stream
 
 # Each word comes in an event of some 200 bytes, so the longest answer takes about half of this.
 MAX_ANSWER = 64 * 2**20
 
 
 def url_for(credential: Credential) -> str:
-    root = f"{CODEX_HOST}/backend-api/codex" if credential.login == "codex" else f"{API_HOST}/v1"
-    return f"https://{root}/responses"
+    if credential.login == "codex":
+        return f"https://{CODEX_HOST}/backend-api/codex/responses"
+    return f"https://{API_HOST}/v1/responses"
 
 
 def stream(
@@ -26,13 +28,16 @@ def stream(
     headers: Mapping[str, str],
     timeout: float,
 ) -> AbstractAsyncContextManager[Stream]:
-    beta = {"OpenAI-Beta": "responses=experimental"} if credential.login == "codex" else {}
+    """Send a request that the service does not store, and give its answer as it arrives."""
+    usual = {"Accept": "text/event-stream"}
+    if credential.login == "codex":
+        usual["OpenAI-Beta"] = "responses=experimental"
     return client.stream(
         "POST",
         url_for(credential),
         credential,
         json={**body, "store": False, "stream": True},
-        headers={"Accept": "text/event-stream", **beta, **headers},
+        headers={**usual, **headers},
         timeout=timeout,
         limit=MAX_ANSWER,
     )

@@ -23,6 +23,7 @@ async def request(
     """The text meant for a model, and the list of sources, which is often empty or partial."""
     answer = await client.request("POST", URL, credential, json=body, timeout=timeout, limit=MAX_ANSWER)
     document = await answer.json()
-    if not isinstance(output := document.get("output"), str):
+    output = document.get("output")
+    if not isinstance(output, str):
         raise BadAnswer(f"The answer from {CODEX_HOST} has no search output. Try again later.", status=200)
     return output, objects(document.get("results"))

@@ -8,7 +8,9 @@ from pitap.backend.credentials import Credential
 from pitap.core.wire import CODEX_HOST
 
 if TYPE_CHECKING:
-    from pitap.backend.client import Answer, Client, Options
+    from pitap.backend.bodies import Options
+    from pitap.backend.client import Client
+    from pitap.backend.streams import Answer
 
 URL = f"https://{CODEX_HOST}/backend-api/codex/realtime/calls?intent=quicksilver&architecture=avas"
 TIMEOUT_SECONDS = 20
@@ -16,11 +18,12 @@ MAX_ANSWER_BYTES = 256 * 2**10
 
 
 async def post(client: Client, url: str, credential: Credential, **options: Unpack[Options]) -> Answer:
-    """A 401 is the one answer that proves nothing was done, so it alone is repeated, with a newer token."""
+    """POST, and repeat with a newer token after a 401, the one answer that proves nothing was done."""
     try:
         return await client.request("POST", url, credential, **options)
     except errors.LoginExpired:
-        if not (renewed := await client.credentials.renewed(credential)):
+        renewed = await client.credentials.renewed(credential)
+        if not renewed:
             raise
     return await client.request("POST", url, renewed, **options)
 
@@ -35,6 +38,7 @@ async def dial(
     instructions: str,
     session_id: str | None = None,
 ) -> str:
+    """Place a call with an SDP offer, and return the SDP answer."""
     call_id = str(uuid.uuid4())
     session = {
         "model": model,

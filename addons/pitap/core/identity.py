@@ -35,6 +35,8 @@ class Identity:
     pi: RunningPi | None = None
     # For a session with no bridge: the Codex account that its turns use.
     account: str | None = None
+    # The provider that the user named for this call, if any.
+    provider: str | None = None
 
     @classmethod
     def of(cls, environ: Mapping[str, str], folder: Path | None = None) -> Identity:

@@ -11,6 +11,7 @@ from pitap.app.native import Native
 from pitap.core import redact
 from pitap.core.draft import Draft
 from pitap.core.errors import PitapError
+from pitap.core.identity import Identity
 from pitap.core.loose import name
 from pitap.core.native.continuation import Chain
 from pitap.core.native.rejections import Failure
@@ -62,7 +63,8 @@ class Prewarm:
                 draft = request.edited(self._hub).draft
                 if not draft or not draft.editable:
                     return
-                credential = await self._hub.service(Backend).credentials.get(origin.login)
+                identity = draft.session.caller() if draft.session else Identity.own()
+                credential = await self._hub.service(Backend).credentials.of(identity, origin.login)
                 headers = [*credential.headers().items(), ("session-id", origin.session or "")]
                 upstream = await self._carrier.connect(socket, origin, _PATH, headers)
                 # The ChatGPT sign-in could not continue from the answer, and a waiting prompt gains nothing.

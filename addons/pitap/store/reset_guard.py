@@ -20,7 +20,6 @@ from pitap.core.errors import PitapError
 from pitap.core.resets import PERIOD, Credit
 from pitap.core.text import format_duration
 from pitap.store.files import locked, private_folder, write_atomically
-from pitap.store.paths import pi_agent_dir
 
 _HASH = re.compile(r"[0-9a-f]{64}")
 
@@ -65,16 +64,16 @@ class GuardState:
 
 
 class Guard:
-    """One account's guard.
+    """One account's guard, in one pi profile.
 
     pitap takes the shared lock only while it holds `own_lock`, which the system releases when a process dies,
     and signs it with that path. So a signed lock that it finds there is an orphan, which it takes over.
     """
 
-    def __init__(self, account_id: str, own_lock: Path) -> None:
+    def __init__(self, account_id: str, own_lock: Path, profile: Path) -> None:
         if not account_id.strip():
             raise GuardRefused("The login names no account. Run `/login openai-codex` in pi.")
-        self.path = pi_agent_dir() / "pi-better-openai" / "reset-redemptions" / f"{_hash(account_id)}.json"
+        self.path = profile / "pi-better-openai" / "reset-redemptions" / f"{_hash(account_id)}.json"
         self.lock = self.path.with_name(f"{self.path.name}.lock")
         self._own_lock = own_lock
         self._signature = os.fsencode(own_lock)

@@ -1,33 +1,34 @@
 """`codex_ask`: one standalone question, with pictures if need be, on a ChatGPT subscription."""
 
 import time
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from pydantic import Field, field_validator
 
 from pitap.backend import responses
-from pitap.backend.credentials import HOW_TO_LOG_IN, Credential, available_logins
+from pitap.backend.credentials import HOW_TO_LOG_IN, Credential
 from pitap.backend.errors import BackendError, LoginMissing, Rejected
+from pitap.backend.profiles import Profile
 from pitap.core.errors import UsageError
 from pitap.core.loose import member, name, objects, parse_object
 from pitap.core.native.rejections import Failure
 from pitap.core.settings.tools import Amount, Effort
 from pitap.core.text import plain
 from pitap.core.tracker import Tracker
+from pitap.core.turn import Turn
 from pitap.core.wire import Login, provider_of
-from pitap.store.paths import pi_agent_dir
 from pitap.tools.kit.context import MAX_PICTURES, Context, Progress
+from pitap.tools.kit.identity import identity_of
 from pitap.tools.kit.tool import Parameters, Result, Tool
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from pitap.backend.client import Stream
+    from pitap.backend.streams import Stream
 
 # Above what the largest context window holds.
 MAX_PROMPT = 4_000_000
-_SUBSCRIPTIONS: dict[str, Login] = {"openai": "chatgpt", "openai-codex": "codex"}
 _INSTRUCTIONS = (
     "This request stands alone: you have no tools, files or earlier conversation. Answer it directly."
 )
@@ -69,12 +70,18 @@ class Output(TypedDict):
 
 
 async def run(request: Request, context: Context) -> Result[Output]:
-    settings, turn = context.settings.ask, context.turn
+    settings = context.settings.ask
+    turn = context.turn
     data_urls = await context.data_urls(request.images, request.recent_images)
     client = await context.client()
-    login, model = _choose(request.model or settings.model, context)
-    credential = await client.credentials.get(login, context.account)
-    model = model or await context.default_codex_model(credential)
+    identity = identity_of(context.caller)
+    profile = await client.credentials.callers.open(identity)
+    choice = _choose(request.model or settings.model, profile, context)
+    if context.caller.is_user and request.model:
+        # Only the user can send a question to another account than the session's.
+        identity = replace(identity, provider=choice.provider)
+    credential = await client.credentials.of(identity, choice.login)
+    model = choice.model or await context.default_codex_model(credential)
 
     options, notes = _options(request, settings.effort, credential, model)
     url = responses.url_for(credential)
@@ -87,7 +94,8 @@ async def run(request: Request, context: Context) -> Result[Output]:
 
     turn.request_bytes = len(request.prompt.encode())
     reader = _Reader(await context.sending(url, credential, model), context)
-    turn.transport, turn.effort = "sse", member(body, "reasoning").get("effort")
+    turn.transport = "sse"
+    turn.effort = member(body, "reasoning").get("effort")
     context.report(Progress(f"Asking {model}"))
 
     async def send(tuned: dict[str, Any], headers: dict[str, str]) -> None:
@@ -112,7 +120,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
         reader.error = str(error)
     output: Output = {
         "answer": reader.answer,
-        "provider": provider_of(login),
+        "provider": credential.provider or provider_of(choice.login),
         "model": model,
         "outcome": turn.outcome or "failed",
         "error": reader.error,
@@ -124,43 +132,61 @@ async def run(request: Request, context: Context) -> Result[Output]:
     return Result("\n\n".join([reader.answer, *remarks]).strip(), output, is_error=bool(reader.error))
 
 
-def _choose(wanted: str, context: Context) -> tuple[Login, str | None]:
-    """The login and the model. No model stands for the default of the Codex catalog."""
+class _Choice(NamedTuple):
+    login: Login
+    # None stands for the default of the Codex catalog.
+    model: str | None
+    # Set if the model was named with its provider.
+    provider: str | None = None
+
+
+def _choose(wanted: str, profile: Profile, context: Context) -> _Choice:
+    """The login and the model: as named, else the session's, else pi's default, else whatever there is."""
     provider, _, model = wanted.strip().rpartition("/")
     provider = provider.lower()
-    if wanted and (not name(model) or (provider and provider not in _SUBSCRIPTIONS)):
+    named_login = _subscription_of(provider, profile)
+    if wanted and (not name(model) or (provider and not named_login)):
         raise UsageError(f"{wanted[:80]!r} is not a model. Write `id`, `openai/id` or `openai-codex/id`.")
-    if provider:
-        return _SUBSCRIPTIONS[provider], model
+    if named_login:
+        return _Choice(named_login, model, provider)
+
     session = context.caller.session
     if session and session.login in ("codex", "chatgpt") and (model or session.model):
-        return session.login, model or session.model
-    logins, saved = available_logins(), _pi_settings()
-    login = _SUBSCRIPTIONS.get(str(saved.get("defaultProvider")))
-    if login and login in logins and (chosen := model or name(saved.get("defaultModel"))):
-        return login, chosen
+        return _Choice(session.login, model or session.model)
+
+    logins = profile.logins()
+    default_login = _subscription_of(str(profile.settings.get("defaultProvider")), profile)
+    default_model = model or name(profile.settings.get("defaultModel"))
+    if default_login and default_login in logins and default_model:
+        return _Choice(default_login, default_model)
     if "codex" in logins:
-        return "codex", model or None
+        return _Choice("codex", model or None)
     if "chatgpt" not in logins:
         how = f"{HOW_TO_LOG_IN['chatgpt']}, or {HOW_TO_LOG_IN['codex']}"
         raise LoginMissing(f"Asking needs a ChatGPT subscription, and never uses an API key: {how}.")
     if not model:
         raise UsageError("No model is chosen. Name one, set ask.model, or pick an OpenAI default in pi.")
-    return "chatgpt", model
+    return _Choice("chatgpt", model)
 
 
-def _pi_settings() -> dict[str, Any]:
-    with suppress(OSError):
-        return parse_object((pi_agent_dir() / "settings.json").read_bytes())
-    return {}
+def _subscription_of(provider: str, profile: Profile) -> Login | None:
+    if provider == "openai":
+        return "chatgpt"
+    if provider == "openai-codex" or provider in profile.providers("codex"):
+        return "codex"
+    return None
 
 
 def _options(
     request: Request, usual_effort: str, credential: Credential, model: str
 ) -> tuple[dict[str, Any], list[str]]:
+    """The request's body without its input, and a note on what had to be left out."""
     body: dict[str, Any] = {"model": model}
-    if (effort := request.effort or usual_effort) != "default":
-        body["reasoning"] = {"effort": "low" if effort == "minimal" else effort}
+    effort = request.effort or usual_effort
+    if effort == "minimal":
+        effort = "low"
+    if effort != "default":
+        body["reasoning"] = {"effort": effort}
     if request.detail:
         body["text"] = {"verbosity": request.detail}
     if request.max_output_tokens:
@@ -198,11 +224,14 @@ class _Reader:
         self.error = "The stream ended before the answer was complete. It was not retried."
 
     def _add(self, piece: object) -> None:
-        if isinstance(piece, str) and piece:
-            piece = ("\n\n" if self._pieces and not self._item_streamed else "") + plain(piece)
-            self._item_streamed = True
-            self._pieces.append(piece)
-            self._context.report(Progress(piece, is_delta=True))
+        if not isinstance(piece, str) or not piece:
+            return
+        text = plain(piece)
+        if self._pieces and not self._item_streamed:
+            text = f"\n\n{text}"
+        self._item_streamed = True
+        self._pieces.append(text)
+        self._context.report(Progress(text, is_delta=True))
 
     def _end_item(self, item: dict[str, Any]) -> None:
         if item.get("type") == "message" and not self._item_streamed:
@@ -211,32 +240,44 @@ class _Reader:
         self._item_streamed = False
 
     def _end(self, event: bytes) -> None:
-        turn, response = self._tracker.turn, member(parse_object(event), "response")
-        for item in () if self._pieces else objects(response.get("output")):
-            self._end_item(item)
+        if not self._pieces:
+            response = member(parse_object(event), "response")
+            for item in objects(response.get("output")):
+                self._end_item(item)
+        turn = self._tracker.turn
         if turn.outcome != "completed":
-            said = Failure.read(event).message
-            cause = f" ({turn.error})" if turn.error else ""
-            state = "is incomplete" if turn.outcome == "incomplete" else "failed"
-            self.error = f"The answer {state}{cause}" + (f": {plain(said)[:500]}" if said else ".")
+            self.error = _explain(turn, Failure.read(event).message)
         elif not self._pieces:
             self.error = "The model finished without writing an answer."
+
+
+def _explain(turn: Turn, said: str) -> str:
+    """Why an answer did not complete."""
+    sentence = "The answer is incomplete" if turn.outcome == "incomplete" else "The answer failed"
+    if turn.error:
+        sentence += f" ({turn.error})"
+    if said:
+        return f"{sentence}: {plain(said)[:500]}"
+    return f"{sentence}."
 
 
 def card(output: Output, expanded: bool) -> RenderableType:
     from rich.console import Group
     from rich.text import Text
 
-    answer, hidden = output["answer"], 0
-    if not expanded:
-        lines = answer.split("\n")
-        answer, hidden = "\n".join(lines[:_PREVIEW_LINES]), max(0, len(lines) - _PREVIEW_LINES)
-    return Group(
-        *([Text(answer)] if answer else []),
-        Text(f"{f'… {hidden} more lines · ' if hidden else ''}{output['provider']}/{output['model']}", "dim"),
-        *(Text(note, "yellow") for note in output["notes"]),
-        *([Text(output["error"], "red")] if output["error"] else []),
-    )
+    lines = output["answer"].split("\n")
+    source = f"{output['provider']}/{output['model']}"
+    if not expanded and len(lines) > _PREVIEW_LINES:
+        source = f"… {len(lines) - _PREVIEW_LINES} more lines · {source}"
+        lines = lines[:_PREVIEW_LINES]
+    parts = []
+    if output["answer"]:
+        parts.append(Text("\n".join(lines)))
+    parts.append(Text(source, "dim"))
+    parts += [Text(note, "yellow") for note in output["notes"]]
+    if output["error"]:
+        parts.append(Text(output["error"], "red"))
+    return Group(*parts)
 
 
 TOOL = Tool(

@@ -13,12 +13,14 @@ from pitap.core.loose import member
 from pitap.core.text import format_count, format_dollars
 from pitap.core.tracker import read_usage
 from pitap.tools.kit.context import Context, Progress
+from pitap.tools.kit.identity import identity_of
 from pitap.tools.kit.tool import Parameters, Result, Tool
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
 MAX_INPUT = 64 * 2**10
+_ODDS_COLLAPSED = 3
 _Words = Annotated[str, Field(min_length=1)]
 
 
@@ -97,26 +99,35 @@ class Output(TypedDict):
 
 async def run(request: Request, context: Context) -> Result[Output]:
     output: Output = {"status": "error", "provider": None, "model": None}
-    if chosen := request.model or context.settings.decide.model:
-        classifier = Classifier.named(chosen)
-        output["provider"], output["model"] = classifier.provider, classifier.model
-        try:
-            await _classify(classifier, request, context, output)
-        except BackendError as error:
-            # Even the provider's name for an error is its own text.
-            output["error"] = str(error).replace(f" ({error.code})", "")
-            error.code = "refusal" if error.code == "refusal" else None
-            context.note_failure(error)
-        except PitapError as error:
-            output["error"] = str(error)
-    else:
+    chosen = request.model or context.settings.decide.model
+    if not chosen:
         output["error"] = "No classifier is chosen. Run `pitap decide models`, then `pitap decide use MODEL`."
+        return _result(output)
+    classifier = Classifier.named(chosen)
+    output["provider"] = classifier.provider
+    output["model"] = classifier.model
+    try:
+        await _classify(classifier, request, context, output)
+    except BackendError as error:
+        # Even the provider's name for an error is its own text.
+        output["error"] = str(error).replace(f" ({error.code})", "")
+        if error.code != "refusal":
+            error.code = None
+        context.note_failure(error)
+    except PitapError as error:
+        output["error"] = str(error)
+    return _result(output)
+
+
+def _result(output: Output) -> Result[Output]:
     return Result(json.dumps(output, ensure_ascii=False), output, is_error=output["status"] == "error")
 
 
 async def _classify(classifier: Classifier, request: Request, context: Context, output: Output) -> None:
-    turn, client = context.turn, await context.client()
-    credential = await classifier.credential(client.credentials, context.caller.environ)
+    """Ask the classifier, and fill in `output`."""
+    turn = context.turn
+    client = await context.client()
+    credential = await classifier.credential(client.credentials, identity_of(context.caller))
     questions = {name: question.model_dump(exclude_none=True) for name, question in request.questions.items()}
     turn.request_bytes = len(json.dumps([request.state, questions]))
     await context.sending(classifier.url, credential, classifier.model)
@@ -127,13 +138,15 @@ async def _classify(classifier: Classifier, request: Request, context: Context, 
     # Before the answers: a refusal is billed too.
     usage = member(document, "usage")
     read_usage(turn, usage)
-    turn.status, turn.cost_usd = 200, classifier.cost(usage)
+    turn.status = 200
+    turn.cost_usd = classifier.cost(usage)
     output["usage"] = {
         "input_tokens": turn.input_tokens,
         "output_tokens": turn.output_tokens,
         "cost_usd": turn.cost_usd,
     }
-    output["answers"], output["status"] = classifier.answers(document, questions), "ok"
+    output["answers"] = classifier.answers(document, questions)
+    output["status"] = "ok"
 
 
 def card(output: Output, expanded: bool) -> RenderableType:
@@ -147,7 +160,9 @@ def card(output: Output, expanded: bool) -> RenderableType:
             return Text.assemble((f"{answer['probability']:.0%}", "bold"), " likely to be true")
         value = answer["choice"] if answer["type"] == "choice" else f"level {answer['score']:.2f}"
         odds = sorted(answer.get("probabilities", {}).items(), key=lambda item: -item[1])
-        shown = ", ".join(f"{label} {chance:.0%}" for label, chance in odds[: None if expanded else 3])
+        if not expanded:
+            odds = odds[:_ODDS_COLLAPSED]
+        shown = ", ".join(f"{label} {chance:.0%}" for label, chance in odds)
         return Text.assemble((value, "bold"), (f"  confidence {answer['confidence']:.0%}  {shown}", "dim"))
 
     parts: list[RenderableType] = [facts((n, verdict(a)) for n, a in output.get("answers", {}).items())]

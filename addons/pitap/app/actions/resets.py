@@ -70,7 +70,7 @@ async def choices(call: Call) -> Reply:
         except PitapError as refusal:
             refusals.append(refusal)
         else:
-            offered.append({"id": credit.id, "label": credit.label})
+            offered.append({"id": credit.id, "label": credit.label, "account_name": resets.label})
     if refusals and not offered:
         raise refusals[-1]
     if not offered:
@@ -85,7 +85,7 @@ async def redeem(call: Call, *, credit: str) -> Reply:
     listing, reading = await asyncio.gather(resets.listing(), resets.fresh_reading())
     chosen = listing.find(credit)
     resets.check(chosen)
-    call.confirm(wording.question(chosen, reading, resets.records.read(), time.time()))
+    _confirm(call, resets, wording.question(chosen, reading, resets.records.read(), time.time()))
     return _report(await resets.redeem(chosen, "manual", reading))
 
 
@@ -102,9 +102,11 @@ async def retry(call: Call, *, credit: str | None = None) -> Reply:
     attempt = unsettled[-1]
     if time.time() - attempt.started_at > PERIOD:
         # The yes that was given then was for the quota as it was then.
-        call.confirm(
+        _confirm(
+            call,
+            resets,
             f"The attempt at {attempt.credit_id} was made {format_moment(attempt.started_at)}. "
-            "If it did not arrive then, the credit is spent now. Repeat it?"
+            "If it did not arrive then, the credit is spent now. Repeat it?",
         )
     return _report(await resets.retry(attempt))
 
@@ -118,10 +120,11 @@ async def arm(call: Call, *, credit: str) -> Reply:
     resets.check(chosen, later=True)
     if reset_would_lift(reading, time.time()):
         asked = wording.question(chosen, reading, resets.records.read(), time.time())
-        call.confirm(f"The limit is reached already, so an armed credit is spent at once.\n{asked}")
+        _confirm(call, resets, f"The limit is reached already, so an armed credit is spent at once.\n{asked}")
     replaced = await asyncio.to_thread(resets.records.arm, chosen.id)
     lines = [
-        f"Armed {chosen.label}. It is redeemed when the limit is next hit; `pitap resets disarm` stops that."
+        f"Armed {chosen.label}. It is redeemed when the limit is next hit; `pitap resets disarm` stops that.",
+        f"Account: {resets.label}",
     ]
     if replaced not in (None, chosen.id):
         lines.append(f"{replaced} is no longer armed.")
@@ -134,24 +137,29 @@ async def arm(call: Call, *, credit: str) -> Reply:
 @action
 async def disarm(call: Call) -> Reply:
     """Take back `arm`."""
-    was = await asyncio.to_thread(_records(call).arm, None)
+    records = await _records(call)
+    was = await asyncio.to_thread(records.arm, None)
     return Reply({"disarmed": was}, lambda: f"{was} is no longer armed." if was else "No credit was armed.")
 
 
 @action
 async def history(call: Call) -> Reply:
     """The attempts, oldest first."""
-    attempts = _records(call).read().attempts
+    attempts = (await _records(call)).read().attempts
     return Reply(attempts, lambda: reset_view.history(attempts))
 
 
 async def _open(call: Call) -> AccountResets:
-    return await call.hub.service(Resets).open(call.session.account if call.session else None)
+    return await call.hub.service(Resets).open_for(call.identity)
 
 
-def _records(call: Call) -> RecordFile:
-    """Needs neither the network nor a login that still works."""
-    account = (call.session and call.session.account) or call.hub.service(Quota).default_account()
+def _confirm(call: Call, resets: AccountResets, question: str) -> None:
+    call.confirm(f"Account: {resets.label}\n{question}")
+
+
+async def _records(call: Call) -> RecordFile:
+    """The caller's records, which need neither the network nor a login that still works."""
+    account = await call.hub.service(Quota).account_to_show(call.identity)
     if not account:
         raise login_missing("codex")
     return RecordFile(call.hub.paths, account)

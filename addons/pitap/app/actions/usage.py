@@ -31,7 +31,7 @@ async def show(
     # Features add their lines to the page when they register, which is on the first use of the hooks.
     _ = call.hub.hooks
     await quota.restore()
-    account = (call.session and call.session.account) or quota.default_account()
+    account = await quota.account_to_show(call.identity)
     problem: PitapError | None = login_missing("codex")
     if account:
         problem = await _bring_up_to_date(call, account, refresh)
@@ -52,7 +52,7 @@ async def _bring_up_to_date(call: Call, account: str, force: bool) -> PitapError
     # Only the daemon hears of every turn, so only its reading can be relied on without asking.
     if force or not call.hub.daemon or not reading or not reading.is_fresh(now, FRESH_SECONDS):
         return await _refresh(call, account)
-    if quota.logged_in_account() is None and not call.session:
+    if await call.account() is None:
         # Another client's traffic brought it, and there is no login to ask with.
         return None
     if reading.details is None:

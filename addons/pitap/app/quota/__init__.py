@@ -71,12 +71,6 @@ class Quota:
         """The Codex accounts with a reading, the most recently read first."""
         return [account for account in reversed(self._readings) if account != API_KEY]
 
-    def default_account(self) -> str | None:
-        return self.logged_in_account() or next(iter(self.accounts()), None)
-
-    def logged_in_account(self) -> str | None:
-        return next(iter(self._backend.credentials.accounts()), None)
-
     async def account_to_show(self, identity: Identity) -> str | None:
         """The caller's account. Without one, the last read that is no other pi's, such as Codex CLI's."""
         credentials = self._backend.credentials

@@ -8,6 +8,7 @@ from pitap.app.hub import Hub
 from pitap.app.quota import BankedResets
 from pitap.app.resets.account import AccountResets
 from pitap.core.errors import PitapError
+from pitap.core.identity import Identity
 from pitap.core.quota import Reading
 from pitap.core.resets import Listing
 
@@ -20,8 +21,14 @@ class Resets:
         # The latest list of each account. Good for showing; an attempt always lists again.
         self.listings: dict[str, Listing] = {}
 
-    async def open(self, account: str | None) -> AccountResets:
-        credential = await self._hub.service(Backend).credentials.get("codex", account)
+    async def open(self, account: str) -> AccountResets:
+        """An account's credits, for background work."""
+        credential = await self._hub.service(Backend).credentials.of_account(account)
+        return AccountResets(self._hub, credential, self.listings)
+
+    async def open_for(self, identity: Identity) -> AccountResets:
+        """The credits of a caller's own account."""
+        credential = await self._hub.service(Backend).credentials.of(identity, "codex")
         return AccountResets(self._hub, credential, self.listings)
 
     async def refresh(self, account: str) -> None:

@@ -42,8 +42,10 @@ class AccountResets:
         self._listings = listings
         self._quota = hub.service(Quota)
         self.account = credential.account or ""
+        self.label = credential.label
         self.records = RecordFile(hub.paths, self.account)
-        self.guard = Guard(credential.account_id or "", self.records.path.with_suffix(".guard"))
+        own_lock = self.records.path.with_suffix(".guard")
+        self.guard = Guard(credential.account_id or "", own_lock, credential.profile)
 
     async def listing(self) -> Listing:
         """Ask the service for the credits."""

@@ -38,9 +38,11 @@ class AutoRedeemer:
 
     async def step(self) -> None:
         """Act on whatever is due. With nothing due it makes no call."""
-        for account in self._hub.service(Backend).credentials.accounts():
+        accounts = await self._hub.service(Backend).credentials.known_accounts()
+        for account in accounts:
             if account not in self._watches:
                 self._watches[account] = _AccountWatch(self._hub, account)
+            self._watches[account].is_one_of_several = len(accounts) > 1
             await self._watches[account].step()
 
 
@@ -59,6 +61,8 @@ class _AccountWatch:
     def __init__(self, hub: Hub, account: str) -> None:
         self._hub = hub
         self._account = account
+        self._label: str | None = None
+        self.is_one_of_several = False
         self._resets = hub.service(Resets)
         self._quota = hub.service(Quota)
         self._records = RecordFile(hub.paths, account)
@@ -106,6 +110,7 @@ class _AccountWatch:
     async def _look(self, armed: str | None) -> None:
         self._schedule(armed)
         resets = await self._resets.open(self._account)
+        self._label = resets.label
         listing = await resets.listing()
         # The new list may hold a credit that is due.
         self._schedule(armed)
@@ -210,7 +215,7 @@ class _AccountWatch:
         summary = wording.summary(attempt)
         if attempt.settled:
             went_well = attempt.spent and not wording.shortfall(attempt)
-            self._hub.signals.notice.send(Notice(summary, level="info" if went_well else "warning"))
+            self._notify(Notice(summary, level="info" if went_well else "warning"))
             return
         self._pause = min(DUE_SECONDS * (attempt.retries + 1), FRESH_SECONDS)
         self._tell(summary, once_for=attempt.key)
@@ -231,7 +236,13 @@ class _AccountWatch:
         subject = once_for or text
         if self._told != subject:
             self._told = subject
-            self._hub.signals.notice.send(Notice(text))
+            self._notify(Notice(text))
+
+    def _notify(self, notice: Notice) -> None:
+        """Tell every pi, whichever account it is on."""
+        if self.is_one_of_several and self._label:
+            notice = Notice(f"{self._label}: {notice.text}", level=notice.level)
+        self._hub.signals.notice.send(notice)
 
 
 def _was_just_declined(records: Records, credit: Credit, reading: Reading | None) -> bool:

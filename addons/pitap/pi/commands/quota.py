@@ -28,10 +28,13 @@ async def redeem(pi: Attached, text: str) -> None:
         raise UsageError(f"Usage: /openai-resets [{'|'.join(_RESETS)}]")
     reply = await pi.run("resets.choices")
     assert reply
-    credits, chosen = reply.data, 0
+    credits = reply.data
+    chosen = 0
     if len(credits) > 1:
         labels = [f"{number}. {credit['label']}" for number, credit in enumerate(credits, 1)]
-        if (index := await pi.select("Choose a reset to redeem", labels, _DIALOG_SECONDS)) is None:
+        title = f"Choose a reset to redeem for {credits[0]['account_name']}"
+        index = await pi.select(title, labels, _DIALOG_SECONDS)
+        if index is None:
             return
         chosen = index
     await pi.show_action("resets.redeem", credit=credits[chosen]["id"])

@@ -10,6 +10,7 @@ from pitap.core.search import blocks, compact, failures
 from pitap.core.settings.tools import SearchMode
 from pitap.store import search_session
 from pitap.tools.kit.context import Context, Progress
+from pitap.tools.kit.identity import identity_of
 from pitap.tools.kit.tool import Result, Tool
 from pitap.tools.search.request import Request
 
@@ -32,22 +33,19 @@ class Output(TypedDict):
 
 
 async def run(request: Request, context: Context) -> Result[Output]:
-    settings, session, commands = context.settings.search, context.caller.session, request.commands()
+    settings = context.settings.search
+    commands = request.commands()
     mode, notes = _mode(request, context, commands)
     length = request.response_length or settings.response_length
     if length == "short" and len(commands.get("search_query", ())) == 4:
         length = "medium"
         notes.append("Four searches need a medium response, so that was asked for.")
     client = await context.client()
-    credential = await client.credentials.get("codex", context.account)
-    model = (
-        settings.model or (session.model if session and session.login == "codex" else None) or _USUAL_MODEL
-    )
+    credential = await client.credentials.of(identity_of(context.caller), "codex")
+    model = _model(context)
     continuing = not commands.keys().isdisjoint(failures.NAVIGATION)
     body: dict[str, Any] = {
-        "id": session.id
-        if session
-        else await asyncio.to_thread(search_session.current, context.paths, continuing=continuing),
+        "id": await _search_id(context, continuing=continuing),
         "model": model,
         "commands": {**commands, "response_length": length},
         "settings": {
@@ -66,14 +64,35 @@ async def run(request: Request, context: Context) -> Result[Output]:
     return await asyncio.to_thread(digest, output, results, commands, mode, notes)
 
 
+def _model(context: Context) -> str:
+    session = context.caller.session
+    if context.settings.search.model:
+        return context.settings.search.model
+    if session and session.login == "codex" and session.model:
+        return session.model
+    return _USUAL_MODEL
+
+
+async def _search_id(context: Context, *, continuing: bool) -> str:
+    """The id under which the service keeps the references of earlier results."""
+    if context.caller.session:
+        return context.caller.session.id
+    return await asyncio.to_thread(search_session.current, context.paths, continuing=continuing)
+
+
 def _mode(request: Request, context: Context, commands: failures.Commands) -> tuple[SearchMode, list[str]]:
-    fixed, asked, notes = context.settings.search.mode, request.search_mode, []
+    """The mode to search in, with a note if it is not the one that was asked for."""
+    fixed = context.settings.search.mode
+    asked = request.search_mode
     mode = asked or "indexed"
-    if fixed != "auto" and not (asked and context.caller.is_user):
+    notes = []
+    user_chose = asked and context.caller.is_user
+    if fixed != "auto" and not user_chose:
         mode = fixed
         if asked not in (None, fixed):
             notes.append(f"The user's settings fix the mode at {fixed}, so {asked} was not used.")
-    if unserved := [family for family in _NOT_SERVED[mode] if family in commands]:
+    unserved = [family for family in _NOT_SERVED[mode] if family in commands]
+    if unserved:
         return "indexed", [f"The {mode} mode has no {' or '.join(unserved)}, so indexed was used."]
     return mode, notes
 
@@ -85,6 +104,7 @@ def digest(
     mode: SearchMode,
     notes: list[str],
 ) -> Result[Output]:
+    """Turn the service's answer into the tool's result."""
     found = blocks.parse(output, results)
     missing = failures.explain(found, commands)
     return Result(
