@@ -358,6 +358,8 @@ async def test_the_footer_labels_ages_and_explains(hub, standin, sleep, world):
     await fail(401)
     assert footer("codex") == "Codex login expired"
     world.logout(CODEX)
+    with pytest.raises(PitapError):
+        await quota.refresh(account)
     assert footer("chatgpt") == ""
 
 

@@ -9,6 +9,7 @@ from pitap.backend import errors
 from pitap.backend.client import Client
 from pitap.backend.credentials import Credential, Credentials
 from pitap.backend.network import Network
+from pitap.core.identity import Identity
 from tests.standin import CODEX, BadCertificate, Cut, Gate, Reply, Reset, Silence, Status
 from tests.support import eventually
 
@@ -27,7 +28,7 @@ async def client(inside):
 
 
 async def get(client, **options):
-    return await client.request("GET", USAGE, await client.credentials.get("codex"), **options)
+    return await client.request("GET", USAGE, await client.credentials.of(Identity.own(), "codex"), **options)
 
 
 async def test_a_call_says_who_makes_it_and_keeps_no_cookie(client, standin, world):
@@ -114,7 +115,9 @@ async def test_an_answer_that_is_no_json_object_is_refused(client, standin, body
 async def test_a_large_body_arrives_as_the_same_json(client, standin):
     value = {"text": '語"😀\n' * 200_000, "list": [{}, [], None, 1.5, True], "raw": b"QUJD" * 200_000}
     standin.fail("/usage", Status(200, gzip.compress(b'{"ok": 1}'), GZIP))
-    answer = await client.request("POST", USAGE, await client.credentials.get("codex"), json=value)
+    answer = await client.request(
+        "POST", USAGE, await client.credentials.of(Identity.own(), "codex"), json=value
+    )
     assert standin.requests[0].body == value | {"raw": "QUJD" * 200_000}
     assert await answer.json() == {"ok": 1}
 
@@ -122,7 +125,9 @@ async def test_a_large_body_arrives_as_the_same_json(client, standin):
 async def test_events_come_as_they_are_sent_and_a_cut_stream_looks_cut(client, standin):
     gate = Gate()
     standin.reply(Reply("so far", gate, Cut()))
-    async with client.stream("POST", RESPONSES, await client.credentials.get("codex"), json=ASK) as stream:
+    async with client.stream(
+        "POST", RESPONSES, await client.credentials.of(Identity.own(), "codex"), json=ASK
+    ) as stream:
         events = stream.events()
         assert json.loads(await anext(events))["type"] == "response.created"
         gate.release()

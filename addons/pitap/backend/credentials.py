@@ -207,9 +207,6 @@ class Credentials:
         with suppress(LoginError):
             self._keep(Credential("codex", secret, account_id, claims_of(secret).expires_at))
 
-    async def get(self, login: Login, account: str | None = None) -> Credential:
-        return await self.of(replace(Identity.own(), account=account), login)
-
     def _keep(self, credential: Credential) -> None:
         if credential.account:
             remember(self._seen, credential.account, credential, _REMEMBERED_ACCOUNTS)

@@ -19,7 +19,6 @@ from pitap.core.tracker import Tracker
 from pitap.core.turn import Turn
 from pitap.core.wire import Login, provider_of
 from pitap.tools.kit.context import MAX_PICTURES, Context, Progress
-from pitap.tools.kit.identity import identity_of
 from pitap.tools.kit.tool import Parameters, Result, Tool
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
     turn = context.turn
     data_urls = await context.data_urls(request.images, request.recent_images)
     client = await context.client()
-    identity = identity_of(context.caller)
+    identity = context.caller.identity
     profile = await client.credentials.callers.open(identity)
     choice = _choose(request.model or settings.model, profile, context)
     if context.caller.is_user and request.model:

@@ -13,7 +13,6 @@ from pitap.core.loose import member
 from pitap.core.text import format_count, format_dollars
 from pitap.core.tracker import read_usage
 from pitap.tools.kit.context import Context, Progress
-from pitap.tools.kit.identity import identity_of
 from pitap.tools.kit.tool import Parameters, Result, Tool
 
 if TYPE_CHECKING:
@@ -127,7 +126,7 @@ async def _classify(classifier: Classifier, request: Request, context: Context, 
     """Ask the classifier, and fill in `output`."""
     turn = context.turn
     client = await context.client()
-    credential = await classifier.credential(client.credentials, identity_of(context.caller))
+    credential = await classifier.credential(client.credentials, context.caller.identity)
     questions = {name: question.model_dump(exclude_none=True) for name, question in request.questions.items()}
     turn.request_bytes = len(json.dumps([request.state, questions]))
     await context.sending(classifier.url, credential, classifier.model)

@@ -16,6 +16,7 @@ from pitap.cli import control
 from pitap.cli.doctor.findings import Finding
 from pitap.core import wiring
 from pitap.core.errors import PitapError
+from pitap.core.identity import Identity
 from pitap.core.wire import API_HOST, CODEX_HOST, LOGIN_NAMES
 from pitap.pi import launcher
 from pitap.proxy.dialer import Dialer, DialError
@@ -106,7 +107,7 @@ async def _logins() -> list[Finding]:
         return [Finding("fail", "pi has no OpenAI login", f"{HOW_TO_LOG_IN['codex']}, or `/login openai`.")]
     for login in sorted(logins):
         try:
-            await Credentials().get(login)
+            await Credentials().of(Identity.own(), login)
             found.append(Finding("ok", LOGIN_NAMES[login]))
         except PitapError as error:
             found.append(Finding("fail", str(error)))

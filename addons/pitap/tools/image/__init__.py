@@ -112,7 +112,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
     target = await asyncio.to_thread(destination.choose, request, context)
     data_urls = await context.data_urls(request.images, request.recent_images)
     client = await context.client()
-    credential = await client.credentials.get("codex", context.account)
+    credential = await client.credentials.of(context.caller.identity, "codex")
     if tools:
         try:
             target = await guarded.clear(target, tools)

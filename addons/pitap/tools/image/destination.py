@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from pitap.core.errors import UsageError
 from pitap.core.settings.tools import ImageFormat
-from pitap.store.paths import pi_agent_dir
 from pitap.tools.kit import workspace
 from pitap.tools.kit.context import Context
 
@@ -88,7 +87,7 @@ def _folder(request: Request, context: Context) -> Path | None:
             return workspace.resolve(project, own)
         raise UsageError("The save mode `custom` needs a folder: give one, or set PI_IMAGE_SAVE_DIR.")
     if mode == "global" or (project is None and not request.save):
-        return workspace.resolve(None, str(pi_agent_dir() / "generated-images"))
+        return workspace.resolve(None, str(context.caller.identity.profile / "generated-images"))
     # Confined for the user too: a repository could make `.pi` a link to anywhere.
     return workspace.confine(project, ".pi/generated-images")
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pitap.backend.credentials import Credential
 from pitap.backend.errors import BackendError, Interrupted
 from pitap.core.errors import UsageError
+from pitap.core.identity import Identity
 from pitap.core.session import Session
 from pitap.core.settings import Settings
 from pitap.core.tracker import Tracker
@@ -26,6 +27,8 @@ MAX_PICTURES = 5
 
 @dataclass(frozen=True, kw_only=True)
 class Caller:
+    """Who calls a tool, and from where."""
+
     # For the ledger: `pi`, `cli`, `http` or `mcp`.
     client: str
     # The workspace.
@@ -33,12 +36,19 @@ class Caller:
     # True for a command that a person typed, False for a model's call.
     is_user: bool = False
     session: Session | None = None
-    # Where the caller is another process, its own values of `core.tool_variables`.
+    # Where the caller is another process, its own values of `store.caller.variables`.
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     # The conversation's latest images in base64, oldest first.
     recent_images: Sequence[str] = field(default=(), repr=False)
     # For a model's call in pi. Files are then read and written through these alone.
     agent_tools: AgentTools | None = None
+
+    @property
+    def identity(self) -> Identity:
+        """Whose account the call uses: that of the pi session, or else that of the shell."""
+        if self.session:
+            return self.session.caller()
+        return Identity.of(self.environ)
 
 
 @dataclass(frozen=True)
@@ -63,11 +73,6 @@ class Context(ABC):
             return self.caller.agent_tools.locate(text)
         locate = workspace.resolve if self.caller.is_user else workspace.confine
         return locate(self.caller.folder, text)
-
-    @property
-    def account(self) -> str | None:
-        """The Codex account of the caller's session, which its calls must spend."""
-        return self.caller.session.account if self.caller.session else None
 
     async def picture(self, name: str) -> Path | str:
         """A picture that the caller may read: a file on this disk, or its content in base64."""

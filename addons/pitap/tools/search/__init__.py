@@ -10,7 +10,6 @@ from pitap.core.search import blocks, compact, failures
 from pitap.core.settings.tools import SearchMode
 from pitap.store import search_session
 from pitap.tools.kit.context import Context, Progress
-from pitap.tools.kit.identity import identity_of
 from pitap.tools.kit.tool import Result, Tool
 from pitap.tools.search.request import Request
 
@@ -41,7 +40,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
         length = "medium"
         notes.append("Four searches need a medium response, so that was asked for.")
     client = await context.client()
-    credential = await client.credentials.of(identity_of(context.caller), "codex")
+    credential = await client.credentials.of(context.caller.identity, "codex")
     model = _model(context)
     continuing = not commands.keys().isdisjoint(failures.NAVIGATION)
     body: dict[str, Any] = {
