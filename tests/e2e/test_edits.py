@@ -116,7 +116,7 @@ def test_ultrafast_states_its_price_and_asks(world):
     assert world.json("tier")["tier"] == "off"
 
     world.pitap("tier", "ultrafast", "--yes")
-    assert [world.json("fast")["tier"] for _ in range(3)] == ["fast", "standard", "fast"]
+    assert [world.json("fast", "--yes")["tier"] for _ in range(3)] == ["fast", "ultrafast", "fast"]
 
 
 def test_a_timed_tier_lapses_to_the_one_before(world, standin):
@@ -182,13 +182,14 @@ def test_a_repository_cannot_raise_spending_or_change_routing(world, standin):
     assert world.pitap("tier", "ultrafast", "--project", "--yes", check=False).returncode == 2
 
 
-def test_a_model_newer_than_the_lists_follows_the_users_override(world, standin):
+def test_a_model_newer_than_the_price_lists_gets_fast_unless_the_user_withholds_it(world, standin):
+    standin.catalog.api_fast.add("gpt-99")
     world.pitap("tier", "fast")
     client = world.client(API_KEY)
-    client.sse(model="gpt-6.2-sol")
-    world.pitap("config", "set", 'models."gpt-6.2-sol".tiers', '["fast"]')
-    client.sse(model="gpt-6.2-sol")
-    assert [turn.body.get("service_tier") for turn in standin.turns] == [None, "priority"]
+    client.sse(model="gpt-99")
+    world.pitap("config", "set", 'models."gpt-99".tiers', '["flex"]')
+    client.sse(model="gpt-99")
+    assert [turn.body.get("service_tier") for turn in standin.turns] == ["priority", None]
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)

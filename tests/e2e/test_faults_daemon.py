@@ -16,6 +16,7 @@ from pitap.store import certs
 from pitap.store.paths import Paths
 from tests.standin import API_KEY, Gate, Reply
 from tests.support import wait_until
+from tests.support.client import MODEL
 from tests.support.world import PITAP
 
 
@@ -254,6 +255,7 @@ def test_the_clock_jumps_mid_turn(world, standin, jump):
 @pytest.mark.parametrize(("minutes", "outcome"), [(20, ("completed", None)), (180, ("cut", "proxy"))])
 def test_a_long_silence_is_cut_only_past_the_idle_limit(world, standin, minutes, outcome):
     """A Flex request can wait a quarter of an hour for its first byte."""
+    standin.catalog.api_flex.add(MODEL)
     move_clocks = start_with_movable(world, "time", "monotonic")
     gates = [Gate() for _ in range(3)]
     replies = [Reply("Late", before=gates[0]), Reply("So", gates[1], " late"), Reply("Late", before=gates[2])]

@@ -95,7 +95,8 @@ def test_rejections(world, standin, login, fields):
     ],
 )
 def test_tier_echo(world, login, sent, echoed):
-    assert world.client(login, direct=True).sse(service_tier=sent).response["service_tier"] == echoed
+    answer = world.client(login, direct=True).sse(model="gpt-6.1-sol", service_tier=sent)
+    assert answer.response["service_tier"] == echoed
 
 
 def test_a_continuation_belongs_to_its_socket(client, standin):

@@ -49,12 +49,13 @@ async def test_the_defaults(kit, standin):
     assert "96x64 (requested 1536x1024)" in result.text
     assert "96x64 (requested 1536x1024)" in await kit.card("openai_image", result, expanded=False)
     (turn,) = await kit.ledger()
-    assert (turn.kind, turn.outcome, turn.output_tokens, turn.cost_usd) == (
-        "openai_image",
-        "completed",
-        500,
-        pytest.approx(12 * 5e-6 + 500 * 30e-6),
-    )
+    assert (turn.kind, turn.outcome, turn.output_tokens) == ("openai_image", "completed", 500)
+
+
+async def test_an_image_has_its_models_list_price(kit):
+    await draw(kit, model="gpt-image-2")
+    (turn,) = await kit.ledger()
+    assert turn.cost_usd == pytest.approx(12 * 5e-6 + 500 * 30e-6)
 
 
 async def test_the_image_allowance_stays_apart_from_the_text_allowance(kit):

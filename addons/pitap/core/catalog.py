@@ -31,18 +31,21 @@ class LiveCatalog:
     def default_model(self) -> str | None:
         listed = [model for model in self.models if model.listed]
         ranked = sorted(listed, key=lambda model: (model.priority is None, model.priority or 0))
-        return ranked[0].slug if ranked else None
+        if not ranked:
+            return None
+        return ranked[0].slug
 
     def capabilities(self) -> Catalog:
-        """A model whose tiers are not stated is left out, as if the catalog lacked it."""
-        return {
-            model.slug: Capabilities(
-                frozenset(model.tiers),
-                takes_verbosity(model.slug) if model.verbosity is None else model.verbosity,
-            )
-            for model in self.models
-            if model.tiers is not None
-        }
+        """What each model takes. One whose tiers are not stated is left out, as if the catalog lacked it."""
+        found = {}
+        for model in self.models:
+            if model.tiers is None:
+                continue
+            verbosity = model.verbosity
+            if verbosity is None:
+                verbosity = takes_verbosity(model.slug)
+            found[model.slug] = Capabilities(frozenset(model.tiers), verbosity)
+        return found
 
 
 def parse(document: Mapping[str, Any]) -> tuple[Model, ...]:
@@ -65,7 +68,9 @@ def _tiers(entry: Mapping[str, Any]) -> tuple[str, ...] | None:
     if isinstance(entry.get("service_tiers"), list):
         return _names(entry["service_tiers"], "id")
     speeds = entry.get("additional_speed_tiers")
-    return ("priority",) if isinstance(speeds, list) and "fast" in speeds else None
+    if isinstance(speeds, list) and "fast" in speeds:
+        return ("priority",)
+    return None
 
 
 def _names(items: object, key: str) -> tuple[str, ...]:
