@@ -92,6 +92,21 @@ def test_every_byte_survives_and_pi_records_the_files(world, standin):
     assert modified == {"long", "crlf", "mixed", "run.sh", "bin/go.sh", "./-binary $x", "new"}
 
 
+def test_a_name_can_be_used_twice_unless_a_mode_would_be_lost(world, standin):
+    fill(world.project, {"a": b"1\n", "private": b"2\n"})
+    (world.project / "private").chmod(0o600)
+    calls = [
+        patch(
+            "*** Update File: a\n*** Move to: b\n 1",
+            "*** Add File: a\n+3",
+            "*** Update File: a\n*** Move to: c\n 3",
+        ),
+        patch("*** Delete File: b", "*** Update File: private\n*** Move to: b\n 2"),
+    ]
+    assert "needs two patches" in outputs(world, standin, calls)[1]
+    assert tree(world.project) == {"b": b"1\n", "c": b"3\n", "private": b"2\n"}
+
+
 def test_protected_paths_stay_as_they_are(world, standin):
     (world.project / ".git").mkdir()
     (world.project / "alias").symlink_to(".git")

@@ -78,6 +78,19 @@ def test_an_edit_made_in_the_meantime_is_kept(tmp_path, changes):
     assert tree(tmp_path) == before
 
 
+def test_undoing_spares_a_file_that_only_looks_like_a_new_one(tmp_path, changes):
+    (tmp_path / "gone").write_text("saved in an editor")
+    (tmp_path / "twin").write_bytes(b"same")
+    with pytest.raises(PitapError):
+        commit([*changes, Change(tmp_path / "twin", None, b"same")])
+    assert (tmp_path / "twin").read_bytes() == b"same"
+
+
+def test_the_callers_umask_applies_to_new_files_and_folders(tmp_path):
+    commit([Change(tmp_path / "new/file", None, b"")], umask=0o077)
+    assert [(tmp_path / name).stat().st_mode & 0o777 for name in ("new", "new/file")] == [0o700, 0o600]
+
+
 def test_when_undoing_fails_the_message_names_the_old_text(tmp_path, changes, monkeypatch):
     def refuse(source, target):
         raise OSError(errno.EIO, "Input/output error", str(source))

@@ -48,6 +48,8 @@ class Commit:
     swaps: list[_Swap] = field(default_factory=list)
     # Outermost first.
     new_folders: list[Path] = field(default_factory=list)
+    # Every new file is staged, so one that is no longer staged has been installed.
+    installing: bool = False
     # Every change is made, and only the old files are left to remove.
     complete: bool = False
 
@@ -62,7 +64,11 @@ def commit(changes: Sequence[Change], journals: Journals[Commit] | None = None, 
     journal = _begin(journals, plan)
     work = _Work(umask)
     try:
-        work.run(changes, plan)
+        work.prepare(changes, plan)
+        plan.installing = True
+        if journal:
+            journal.add(Commit(installing=True))
+        work.install(changes, plan)
         if journal:
             journal.add(Commit(complete=True))
     except BaseException as error:
@@ -85,6 +91,7 @@ def recover(journals: Journals[Commit]) -> list[str] | None:
     stuck: list[str] | None = None
     for journal in journals.abandoned():
         plan = journal.records[0]
+        plan.installing = journal.records[-1].installing
         if journal.records[-1].complete:
             _remove_old_files(plan)
         else:
@@ -108,7 +115,7 @@ class _Work:
         self.current = Path()
         self._umask = umask
 
-    def run(self, changes: Sequence[Change], plan: Commit) -> None:
+    def prepare(self, changes: Sequence[Change], plan: Commit) -> None:
         pairs = list(zip(changes, plan.swaps, strict=True))
         # Removals come first, as a new folder may take a removed file's name.
         for change, swap in pairs:
@@ -121,7 +128,9 @@ class _Work:
         for change, swap in pairs:
             if change.data is not None:
                 self._stage(change, change.data, swap.staged)
-        for change, swap in pairs:
+
+    def install(self, changes: Sequence[Change], plan: Commit) -> None:
+        for change, swap in zip(changes, plan.swaps, strict=True):
             if change.data is not None:
                 self._install(change, swap)
 
@@ -184,7 +193,7 @@ def _undo(plan: Commit) -> list[str]:
     stuck = []
     for swap in plan.swaps:
         try:
-            _withdraw(swap)
+            _withdraw(swap, plan.installing)
         except OSError as error:
             stuck.append(str(error))
     for folder in reversed(plan.new_folders):
@@ -198,10 +207,10 @@ def _undo(plan: Commit) -> list[str]:
     return stuck
 
 
-def _withdraw(swap: _Swap) -> None:
+def _withdraw(swap: _Swap, installing: bool) -> None:
     if look(swap.staged):
         swap.staged.unlink()
-    elif not swap.kept and _holds_new_content(swap):
+    elif installing and not swap.kept and _holds_new_content(swap):
         swap.path.unlink()
 
 

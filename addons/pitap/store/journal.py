@@ -69,5 +69,10 @@ class Journals[T]:
                     continue
                 # A line without its end was being written, so its step had not begun.
                 lines = file.read().split(b"\n")[:-1]
-                if lines:
-                    yield Journal(path, file, [self._decoder.decode(line) for line in lines])
+                try:
+                    records = [self._decoder.decode(line) for line in lines]
+                except msgspec.DecodeError:
+                    # A damaged journal is no guide to undoing anything, and must not hold up later work.
+                    continue
+                if records:
+                    yield Journal(path, file, records)

@@ -68,12 +68,13 @@ class AgentTools:
 
     def locate(self, name: str) -> Path:
         """A path inside the workspace. This disk's links are followed only if the files are on it."""
-        real = confine(self.folder, name)
         if self.is_local:
-            return real
+            return confine(self.folder, name)
         written = Path(os.path.normpath(self.folder / name))
         if name.startswith("~/") or not written.is_relative_to(self.folder):
-            raise Refused(f"Give {name} relative to the workspace.")
+            raise Refused(f"{name} may be outside the workspace. Give a relative path inside it.")
+        # An extension that replaces pi's tools may still use this disk.
+        confine(self.folder, name)
         return written
 
     def spell(self, path: Path) -> str:
@@ -104,7 +105,8 @@ class AgentTools:
         if outcome.text.startswith("ENOENT"):
             return False
         # Over SSH, `read` fails alike for a missing file, an unreadable one and a lost connection.
-        command = f"test -e {self.quote(path)} -o -L {self.quote(path)} && echo present || echo absent"
+        name = self.quote(path)
+        command = f"if test -e {name} || test -L {name}; then echo present; else echo absent; fi"
         try:
             answer = await self.run("bash", {"command": command}, undoing=undoing)
         except Refused as error:

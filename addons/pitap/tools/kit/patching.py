@@ -109,6 +109,7 @@ class _Plan:
         described = _described("M", section.move_to or section.path, _edit(target, text, section))
         if target is not source:
             described["moved_from"] = section.path
+            source.origin = None
         return described
 
     def _delete(self, section: Section) -> PatchedFile:

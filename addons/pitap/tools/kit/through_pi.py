@@ -58,8 +58,9 @@ class PiWorkspace:
         self._undoing = False
 
     def locate(self, name: str) -> Path:
+        path = self._tools.locate(name)
         self._disk.locate(name)
-        return self._tools.locate(name)
+        return path
 
     def is_taken(self, path: Path, moving: Path | None) -> bool:
         return self._exists(path)
@@ -117,17 +118,25 @@ class PiWorkspace:
                 continue
             if isinstance(file.before, NotText):
                 raise PatchError(f"{self._tools.spell(file.path)} could not be put back, as {file.before}")
-            if file.before is None and file.origin in removals:
+            if file.before is None and file.origin in removals and removals[file.origin].text is not None:
                 moved = removals[file.origin]
                 moved.moved_to = file.path
                 writes += [_Write(moved.path, moved.text, file.after), _Write(file.path, None, "")]
-            elif file.origin in (None, file.path) or self._tools.is_local:
+            elif self._has_its_mode(file):
                 writes.append(_Write(file.path, file.before, file.after))
             else:
                 raise PatchError("a move onto a name that the same patch frees or fills needs two patches.")
         if removals:
             self._tools.require("bash")
         return [write for write in writes if write.before != write.after], list(removals.values())
+
+    def _has_its_mode(self, file: PlannedFile) -> bool:
+        """Whether setting the text is enough. `write` cannot give a file the mode of another."""
+        if file.origin is None or file.origin == file.path:
+            return True
+        if file.before is None or not self._tools.is_local:
+            return False
+        return file.origin.stat().st_mode == file.path.stat().st_mode
 
     def _carry_out(self, writes: list[_Write], removals: list[_Removal], journal: Journal[_Step]) -> None:
         edited = {write.path for write in writes}
