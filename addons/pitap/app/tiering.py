@@ -2,6 +2,7 @@
 
 import re
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from pitap.app.hub import Hub
@@ -56,7 +57,7 @@ class Tiering:
 
     def decide(self, origin: Origin, model: str | None) -> tiers.Decision:
         tier = self.choice(self._hub.sessions.get(origin.session), origin.project).tier
-        if tier in tiers.PAID and (reason := self._why_held(origin)):
+        if tier in tiers.PAID and (reason := self._why_held(replace(origin, model=model))):
             return tiers.Decision(tier, reason)
         if model and (seconds := self._rejected.seconds_left(tier, origin, model)):
             reason = f"OpenAI rejected it for {model}; it is tried again in {format_duration(seconds)}"

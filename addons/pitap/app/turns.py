@@ -47,7 +47,9 @@ class Turns:
                 self._hub.faults.report("prepare", error)
 
     def locate(self, origin: Origin, payload: Payload | None) -> Origin:
-        """Fill in the session and the project, where the headers do not give them."""
+        """Fill in the model, and the session and the project where the headers do not give them."""
+        if payload:
+            origin = replace(origin, model=name(payload.text("model")))
         session_id = origin.session
         # On Chat Completions, pi names its session in the cache key alone.
         if payload and not session_id and origin.client == "pi" and origin.api == "chat":

@@ -96,6 +96,8 @@ class Origin:
     # Tells apart the processes that `pitap pi` and `pitap run` started.
     launch: str | None = None
     api: Api = "responses"
+    # Known once the body has been read.
+    model: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -105,12 +105,12 @@ async def _state(call: Call, *notes: str) -> Reply:
             "lifted_until": limits.lifted_until(settings, kind, now),
             "stopped": any(one.level == "stop" for one in limits.in_force(settings, own, now)),
         }
+        if not budget.is_known(kind):
+            data[kind]["stopped"] = limits.has_stop(settings, kind, now)
         lifts[kind] = None if data[kind]["stopped"] else limits.lift_text(settings, kind, now)
     today = budget.spending.today()
     data["dollars"]["unpriced_turns"] = today.unpriced
     data["dollars"]["estimated"] = today.estimated
-    if not budget.spending.is_known:
-        data["dollars"]["stopped"] = limits.has_stop(settings, "dollars", now)
     if limits.thresholds(settings, "dollars"):
         notes += tuple(_notes_on_dollars(budget.spending))
     if limits.thresholds(settings, "quota") and "chatgpt" in await call.logins():
@@ -152,6 +152,8 @@ def _view(
         state = Text("no reading yet" if row["now"] is None else "within limits")
         if lift := lifts[kind]:
             state = Text(lift, "yellow")
+        elif row["stopped"] and row["reached"] != "stop":
+            state = Text(f"{limits.STATES['stop']}: the ledger cannot be read", "red")
         elif row["reached"]:
             style = "red" if row["reached"] == "stop" else "yellow"
             state = Text(f"{limits.STATES[row['reached']]} until {soon(row['until'], now)}", style)

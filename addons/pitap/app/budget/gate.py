@@ -4,14 +4,12 @@ import asyncio
 import time
 from dataclasses import replace
 
-from pitap.app.backend import Backend
+from pitap.app.budget.allowances import Allowances
 from pitap.app.budget.spending import Spending
 from pitap.app.hub import Hub
-from pitap.app.quota import Quota
 from pitap.app.tiering import Tiering
 from pitap.core import limits
 from pitap.core.errors import Refused
-from pitap.core.insight.periods import day_of
 from pitap.core.limits import Breach, Gauge, Kind
 from pitap.core.settings import Settings
 from pitap.core.turn import Origin
@@ -28,61 +26,57 @@ class Budget:
 
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._quota = hub.service(Quota)
         self.spending = Spending(hub)
-        # Whether the quota readings of earlier runs have been loaded.
-        self._quota_is_known = False
+        self._allowances = Allowances(hub)
+        self._figures: dict[Kind, Spending | Allowances] = {
+            "dollars": self.spending,
+            "quota": self._allowances,
+        }
 
     async def prepare(self, origin: Origin) -> None:
-        """Bring the figures up to date with the ledger, if the call is under any limit."""
-        kind = _KINDS.get(origin.login)
-        settings = self._hub.settings.get(origin.project).budget
-        if not kind or not limits.thresholds(settings, kind):
+        """Bring the figures up to date, if the call is under any limit."""
+        kind = self._limited_kind(origin)
+        if not kind:
             return
-        if kind == "dollars":
-            reading = self.spending.read()
-        elif self._hub.daemon and self._quota_is_known:
-            return
-        else:
-            reading = self._hub.spawn(self._read_quota(), "budget")
-        must_know = self._stop_applies(origin) and not self._is_known(origin)
-        await asyncio.wait([reading], timeout=None if must_know else _REFRESH_TIMEOUT_SECONDS)
+        has_stop = self._has_stop(origin, kind)
+        await self._read_ledger(kind, has_stop=has_stop)
+        if kind == "quota" and origin.account:
+            await self._allowances.ask_endpoint(origin.account, has_stop=has_stop)
 
-    async def _read_quota(self) -> None:
-        await self._quota.restore()
-        self._quota_is_known = True
+    async def _read_ledger(self, kind: Kind, *, has_stop: bool) -> None:
+        has_figures = self._hub.daemon is not None and self._figures[kind].is_known
+        # Every answer brings the daemon the account's whole use, whoever caused it.
+        if has_figures and kind == "quota":
+            return
+        reading = self._figures[kind].read()
+        if has_stop and not has_figures:
+            await asyncio.wait([reading])
+        else:
+            await asyncio.wait([reading], timeout=_REFRESH_TIMEOUT_SECONDS)
 
     def admit(self, origin: Origin) -> None:
         """Raises Refused if a stop is reached, or might be."""
-        if self._stop_applies(origin):
-            self._check_stop(origin)
-
-    def _is_subject(self, origin: Origin) -> bool:
-        """Clients that are only observed are counted, but never held back."""
-        if origin.client == OWN_CLIENT:
-            return True
-        return self._hub.service(Tiering).why_unedited(origin.client, origin.host) is None
-
-    def _stop_applies(self, origin: Origin) -> bool:
         kind = _KINDS.get(origin.login)
-        settings = self._hub.settings.get(origin.project).budget
-        return kind is not None and limits.has_stop(settings, kind, time.time()) and self._is_subject(origin)
-
-    def _is_known(self, origin: Origin) -> bool:
-        if origin.login == "api_key":
-            return self.spending.is_known
-        return self._quota_is_known or self._quota.latest(origin.account) is not None
-
-    def _check_stop(self, origin: Origin) -> None:
-        if not self._is_known(origin):
+        if not kind or not self._has_stop(origin, kind):
+            return
+        if not self.is_known(kind):
             raise Refused(limits.UNREADABLE)
-        gauges = self._gauges(origin.login, origin.account)
-        if origin.login == "api_key":
+        gauges = self._gauges(origin, kind)
+        if kind == "dollars":
             gauges = [replace(gauge, reserved=self.spending.reserved()) for gauge in gauges]
         now = time.time()
         for breach in limits.in_force(self._hub.settings.get(origin.project).budget, gauges, now):
             if breach.level == "stop":
                 raise Refused(breach.message(now))
+
+    def is_known(self, kind: Kind) -> bool:
+        """Whether the figures are good enough to let a call past a stop.
+
+        The daemon can count on from its last reading of the ledger, because any other process stops
+        when the ledger cannot be read.
+        """
+        figures = self._figures[kind]
+        return figures.is_known and (self._hub.daemon is not None or not figures.problem)
 
     def tier_hold(self, origin: Origin) -> str | None:
         """Why no paid tier may be sent, if the `standard` level is reached."""
@@ -93,21 +87,40 @@ class Budget:
 
     def breaches(self, origin: Origin) -> list[Breach]:
         """The limits that the caller has reached and that are not lifted, the gravest first."""
-        settings = self._hub.settings.get(origin.project).budget
-        kind = _KINDS.get(origin.login)
-        if not kind or not limits.thresholds(settings, kind):
+        kind = self._limited_kind(origin)
+        if not kind:
             return []
-        return limits.in_force(settings, self._gauges(origin.login, origin.account), time.time())
+        settings = self._hub.settings.get(origin.project).budget
+        return limits.in_force(settings, self._gauges(origin, kind), time.time())
+
+    def _limited_kind(self, origin: Origin) -> Kind | None:
+        """What the caller spends, if there is a limit on it."""
+        kind = _KINDS.get(origin.login)
+        if kind and limits.thresholds(self._hub.settings.get(origin.project).budget, kind):
+            return kind
+        return None
+
+    def _has_stop(self, origin: Origin, kind: Kind) -> bool:
+        settings = self._hub.settings.get(origin.project).budget
+        return limits.has_stop(settings, kind, time.time()) and self._is_subject(origin)
+
+    def _is_subject(self, origin: Origin) -> bool:
+        """Clients that are only observed are counted, but never held back."""
+        if origin.client == OWN_CLIENT:
+            return True
+        return self._hub.service(Tiering).why_unedited(origin.client, origin.host) is None
+
+    def _gauges(self, origin: Origin, kind: Kind) -> list[Gauge]:
+        if kind == "dollars":
+            return [self.spending.gauge()]
+        return self._allowances.gauges(origin.account, origin.model)
 
     async def all_gauges(self) -> list[Gauge]:
-        """Those of API keys, of pi's accounts, and of the accounts that sessions use."""
-        await asyncio.wait([self.spending.read(), self._hub.spawn(self._read_quota(), "budget")])
-        logged_in = await self._hub.service(Backend).credentials.known_accounts()
-        in_use = [session.account for session in self._hub.sessions]
-        accounts = dict.fromkeys([*(logged_in or self._quota.accounts()[:1]), *in_use])
-        gauges = [gauge for account in accounts for gauge in self._gauges("codex", account)]
-        if self.spending.is_known:
-            gauges += self._gauges("api_key", None)
+        """Those of API keys, and of the Codex accounts in use."""
+        await asyncio.wait([figures.read() for figures in self._figures.values()])
+        gauges = await self._allowances.all_gauges()
+        if self.is_known("dollars"):
+            gauges.append(self.spending.gauge())
         return gauges
 
     async def restrictions(self, settings: Settings) -> list[str]:
@@ -120,25 +133,10 @@ class Budget:
         lines = []
         for kind in kinds:
             reached = [breach for breach in breaches if breach.gauge.kind == kind]
-            if reached:
+            if limits.has_stop(settings.budget, kind, now) and not self.is_known(kind):
+                lines.append(f"{limits.STATES['stop']}: {self._figures[kind].problem}")
+            elif reached:
                 lines.append(f"{limits.STATES[reached[0].level]}: {reached[0].reason}")
             elif lift := limits.lift_text(settings.budget, kind, now):
                 lines.append(f"the limits on {kind} are {lift}")
-        if limits.has_stop(settings.budget, "dollars", now) and not self.spending.is_known:
-            lines.append(f"{limits.STATES['stop']}: {self.spending.problem}")
         return lines
-
-    def _gauges(self, login: Login, account: str | None) -> list[Gauge]:
-        now = time.time()
-        if login == "api_key":
-            return [Gauge("dollars", self.spending.today().dollars, day_of(now).until)]
-        reading = self._quota.latest(account)
-        if not reading or not reading.main:
-            return []
-        gauges = []
-        for window in reading.windows:
-            # A window without a reset time has turned over, at the latest, one length after it was read.
-            end = window.reset_at or reading.main.at + (window.seconds or 3600)
-            if end > now:
-                gauges.append(Gauge("quota", window.left_percent, end, window.label))
-        return gauges

@@ -9,6 +9,7 @@ from pitap.app.hub import Hub
 from pitap.app.turns import Turns
 from pitap.core.errors import PitapError
 from pitap.core.insight.periods import Period, day_of
+from pitap.core.limits import Gauge
 from pitap.core.turn import Exchange, Turn
 
 # With this many turns kept in memory, the ledger is read in order to drop them.
@@ -58,6 +59,10 @@ class Spending:
         dollars = stored.dollars + sum(turn.cost_usd or 0 for turn in unread)
         estimated = stored.estimated + sum(turn.cost_usd or 0 for turn in unread if turn.cost_is_estimate)
         return Totals(round(dollars, 8), round(estimated, 8), stored.unpriced + sum(map(is_unpriced, unread)))
+
+    def gauge(self) -> Gauge:
+        """Today's dollars, which start afresh at midnight."""
+        return Gauge("dollars", self.today().dollars, day_of(time.time()).until)
 
     def reserved(self) -> float:
         """What the turns in flight are likely to cost."""

@@ -57,7 +57,7 @@ class HubContext(Context):
     async def tune(
         self, url: str, credential: Credential, body: dict[str, Any]
     ) -> tuple[dict[str, str], list[str]]:
-        tiering, origin = self.hub.service(Tiering), self._origin(url, credential)
+        tiering, origin = self.hub.service(Tiering), self._origin(url, credential, body["model"])
         await self.hub.service(Turns).prepare(origin)
         if credential.account and tiering.choice(self.caller.session, self.caller.folder).tier in tiers.PAID:
             await self.hub.service(Catalogs).get(credential.account)
@@ -83,7 +83,7 @@ class HubContext(Context):
 
     async def sending(self, url: str, credential: Credential, model: str) -> Tracker:
         turns = self.hub.service(Turns)
-        origin = self._origin(url, credential)
+        origin = self._origin(url, credential, model)
         await turns.prepare(origin)
         self._live = turns.follow(Exchange(self.turn, origin, url))
         self.turn.bill_to(origin.host, credential.login, credential.account)
@@ -91,7 +91,7 @@ class HubContext(Context):
         self.turn.transport = "http"
         return self._live.tracker
 
-    def _origin(self, url: str, credential: Credential) -> Origin:
+    def _origin(self, url: str, credential: Credential, model: str) -> Origin:
         address = urlsplit(url)
         return Origin(
             address.netloc,
@@ -101,6 +101,7 @@ class HubContext(Context):
             account=credential.account,
             session=self.turn.session,
             project=self.caller.folder,
+            model=model,
             # Only a classifier can be another provider's.
             api=paid_api(address.netloc, "POST", address.path, upgrade=False) or "decision",
         )
