@@ -5,8 +5,12 @@ from tests.standin.endpoints import voice
 from tests.support.isolated import run_module_isolated
 
 
-def test_the_default_voice_and_image_models_are_those_that_codex_cli_asks_for():
+def test_the_default_models_and_catalog_are_those_that_codex_cli_asks_for():
     asked = run_module_isolated("tests.support.codex_defaults")
     defaults = Settings()
-    assert {"voice": defaults.voice.model, "image": defaults.image.model} == asked
+    assert asked == {
+        "voice": defaults.voice.model,
+        "image": defaults.image.model,
+        "catalog": defaults.usage.catalog_version,
+    }
     assert asked["voice"] == voice.MODEL

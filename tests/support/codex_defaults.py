@@ -1,4 +1,4 @@
-"""Has the real Codex CLI place a call and make an image, and prints the models that it asked for.
+"""Has the real Codex CLI place a call and make an image, and prints the models and catalog that it asked for.
 
 Run it only through `run_module_isolated`: Codex CLI may ignore the proxy variables for some of its calls.
 """
@@ -54,7 +54,12 @@ def models_asked_for(world, standin):
         "thread/realtime/start", threadId=thread, outputModality="audio", version="v3", transport=transport
     )
     call = first_body(standin, "/realtime/calls")
-    return {"image": image["model"], "voice": call["session"]["model"]}
+    catalog = next(request for request in standin.requests if request.path.endswith("/codex/models"))
+    return {
+        "image": image["model"],
+        "voice": call["session"]["model"],
+        "catalog": catalog.query["client_version"],
+    }
 
 
 def first_body(standin, path):

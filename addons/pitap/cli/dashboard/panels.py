@@ -29,11 +29,12 @@ TURN_COLUMNS = (
     ">Tok/s",
     "Note",
 )
-_AXIS = 5
+_AXIS_COLUMNS = 5
 _STALE_SECONDS = 600
 
 
 def summary(snapshot: Data, today: Data) -> Text:
+    """The top line: the tier, today's totals and the budget's remarks."""
     line = Text.assemble(("pitap", "bold"), "  ")
     if not snapshot["daemon"]:
         line.append("The daemon is not running; `pitap pi` starts it.  ", "bold red")
@@ -49,6 +50,7 @@ def summary(snapshot: Data, today: Data) -> Text:
 
 
 def quota(windows: list[Data], plotted: int, now: float, width: int, height: int) -> Text:
+    """A gauge for each quota window, and if there is room a plot of the one at index `plotted`."""
     if not windows:
         return Text("No current reading.\nEach turn on the Codex login brings one.", "dim")
     chosen = windows[plotted % len(windows)]
@@ -74,26 +76,30 @@ def _gauge(window: Data, chosen: bool, now: float, width: int) -> Text:
 
 def _burn_down(window: Data, now: float, width: int, height: int) -> list[Text]:
     """Quota left from the window's start to its reset: the readings, then the forecast in dots."""
-    end, start = window["reset_at"], window["reset_at"] - window["seconds"]
-    canvas = Canvas(width - _AXIS, height - 1)
+    end = window["reset_at"]
+    start = end - window["seconds"]
+    canvas = Canvas(width - _AXIS_COLUMNS, height - 1)
 
     def draw(points: list[tuple[float, float]], style: str, dashed: bool = False) -> None:
         canvas.line([((at - start) / (end - start), left / 100) for at, left in points], style, dashed=dashed)
 
-    if forecast := window["forecast"]:
+    forecast = window["forecast"]
+    if forecast:
         until = forecast["runs_out_at"] or end
         left_then = window["left"] - forecast["percent_per_hour"] * (until - now) / 3600
-        draw([(now, window["left"]), (until, left_then)], "red" if forecast["runs_out_at"] else "green", True)
+        style = "red" if forecast["runs_out_at"] else "green"
+        draw([(now, window["left"]), (until, left_then)], style, dashed=True)
     draw(window["points"], "cyan")
     ticks = {0: "100%┤", height - 2: "  0%┤"}
     rows = [Text.assemble((ticks.get(y, "    │"), "dim"), row) for y, row in enumerate(canvas.rows())]
-    first, last = soon(start, now), f"{window['label']} reset {soon(end, now)}"
+    first = soon(start, now)
+    last = f"{window['label']} reset {soon(end, now)}"
     if now - window["read_at"] > _STALE_SECONDS:
         first += f"  (read {format_duration(now - window['read_at'])} ago)"
-    return [*rows, Text(" " * _AXIS + first + last.rjust(width - _AXIS - len(first)), "dim")]
+    return [*rows, Text(" " * _AXIS_COLUMNS + first + last.rjust(width - _AXIS_COLUMNS - len(first)), "dim")]
 
 
-def timed(history: list[Data], figure: str, session: str | None = None) -> list[float]:
+def _figures_of(history: list[Data], figure: str, session: str | None = None) -> list[float]:
     """One figure of the completed turns, oldest first."""
     turns = (entry["turn"] for entry in reversed(history))
     return [
@@ -105,15 +111,16 @@ def timed(history: list[Data], figure: str, session: str | None = None) -> list[
 
 
 def speed(history: list[Data], width: int) -> Text:
+    """The latest speed and TTFT, each with its median and a sparkline."""
     text = Text()
     for title, figure, style, show in (
         ("Tok/s", "tokens_per_second", "green", "{:.0f}".format),
         ("TTFT", "ttft_ms", "cyan", labels.seconds),
     ):
-        if values := timed(history, figure)[-width:]:
-            text.append(f"{title} {show(values[-1])}", "bold").append(
-                f" median {show(median(values))}\n", "dim"
-            )
+        values = _figures_of(history, figure)[-width:]
+        if values:
+            text.append(f"{title} {show(values[-1])}", "bold")
+            text.append(f" median {show(median(values))}\n", "dim")
             text.append(f"{sparkline(values, width)}\n\n", style)
     return text or Text("No timed turns.", "dim")
 
@@ -128,7 +135,7 @@ def session_row(session: Data, history: list[Data], now: float) -> list[Text]:
         _cell(session["model"] or "?", 20),
         tier,
         _activity(session, now),
-        Text(sparkline(timed(history, "tokens_per_second", session["session"]), 16), "green"),
+        Text(sparkline(_figures_of(history, "tokens_per_second", session["session"]), 16), "green"),
     ]
 
 
@@ -137,9 +144,8 @@ def _activity(session: Data, now: float) -> Text:
     if turn is None:
         activity = Text(f"idle {format_duration(now - session['last_seen'])}", "dim")
     elif not turn["tokens"]:
-        activity = Text(
-            f"● {'waiting' if turn['ttft_ms'] is None else 'thinking'} {turn['seconds']:.0f}s", "yellow"
-        )
+        phase = "waiting" if turn["ttft_ms"] is None else "thinking"
+        activity = Text(f"● {phase} {turn['seconds']:.0f}s", "yellow")
     else:
         rate = turn["tokens"] / max(turn["seconds"], 0.1)
         activity = Text(f"● {turn['seconds']:.0f}s ~{turn['tokens']:,} tok ~{rate:.0f}/s", "green")
@@ -150,11 +156,12 @@ def _activity(session: Data, now: float) -> Text:
 
 def turn_row(entry: Data, now: float) -> list[Text]:
     turn = entry["turn"]
-    cached = (
-        turn["cached_tokens"] / turn["input_tokens"]
-        if turn["input_tokens"] and turn["cached_tokens"] is not None
-        else None
-    )
+    cached = None
+    if turn["input_tokens"] and turn["cached_tokens"] is not None:
+        cached = turn["cached_tokens"] / turn["input_tokens"]
+    subject = turn["kind"]
+    if subject == "turn":
+        subject = turn["model"] or "?"
     notes = [
         f"miss: {problem['cause']}" if problem["topic"] == "cache" else problem["cause"]
         for problem in entry["problems"]
@@ -163,7 +170,7 @@ def turn_row(entry: Data, now: float) -> list[Text]:
         _cell(str(turn["id"])),
         _cell(soon(turn["started_at"], now)),
         _cell(labels.project_name(turn["project"]), 12),
-        _cell((turn["model"] or "?") if turn["kind"] == "turn" else turn["kind"], 16),
+        _cell(subject, 16),
         _cell(entry["tier"] if turn["tier_sent"] else "-"),
         _cell(labels.compact(turn["input_tokens"])),
         _cell(labels.percent(cached)),
