@@ -3,13 +3,31 @@
 import re
 import shutil
 
-from tests.standin import API_KEY, Reply, tool_call
+import pytest
+
+from tests.standin import API_KEY, CODEX, Reply, tool_call
 from tests.standin.faults import Pause
 from tests.support.client import MODEL
 from tests.support.world import REPOSITORY
 
 SUBAGENT = REPOSITORY / ".tools/node_modules/@earendil-works/pi-coding-agent/examples/extensions/subagent"
 AGENT = f"---\nname: scout\ndescription: Looks around\nmodel: openai/{MODEL}\n---\nLook around.\n"
+
+# A sub-agent inside pi's own process, which loads no extension and so has no bridge.
+IN_PROCESS_AGENT = """
+import { createAgentSession, SessionManager } from "@earendil-works/pi-coding-agent";
+
+export default function (pi) {
+  pi.registerCommand("scout", {
+    handler: async (_, ctx) => {
+      const sessionManager = SessionManager.inMemory();
+      const { session } = await createAgentSession({ model: ctx.model, sessionManager });
+      await session.prompt("Look");
+      session.dispose();
+    },
+  });
+}
+"""
 
 
 def sent(standin):
@@ -27,6 +45,20 @@ def test_sub_agents_run_on_the_tier_that_their_parent_has_now(world, standin):
     assert "Found it." in pi.prompt("Delegate").tool_outputs[0]
     assert sent(standin) == ["flex"] * 3
     assert len({turn["session"] for turn in world.turns(3)}) == 2
+
+
+@pytest.mark.parametrize("login", [API_KEY, CODEX])
+def test_a_sub_agent_in_pis_own_process_has_its_parents_tier(world, standin, login):
+    extension = world.root / "scout.ts"
+    extension.write_text(IN_PROCESS_AGENT)
+    pi = world.pi_session("-e", extension, login=login)
+    pi.prompt("/fast")
+    pi.prompt("/scout")
+    assert world.turns(1)[0]["session"] != pi.session_id
+    pi.prompt("/fast off")
+    pi.prompt("/scout")
+    world.turns(2)
+    assert sent(standin) == ["priority", None]
 
 
 def test_forks_keep_the_tier_and_new_sessions_do_not(world, standin):

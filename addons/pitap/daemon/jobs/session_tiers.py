@@ -1,4 +1,4 @@
-"""Keeps the sessions' own tiers on disk, so that a restart of the daemon does not change what they spend."""
+"""Carries a session's tier over a restart of the daemon, and to sub-agents that have no bridge."""
 
 import asyncio
 import time
@@ -8,6 +8,7 @@ import msgspec
 from pitap.app.hub import Hub
 from pitap.core.session import Session
 from pitap.core.settings.tier import Tier
+from pitap.core.turn import Origin
 from pitap.store.files import write_atomically
 
 # For sessions whose end the daemon never saw.
@@ -21,7 +22,12 @@ class _SavedTier(msgspec.Struct):
 
 
 def start(hub: Hub) -> None:
+    async def adopt_sub_agent(origin: Origin) -> None:
+        if origin.client == "pi" and origin.session and origin.launch:
+            hub.sessions.adopt(origin.session, origin.launch)
+
     SessionTierFile(hub)
+    hub.hooks.prepare.append(adopt_sub_agent)
 
 
 class SessionTierFile:
