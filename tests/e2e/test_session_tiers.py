@@ -7,11 +7,11 @@ import pytest
 
 from tests.standin import API_KEY, CODEX, Reply, tool_call
 from tests.standin.faults import Pause
-from tests.support.client import MODEL
 from tests.support.world import REPOSITORY
 
 SUBAGENT = REPOSITORY / ".tools/node_modules/@earendil-works/pi-coding-agent/examples/extensions/subagent"
-AGENT = f"---\nname: scout\ndescription: Looks around\nmodel: openai/{MODEL}\n---\nLook around.\n"
+FLEX_MODEL = "gpt-6.1-sol"
+AGENT = f"---\nname: scout\ndescription: Looks around\nmodel: openai/{FLEX_MODEL}\n---\nLook around.\n"
 
 # A sub-agent inside pi's own process, which loads no extension and so has no bridge.
 IN_PROCESS_AGENT = """
@@ -38,7 +38,7 @@ def test_sub_agents_run_on_the_tier_that_their_parent_has_now(world, standin):
     shutil.copytree(SUBAGENT, world.agent_dir / "extensions/subagent")
     (world.agent_dir / "agents").mkdir()
     (world.agent_dir / "agents/scout.md").write_text(AGENT)
-    pi = world.pi_session(login=API_KEY)
+    pi = world.pi_session(login=API_KEY, model=FLEX_MODEL)
     pi.prompt("/fast")
     pi.prompt("/flex")
     standin.reply(Reply(tool_call("subagent", {"agent": "scout", "task": "Look"})), "Found it.", "Done.")
