@@ -86,10 +86,18 @@ def test_every_byte_survives_and_pi_records_the_files(world, standin):
         "latin": files["latin"],
     }
     assert [(world.project / name).stat().st_mode & 0o777 for name in ("bin/go.sh", "new")] == [0o751, 0o600]
-    # Compaction takes its list of modified files from these.
     calls = run.messages("toolResult")[0]["nestedCalls"]["calls"]
     modified = {call["arguments"]["path"] for call in calls if call["name"] in ("edit", "write")}
     assert modified == {"long", "crlf", "mixed", "run.sh", "bin/go.sh", "./-binary $x", "new"}
+
+
+def test_compaction_lists_a_file_too_large_for_pis_own_record(world, standin):
+    world.pi_settings(compaction={"keepRecentTokens": 1})
+    standin.reply(Reply(patch("*** Add File: large", *["+a line of text"] * 1000)), "Done.")
+    pi = world.pi_session()
+    pi.prompt("go")
+    pi.prompt("and then")
+    assert pi.command("compact")["details"]["modifiedFiles"] == ["large"]
 
 
 def test_a_name_can_be_used_twice_unless_a_mode_would_be_lost(world, standin):

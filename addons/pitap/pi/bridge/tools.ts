@@ -55,6 +55,14 @@ export function toolHandlers(pi: ExtensionAPI, link: () => Link) {
     };
   }
 
+  // pi lists modified files from its record of nested calls, which leaves out large and late ones.
+  pi.on("session_before_compact", ({ preparation: { messagesToSummarize, turnPrefixMessages, fileOps } }) => {
+    for (const message of [...messagesToSummarize, ...turnPrefixMessages]) {
+      if (message.role !== "toolResult" || message.toolName !== "apply_patch") continue;
+      for (const { path } of (message.details as any)?.data?.files ?? []) fileOps.edited.add(path);
+    }
+  });
+
   return {
     tool(tool: Tool) {
       const before = pi.getActiveTools();
