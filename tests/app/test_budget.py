@@ -92,3 +92,12 @@ async def test_the_days_spending_survives_a_jump_of_the_clock(hub, monkeypatch):
         (await send(hub)).close("client")
     with pytest.raises(Refused, match=r"\$500\.00"):
         await send(hub)
+
+
+async def test_a_misspelled_limit_holds_its_kind_of_spending(hub):
+    hub.paths.settings.write_text("[budget.dollars]\nstopp = 25\n")
+    with pytest.raises(Refused, match="stopp"):
+        await send(hub)
+    await send(hub, CODEX)
+    hub.paths.settings.write_text("[budget.dollars]\nstop = 900\n")
+    await send(hub)

@@ -40,11 +40,14 @@ class Turns:
 
     async def prepare(self, origin: Origin) -> None:
         """Let the hooks fetch what they need to decide on a call. Never raises."""
-        for prepare in self._hub.hooks.prepare:
+        for prepare in (self._refresh_settings, *self._hub.hooks.prepare):
             try:
                 await prepare(origin)
             except Exception as error:
                 self._hub.faults.report("prepare", error)
+
+    async def _refresh_settings(self, origin: Origin) -> None:
+        await self._hub.settings.refresh(origin.project)
 
     def locate(self, origin: Origin, payload: Payload | None) -> Origin:
         """Fill in the model, and the session and the project where the headers do not give them."""

@@ -72,8 +72,7 @@ class Outgoing:
         if not self.payload:
             return self
         try:
-            with hub.settings.steady():
-                draft = hub.service(Turns).draft(self.origin, self.payload)
+            draft = hub.service(Turns).draft(self.origin, self.payload)
             return Outgoing(self.origin, draft.result(), draft)
         except Exception as error:
             return self.untouched(hub, error)
@@ -97,8 +96,7 @@ class Outgoing:
 
     def begin(self, hub: Hub, url: str, headers: list[tuple[str, str]], *, gone: bool = False) -> LiveTurn:
         """Pass the gate and start the turn. Raises Refused, unless the request is `gone` already."""
-        with hub.settings.steady():
-            live = hub.service(Turns).begin(self.origin, self.payload, self.draft, gone=gone)
+        live = hub.service(Turns).begin(self.origin, self.payload, self.draft, gone=gone)
         exchange = live.exchange
         exchange.url = url
         exchange.request_headers = headers

@@ -113,6 +113,11 @@ async def _state(call: Call, *notes: str) -> Reply:
     data["dollars"]["estimated"] = today.estimated
     if limits.thresholds(settings, "dollars"):
         notes += tuple(_notes_on_dollars(budget.spending))
+    mistakes = [call.hub.settings.hold(f"budget.{kind}", call.folder) for kind in KINDS]
+    for kind, mistake in zip(KINDS, mistakes, strict=True):
+        if mistake:
+            data[kind]["stopped"] = True
+    notes += tuple(dict.fromkeys(filter(None, mistakes)))
     if limits.thresholds(settings, "quota") and "chatgpt" in await call.logins():
         notes += ("The ChatGPT sign-in reports no quota, so these limits do not hold back its turns.",)
     if tightened := [name for name in layered.from_project if name.startswith("budget.")]:
@@ -141,6 +146,8 @@ def _view(
     from pitap.core.render import table
 
     limited = {kind: row for kind, row in data.items() if any(row[level] is not None for level in LEVELS)}
+    if not limited and any(row["stopped"] for row in data.values()):
+        return Group(*map(Text, notes))
     if not limited:
         return (
             "No budget is set. For example:\n"
@@ -153,10 +160,10 @@ def _view(
         if lift := lifts[kind]:
             state = Text(lift, "yellow")
         elif row["stopped"] and row["reached"] != "stop":
-            state = Text(f"{limits.STATES['stop']}: the ledger cannot be read", "red")
+            state = Text(limits.STATES["stop"], "red")
         elif row["reached"]:
             style = "red" if row["reached"] == "stop" else "yellow"
             state = Text(f"{limits.STATES[row['reached']]} until {soon(row['until'], now)}", style)
         figures = ["-" if row[key] is None else limits.amount(kind, row[key]) for key in ("now", *LEVELS)]
         listing.add_row(_TITLES[kind] + (f" ({row['window']})" if row["window"] else ""), *figures, state)
-    return Group(listing, *notes)
+    return Group(listing, *map(Text, notes))

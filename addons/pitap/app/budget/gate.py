@@ -57,7 +57,11 @@ class Budget:
     def admit(self, origin: Origin) -> None:
         """Raises Refused if a stop is reached, or might be."""
         kind = _KINDS.get(origin.login)
-        if not kind or not self._has_stop(origin, kind):
+        if not kind or not self._is_subject(origin):
+            return
+        if mistake := self._hub.settings.hold(f"budget.{kind}", origin.project):
+            raise Refused(f"{limits.STOPPED}, possibly. {mistake}")
+        if not self._has_stop(origin, kind):
             return
         if not self.is_known(kind):
             raise Refused(limits.UNREADABLE)
