@@ -4,7 +4,7 @@ import sqlite3
 
 import pytest
 
-from pitap.core.insight.periods import Period
+from pitap.core.periods import Period
 from pitap.store import reports
 from pitap.store.tables import turns
 

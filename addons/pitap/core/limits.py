@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from pitap.core.insight.periods import soon
+from pitap.core.periods import soon
 from pitap.core.settings.budget import BudgetSettings, DollarLimits, QuotaLimits
 
 Kind = Literal["quota", "dollars"]

@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-from pitap.core.insight.periods import Period
+from pitap.core.periods import Period
 from pitap.core.quota import MAIN, Reading
 from pitap.core.quota.cycles import Cycle, Point, split_cycles
 from pitap.store.tables import quota

@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from pitap.core.insight import periods
-from pitap.core.insight.periods import Period
+from pitap.core import periods
 from pitap.core.insight.shares import ALLOWANCE, OUTSIDE, Use
 from pitap.core.insight.speedup import size_band
 from pitap.core.insight.tally import Tally
+from pitap.core.periods import Period
 from pitap.core.tier_names import tier_of
 
 Grouping = Literal["day", "session", "project", "model", "tier"]

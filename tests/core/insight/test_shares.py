@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from pitap.core.insight.periods import Period
 from pitap.core.insight.shares import OUTSIDE, estimate
+from pitap.core.periods import Period
 from pitap.core.quota.cycles import Point, split_cycles
 
 WEEK = 7 * 86400

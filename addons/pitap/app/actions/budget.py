@@ -11,8 +11,8 @@ from pitap.app.budget.gate import Budget
 from pitap.app.budget.spending import Spending
 from pitap.core import limits
 from pitap.core.errors import UsageError
-from pitap.core.insight.periods import soon
 from pitap.core.limits import KINDS, LEVELS, Kind, Level
+from pitap.core.periods import soon
 from pitap.core.text import parse_duration
 
 if TYPE_CHECKING:

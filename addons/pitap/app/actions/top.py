@@ -10,7 +10,8 @@ from pitap.app.insight.observer import Observer
 from pitap.app.quota import Quota
 from pitap.app.quota.forecasts import Forecasts
 from pitap.app.tiering import Tiering
-from pitap.core.insight import diagnosis, periods, tally
+from pitap.core import periods
+from pitap.core.insight import diagnosis, tally
 from pitap.core.price_notes import PRICED_TIERS, price_note
 from pitap.core.quota import MAIN
 from pitap.core.session import Session

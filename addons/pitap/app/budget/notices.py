@@ -9,7 +9,7 @@ from pitap.app.hub import Hub
 from pitap.app.signals import Notice
 from pitap.core import limits
 from pitap.core.bounded import remember
-from pitap.core.insight.periods import day_of
+from pitap.core.periods import day_of
 from pitap.core.turn import Exchange
 
 _REMEMBERED = 1000

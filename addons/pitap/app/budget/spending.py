@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pitap.app.hub import Hub
 from pitap.app.turns import Turns
 from pitap.core.errors import PitapError
-from pitap.core.insight.periods import Period, day_of
 from pitap.core.limits import Gauge
+from pitap.core.periods import Period, day_of
 from pitap.core.turn import Exchange, Turn
 
 # With this many turns kept in memory, the ledger is read in order to drop them.

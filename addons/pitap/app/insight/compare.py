@@ -10,8 +10,8 @@ from rich.padding import Padding
 from rich.text import Text
 
 from pitap.core.insight import speedup
-from pitap.core.insight.periods import Period
 from pitap.core.insight.shares import ALLOWANCE
+from pitap.core.periods import Period
 from pitap.core.prices import ModelPrices
 from pitap.core.render import facts
 from pitap.core.settings import Settings

@@ -11,7 +11,7 @@ from pitap.core.errors import PitapError
 from pitap.core.insight import diagnosis, labels
 from pitap.core.insight.diagnosis import Finding
 from pitap.core.insight.labels import seconds
-from pitap.core.insight.periods import soon
+from pitap.core.periods import soon
 from pitap.core.render import facts
 from pitap.core.text import format_count, format_dollars
 from pitap.core.tier_names import tier_of

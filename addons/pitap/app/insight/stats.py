@@ -10,11 +10,12 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from pitap.core import periods
 from pitap.core.columns import Fitted
 from pitap.core.errors import PitapError, UsageError
-from pitap.core.insight import labels, periods, shares, tally
-from pitap.core.insight.periods import Period
+from pitap.core.insight import labels, shares, tally
 from pitap.core.insight.tally import Tally
+from pitap.core.periods import Period
 from pitap.core.quota import window_label
 from pitap.core.quota.cycles import cycles_since, split_cycles
 from pitap.core.text import format_dollars, one_line

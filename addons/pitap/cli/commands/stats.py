@@ -66,8 +66,8 @@ def command(
 
     from pitap.app.insight import stats
     from pitap.cli import ledger
-    from pitap.core.insight.periods import Period
     from pitap.core.insight.spreadsheet import to_csv
+    from pitap.core.periods import Period
     from pitap.store import reports
 
     def read(db: sqlite3.Connection) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 from rich.text import Text
 
 from pitap.core.insight import labels
-from pitap.core.insight.periods import soon
 from pitap.core.insight.plot import Canvas, sparkline
+from pitap.core.periods import soon
 from pitap.core.quota.forecast import Forecast
 from pitap.core.quota.view import bar
 from pitap.core.quota.wording import format_percent

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from operator import itemgetter
 
-from pitap.core.insight.periods import Period
+from pitap.core.periods import Period
 from pitap.core.quota.cycles import Cycle, Point
 
 # What a paid tier takes from the allowance, as a multiple of Standard.

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from pitap.core.insight.periods import soon
+from pitap.core.periods import soon
 from pitap.core.quota.cycles import Cycle
 
 _DAY = 86400

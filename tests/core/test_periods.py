@@ -4,8 +4,8 @@ from datetime import datetime
 
 import pytest
 
+from pitap.core import periods
 from pitap.core.errors import UsageError
-from pitap.core.insight import periods
 
 
 @pytest.fixture
