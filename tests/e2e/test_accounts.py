@@ -11,6 +11,7 @@ from tests.standin import CODEX, Reply, StandIn, Status, logins, tool_call
 from tests.standin.endpoints.wham import Wham
 from tests.support import wait_until
 from tests.support.client import MODEL
+from tests.support.world import PITAP
 
 WORK = "acct-work"
 # Adds a second Codex provider with a login of its own, as account switchers do.
@@ -64,9 +65,8 @@ def test_commands_use_the_profile_of_their_shell(world, standin, wham, work):
     world.pitap("search", "tides", env=work)
     world.pitap("image", "A boat", "-o", "boat.png", env=work)
     assert world.json("usage", env=work)["account"] == account_key(WORK)
-    question = world.pitap("resets", "redeem", env=work, check=False).stderr
-    assert "work@example.test (Plus, openai-codex)" in question
-    world.pitap("resets", "redeem", "--yes", env=work)
+    world.terminal(PITAP, "resets", "redeem", env=work).wait_for("work@example.test")
+    world.pitap("resets", "redeem", credit, "--yes", env=work)
     assert wham.spent == [credit]
     assert accounts_in(standin) == {WORK}
     assert list(work["PI_CODING_AGENT_DIR"].glob("pi-better-openai/reset-redemptions/*.json"))
@@ -83,10 +83,10 @@ def test_commands_use_the_profile_of_their_shell(world, standin, wham, work):
 def test_a_profile_without_a_login_never_borrows_one(world, standin, wham):
     world.quiet()
     world.client().turn("sse")
-    wham.grant()
+    credit = wham.grant()
     since = len(standin.requests)
     empty = {"PI_CODING_AGENT_DIR": world.home / "empty"}
-    for command in (["ask", "Hello"], ["search", "tides"], ["usage"], ["resets", "redeem", "--yes"]):
+    for command in (["ask", "Hello"], ["search", "tides"], ["usage"], ["resets", "redeem", credit, "--yes"]):
         refused = world.pitap(*command, env=empty, check=False)
         assert (refused.returncode, "/login openai-codex" in refused.stderr) == (1, True), command
     assert world.json("status", env=empty)["quota"] is None
@@ -166,7 +166,8 @@ def test_a_region_pinned_workspace_repeats_its_region(world, standin):
     world.pitap("image", "A boat", "-o", "boat.png")
     assert {request.headers[logins.RESIDENCY_HEADER] for request in standin.requests} == {"eu"}
 
-    standin.fail("/", Status(401, {"detail": "This workspace may not be used from here."}), times=None)
+    for path in ("/search", "/responses", "/usage"):
+        standin.fail(path, Status(401, {"detail": "This workspace may not be used from here."}), times=None)
     for command in (["search", "tides"], ["ask", "--model", MODEL, "Hello"], ["usage"]):
         refused = world.pitap(*command, check=False)
         said = " ".join((refused.stdout + refused.stderr).split())

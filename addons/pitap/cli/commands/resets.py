@@ -70,6 +70,7 @@ def _pick() -> str:
     choices: list[dict[str, str]] = actions.data("resets.choices")
     if len(choices) == 1:
         return choices[0]["id"]
+    click.echo(f"Account: {choices[0]['account_name']}", err=True)
     for number, choice in enumerate(choices, 1):
         click.echo(f"{number}. {choice['label']}", err=True)
     picked: int = click.prompt("Which credit", type=click.IntRange(1, len(choices)), default=1, err=True)

@@ -13,6 +13,8 @@ Kind = Literal["source", "image", "page", "weather", "finance", "sports", "time"
 
 
 class Block(TypedDict):
+    """One source, page, lookup or failure in a search's output."""
+
     kind: Kind
     ref: str | None
     title: str
@@ -29,6 +31,7 @@ LOOKUP_KINDS: dict[str, Kind] = {
     "sports": "sports",
     "time": "time",
 }
+_HEADED_KINDS: dict[str, Kind] = {"view": "page", "image": "image"}
 _FAILURES = ("Found no tool response", "Error parsing function call", "Internal Error", "ClientResponseError")
 _EMPTY = "Empty search results"
 _SEPARATOR = "-" * 80
@@ -49,18 +52,23 @@ _LONGEST_DUMP = 400
 
 
 def parse(output: str, results: Sequence[Mapping[str, Any]] = ()) -> list[Block]:
-    """`results` fills in what a block's own header lacks, and adds sources that have no block."""
+    """Split the output into blocks.
+
+    `results` fills in what a block's own header lacks, and adds sources that have no block.
+    """
     blocks = [_block(piece) for piece in _pieces(plain(output)) if piece.strip()]
     by_reference = {block["ref"]: block for block in blocks}
     for result in results:
-        ref, title, url, snippet = (
-            plain(text(result.get(key)) or "") for key in ("ref_id", "title", "url", "snippet")
-        )
+        ref = _field(result, "ref_id")
+        title = _field(result, "title")
+        url = _field(result, "url")
         if not re.fullmatch(REFERENCE, ref):
             continue
         if ref not in by_reference:
-            kind: Kind = "error" if title == "Internal Error" and not url else "source"
-            by_reference[ref] = _bare(kind, ref, _readable(snippet))
+            kind: Kind = "source"
+            if title == "Internal Error" and not url:
+                kind = "error"
+            by_reference[ref] = _bare(kind, ref, _readable(_field(result, "snippet")))
             blocks.append(by_reference[ref])
         block = by_reference[ref]
         block["title"] = block["title"] or _readable(title)
@@ -68,7 +76,12 @@ def parse(output: str, results: Sequence[Mapping[str, Any]] = ()) -> list[Block]
     return blocks
 
 
+def _field(result: Mapping[str, Any], key: str) -> str:
+    return plain(text(result.get(key)) or "")
+
+
 def _pieces(output: str) -> Iterator[str]:
+    """The text of each block."""
     start = 0
     # Whether the current block holds prose from the web, in which a run of hyphens means nothing.
     in_prose = False
@@ -78,14 +91,11 @@ def _pieces(output: str) -> Iterator[str]:
         before = output[line_start : at - 1]
         marker = _MARKER.match(output, at)
         if marker and marker[2] not in LOOKUP_KINDS and _heading(before) and not _MARKER.match(before):
-            cut, in_prose = line_start, marker[2] != "view"
-        elif (
-            (marker[2] in LOOKUP_KINDS or before.endswith("---"))
-            if marker
-            else output.startswith((*_FAILURES, _EMPTY), at)
-            or (before.endswith(_SEPARATOR) and not in_prose and not _PAGE_LINE.match(output, at))
-        ):
-            cut, in_prose = at, False
+            cut = line_start
+            in_prose = marker[2] != "view"
+        elif _starts_without_heading(output, at, before, in_prose):
+            cut = at
+            in_prose = False
         else:
             continue
         if cut > start:
@@ -94,11 +104,24 @@ def _pieces(output: str) -> Iterator[str]:
     yield output[start:].rstrip().removesuffix(_SEPARATOR)
 
 
+def _starts_without_heading(output: str, at: int, line_before: str, in_prose: bool) -> bool:
+    """Whether a block that has no heading starts at this position."""
+    marker = _MARKER.match(output, at)
+    if marker:
+        return marker[2] in LOOKUP_KINDS or line_before.endswith("---")
+    if output.startswith((*_FAILURES, _EMPTY), at):
+        return True
+    return line_before.endswith(_SEPARATOR) and not in_prose and not _PAGE_LINE.match(output, at)
+
+
 def _without_separator(piece: str) -> str:
     piece = piece.rstrip()
     bare = piece.rstrip("-")
     run = len(piece) - len(bare)
-    return piece[: -min(run, len(_SEPARATOR))] if run >= 40 or (run >= 3 and bare.endswith("\n")) else piece
+    is_separator = run >= 40 or (run >= 3 and bare.endswith("\n"))
+    if not is_separator:
+        return piece
+    return piece[: -min(run, len(_SEPARATOR))]
 
 
 def _heading(line: str) -> tuple[str, str] | None:
@@ -107,7 +130,9 @@ def _heading(line: str) -> tuple[str, str] | None:
         return None
     title, opening, url = f" {line[:-1]}".rpartition(" (")
     is_address = not url or re.match(r"[a-z]+://", url)
-    return (title.strip(), _OVER_ENCODED.sub("%", url)) if opening and is_address else None
+    if not opening or not is_address:
+        return None
+    return title.strip(), _OVER_ENCODED.sub("%", url)
 
 
 def _bare(kind: Kind, ref: str | None, body: str) -> Block:
@@ -121,19 +146,18 @@ def _block(piece: str) -> Block:
     marker = _MARKER.match(rest if heading else piece)
     if not marker:
         return _unmarked(_readable(piece.strip()), None)
-    ref, family, position = marker[1], marker[2], marker.end()
-    meta: dict[str, str] = {}
-    while (pair := _META.match(marker.string, position)) and pair[1] not in meta:
-        meta[pair[1]], position = pair[2], pair.end()
-    body = marker.string[position:].strip()
-    body = _readable(_GLUED_LINE.sub("\\1\n", body) if family == "view" else body)
+    ref, family = marker.groups()
+    meta, body = _split_meta(marker.string, marker.end())
+    if family == "view":
+        body = _GLUED_LINE.sub("\\1\n", body)
+    body = _readable(body)
     if not heading:
         block = _unmarked(body, ref)
         if block["kind"] == "unknown" and family in LOOKUP_KINDS:
             block["kind"] = LOOKUP_KINDS[family]
             block["text"], block["details"] = lookups.READERS[family](body)
         return {**block, "meta": meta}
-    kind: Kind = "page" if family == "view" else "image" if family == "image" else "source"
+    kind: Kind = _HEADED_KINDS.get(family, "source")
     if heading == ("Internal Error", ""):
         kind = "error"
     return {
@@ -144,6 +168,17 @@ def _block(piece: str) -> Block:
         "meta": meta,
         "text": body,
     }
+
+
+def _split_meta(piece: str, position: int) -> tuple[dict[str, str], str]:
+    """The `Name: value` pairs that start at this position, and the text after them."""
+    meta: dict[str, str] = {}
+    pair = _META.match(piece, position)
+    while pair and pair[1] not in meta:
+        meta[pair[1]] = pair[2]
+        position = pair.end()
+        pair = _META.match(piece, position)
+    return meta, piece[position:].strip()
 
 
 def _unmarked(body: str, ref: str | None) -> Block:

@@ -15,27 +15,44 @@ _BLANK_LINES = re.compile(r"\n\s*\n")
 
 
 def for_model(blocks: Sequence[Block], notes: Sequence[str]) -> str:
-    lead = ["\n".join(notes)] if notes else []
-    heads, bodies = [_head(block) for block in blocks], [_body(block) for block in blocks]
+    """The notes and the blocks, within MAX_LINES and MAX_BYTES."""
+    lead = []
+    if notes:
+        lead.append("\n".join(notes))
+    heads = [_head(block) for block in blocks]
+    bodies = [_body(block) for block in blocks]
     whole = _joined(lead, heads, bodies) or "No results."
     if _fits(whole):
         return whole
-    if not _fits(frame := _joined([*lead, _CUT], heads, [_BLOCK_CUT] * len(blocks))):
-        heads = [f"[{block['ref']}]" if block["ref"] else "" for block in blocks]
-        frame = _joined([*lead, _CUT], heads, [_BLOCK_CUT] * len(blocks))
+
+    lead.append(_CUT)
+    no_bodies = [_BLOCK_CUT] * len(blocks)
+    if not _fits(_joined(lead, heads, no_bodies)):
+        heads = [_reference(block) for block in blocks]
+    shortened = _fit_bodies(bodies, frame=_joined(lead, heads, no_bodies))
+    return _clip(_joined(lead, heads, shortened), MAX_LINES, MAX_BYTES)
+
+
+def _fit_bodies(bodies: list[str], frame: str) -> list[str]:
+    """The bodies, cut to share the room that the rest of the text leaves."""
     line_shares = _shares([body.count("\n") + 1 for body in bodies], MAX_LINES - frame.count("\n") - 1)
-    bodies_cut = [_clip(body, lines, MAX_BYTES) for body, lines in zip(bodies, line_shares, strict=True)]
-    byte_shares = _shares([len(body.encode()) for body in bodies_cut], MAX_BYTES - len(frame.encode()))
-    kept = [_clip(body, MAX_LINES, size) for body, size in zip(bodies_cut, byte_shares, strict=True)]
-    marked = [
-        part if part == body else (part + _BLOCK_CUT).lstrip()
-        for part, body in zip(kept, bodies, strict=True)
-    ]
-    return _clip(_joined([*lead, _CUT], heads, marked), MAX_LINES, MAX_BYTES)
+    parts = [_clip(body, lines, MAX_BYTES) for body, lines in zip(bodies, line_shares, strict=True)]
+    byte_shares = _shares([len(part.encode()) for part in parts], MAX_BYTES - len(frame.encode()))
+    fitted = []
+    for body, part, size in zip(bodies, parts, byte_shares, strict=True):
+        kept = _clip(part, MAX_LINES, size)
+        if kept != body:
+            kept = (kept + _BLOCK_CUT).lstrip()
+        fitted.append(kept)
+    return fitted
+
+
+def _reference(block: Block) -> str:
+    return f"[{block['ref']}]" if block["ref"] else ""
 
 
 def _head(block: Block) -> str:
-    parts = [f"[{block['ref']}]" if block["ref"] else "", block["title"][:_LONGEST_TITLE]]
+    parts = [_reference(block), block["title"][:_LONGEST_TITLE]]
     if block["url"]:
         parts.append(f"({block['url'][:_LONGEST_URL]})")
     meta = "; ".join(f"{key}: {value[:_LONGEST_URL]}" for key, value in block["meta"].items())

@@ -38,7 +38,9 @@ def weather(body: str) -> Reading:
     forecast, _, dump = body.partition(_ALERTS)
     dump, _, after = dump.strip().partition("\n")
     summaries = [_unescaped(single or double) for single, double in _SUMMARY.findall(dump)]
-    alerts = list(dict.fromkeys(summaries)) or ([] if dump in ("", "[]") else [dump])
+    alerts = list(dict.fromkeys(summaries))
+    if not alerts and dump not in ("", "[]"):
+        alerts = [dump]
     details: dict[str, Any] = {"place": "", "now": None, "days": [], "alerts": alerts, "other": []}
     lines = [line for line in f"{forecast}\n{after}".split("\n") if line.strip()]
     for index, line in enumerate(lines):
@@ -64,26 +66,36 @@ def finance(body: str) -> Reading:
     rest = body
 
     def take(match: re.Match[str] | None) -> tuple[str, ...]:
+        """The groups of a sentence that was understood, which leaves the rest."""
         nonlocal rest
-        rest = rest.replace(match[0], "", 1) if match else rest
-        return match.groups() if match else ()
+        if not match:
+            return ()
+        rest = rest.replace(match[0], "", 1)
+        return match.groups()
 
     details |= zip(("name", "ticker", "type", "market"), take(_INSTRUMENT.match(body)), strict=False)
-    if quote := _PRICE.search(body):
-        price, change = _amount(quote[1]), _amount(quote[3])
+    quote = _PRICE.search(body)
+    if quote:
+        price = _amount(quote[1])
+        change = _amount(quote[3])
         # The service prints a fraction with a percent sign, a hundred times too small.
-        percent = (
-            round(100 * change / (price - change), 2)
-            if price and change is not None and price != change
-            else None
-        )
+        percent = _percent_change(price, change)
         details |= {"price": price, "currency": take(quote)[1], "change": change, "change_percent": percent}
         shown = "" if percent is None else f" ({percent:+.2f}%)"
         body = body[: quote.end(3)] + shown + body[quote.end(4) + 2 :]
     for names, sentence in _FIGURES.items():
         details |= zip(names, map(_amount, take(re.search(sentence, rest))), strict=False)
     details |= zip(("traded_at",), take(_TRADED.search(rest)), strict=False)
-    return body, details | {"other": [rest.strip()] if rest.strip() else []}
+    details["other"] = []
+    if rest.strip():
+        details["other"].append(rest.strip())
+    return body, details
+
+
+def _percent_change(price: float | None, change: float | None) -> float | None:
+    if not price or change is None or price == change:
+        return None
+    return round(100 * change / (price - change), 2)
 
 
 def _amount(text: str) -> float | None:
@@ -110,7 +122,8 @@ def sports(body: str) -> Reading:
 def time(body: str) -> Reading:
     body = body.replace("\u202f", " ")
     first, *other = body.split("\n")
-    if told := _TIME.fullmatch(first):
+    told = _TIME.fullmatch(first)
+    if told:
         return body, {"zone": told[1], "time": told[2], "other": other}
     return body, {"other": [first, *other]}
 

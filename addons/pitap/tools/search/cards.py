@@ -25,7 +25,7 @@ _NUMBERED = re.compile(r"L(\d+): ?(.*)")
 
 
 def results(blocks: Sequence[Block], notes: Sequence[str], expanded: bool) -> RenderableType:
-    """Collapsed, one line at the end sums up all that is hidden. Failures are never hidden."""
+    """The card of a search. Collapsed, its last line sums up what is hidden; failures never are."""
     room = {"source": _SOURCES_COLLAPSED, "image": _SOURCES_COLLAPSED, "page": _PAGES_COLLAPSED}
     hidden = dict.fromkeys((*room, "line"), 0)
     parts: list[RenderableType] = []
@@ -46,7 +46,8 @@ def results(blocks: Sequence[Block], notes: Sequence[str], expanded: bool) -> Re
             parts.append("")
         previous = kind
         parts.extend(_CARDS[kind](block, expanded))
-    if counts := [f"{count} more {noun}{'s' * (count > 1)}" for noun, count in hidden.items() if count]:
+    counts = [f"{count} more {noun}{'s' * (count > 1)}" for noun, count in hidden.items() if count]
+    if counts:
         parts.append(Text(f"… {', '.join(counts)}", "dim"))
     if parts and notes:
         parts.append("")
@@ -88,7 +89,8 @@ def _heading(block: Block, title: str, expanded: bool, *asides: str | None) -> I
 
 
 def _source(block: Block, expanded: bool) -> Iterator[RenderableType]:
-    title, excerpt = block["title"], block["text"]
+    title = block["title"]
+    excerpt = block["text"]
     if block["kind"] == "image" and excerpt.startswith("# "):
         title, _, excerpt = excerpt[2:].partition("\n")
         excerpt = "\n".join(line for line in excerpt.split("\n") if not line.startswith("Image:"))
@@ -100,7 +102,10 @@ def _source(block: Block, expanded: bool) -> Iterator[RenderableType]:
 def _page(block: Block, expanded: bool) -> Iterator[RenderableType]:
     total = block["meta"].get("Total lines")
     yield from _heading(block, block["title"], expanded, total and f"{total} lines")
-    yield _PageLines(block["text"]) if block["text"] else Text("  The service sent only a reference.", "dim")
+    if block["text"]:
+        yield _PageLines(block["text"])
+    else:
+        yield Text("  The service sent only a reference.", "dim")
 
 
 class _PageLines:
@@ -110,7 +115,8 @@ class _PageLines:
         self._text = text
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
-        dim, width = Style(dim=True), max(10, options.max_width - 7)
+        dim = Style(dim=True)
+        width = max(10, options.max_width - 7)
         for line in self._text.split("\n"):
             numbered = _NUMBERED.fullmatch(line)
             number, words = numbered.groups() if numbered else ("", line)
@@ -135,9 +141,10 @@ def _grid(*justify: JustifyMethod) -> Table:
 
 def _other(block: Block, expanded: bool) -> Iterator[RenderableType]:
     lines = block["details"]["other"]
+    if not expanded and len(lines) > _LINES_COLLAPSED:
+        lines = [*lines[:_LINES_COLLAPSED], "…"]
     if lines:
-        cut = not expanded and len(lines) > _LINES_COLLAPSED
-        yield _indented(Text("\n".join([*lines[:_LINES_COLLAPSED], "…"] if cut else lines)))
+        yield _indented(Text("\n".join(lines)))
 
 
 def _weather(block: Block, expanded: bool) -> Iterator[RenderableType]:
@@ -164,22 +171,29 @@ def _figure(value: float) -> str:
     return f"{value:,.2f}" if abs(value) >= 1 or not value else f"{value:.4g}"
 
 
+def _price_change(change: float, percent: float | None) -> Text:
+    amount = _figure(change)
+    if percent is not None:
+        amount += f" ({percent:+.2f}%)"
+    if change < 0:
+        return Text(f"  {amount}", "red")
+    return Text(f"  +{amount}", "green")
+
+
 def _finance(block: Block, expanded: bool) -> Iterator[RenderableType]:
     details = block["details"]
     name = f"{details['name']} ({details['ticker']})".strip() if "ticker" in details else "Quote"
     yield _title(block, name, details.get("type"), details.get("market"))
     if details.get("price") is not None:
         line = Text(f"{_figure(details['price'])} {details['currency']}", "bold")
-        if (change := details["change"]) is not None:
-            percent = "" if details["change_percent"] is None else f" ({details['change_percent']:+.2f}%)"
-            line.append(
-                f"  {'+' * (change >= 0)}{_figure(change)}{percent}", "red" if change < 0 else "green"
-            )
+        if details["change"] is not None:
+            line.append(_price_change(details["change"], details["change_percent"]))
         yield _indented(line)
     labels = {"open": "Open", "high": "High", "low": "Low", "volume": "Volume", "market_cap": "Market cap"}
     labels |= {"pe_ratio": "P/E", "eps": "EPS"}
     rows = [(label, _figure(details[key])) for key, label in labels.items() if details.get(key) is not None]
-    rows += [("Last trade", details["traded_at"])] if "traded_at" in details else []
+    if "traded_at" in details:
+        rows.append(("Last trade", details["traded_at"]))
     if rows and expanded:
         yield _indented(facts(rows))
     yield from _other(block, expanded)
