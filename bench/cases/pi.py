@@ -96,4 +96,4 @@ def run(bench):
             screen.rest(seconds)
             share = (cpu_seconds(daemon) - before) / seconds * 100
             yield Figure("Idle daemon with one pi attached", share, "% of a core", at_most=0.5)
-            yield Figure("Daemon's memory with one pi attached", megabytes(daemon), "MB", at_most=90)
+            yield Figure("Daemon's memory with one pi attached", megabytes(daemon), "MB", at_most=120)

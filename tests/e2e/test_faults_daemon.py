@@ -120,7 +120,7 @@ def test_a_turn_that_a_killed_daemon_carried_is_recorded_once(world, standin, pa
         world.pitap("restart")
         assert outcomes(world, 2) == ["completed", "cut"]
     turn = world.turns(2)[1]
-    assert (turn["tier_sent"], turn["closed_by"], turn["cost_usd"]) == ("priority", "proxy", None)
+    assert (turn["tier_sent"], turn["closed_by"], turn["cost_is_estimate"]) == ("priority", "proxy", True)
     assert "The daemon was killed" in world.pitap("why").stdout
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.standin import CODEX
+from tests.standin import API_KEY, CODEX
 from tests.support import wait_until
 from tests.support.client import Client
 from tests.support.world import PITAP, REPOSITORY
@@ -37,12 +37,12 @@ def websocket_message(flow):
 """
 
 
-def start_mitmdump(world, scripts, *options):
+def start_mitmdump(world, scripts):
     """Start mitmdump, and return its wiring the moment that its port is open."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     confdir = world.root / "mitmproxy"
-    command = [PITAP.with_name("mitmdump"), "--listen-host", "127.0.0.1", "-p", port, *options]
+    command = [PITAP.with_name("mitmdump"), "--listen-host", "127.0.0.1", "-p", port]
     for script in scripts:
         command += ["-s", script]
     world.spawn(*command, "--set", f"confdir={confdir}", stdout=subprocess.DEVNULL)
@@ -56,8 +56,8 @@ def start_mitmdump(world, scripts, *options):
     return {"HTTPS_PROXY": f"http://127.0.0.1:{port}", "NODE_EXTRA_CA_CERTS": str(ca)}
 
 
-def connect(world, wiring):
-    client = Client(wiring, CODEX, world.tokens[CODEX])
+def connect(world, wiring, login=CODEX):
+    client = Client(wiring, login, world.tokens[login])
     client.trust.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return closing(client)
 
@@ -80,3 +80,10 @@ def test_another_addon_keeps_its_hooks_from_the_first_connection_on(world, stand
     expected |= {"websocket_start", "websocket_message", "websocket_end"}
     noted = world.project / "hooks.txt"
     wait_until(lambda: set(noted.read_text().split()) == expected, noted.read_text)
+
+
+def test_a_turn_is_carried_over_a_websocket_without_a_daemon(world, standin):
+    world.settings(native={"websocket": True})
+    with connect(world, start_mitmdump(world, [OURS]), API_KEY) as client:
+        answer = client.sse()
+    assert [(turn.transport, turn.events) for turn in standin.turns] == [("websocket", answer.events)]
