@@ -7,10 +7,12 @@ import pytest
 from pitap.app.backend import Backend
 from pitap.app.quota.footer import footer_parts
 from pitap.backend import errors, profiles
+from pitap.core.identity import Identity
 from pitap.core.turn import Exchange, Origin, Turn
 from pitap.core.wire import CODEX_HOST, account_key
 from tests.pi.conftest import CODEX_FACTS
 from tests.standin import CODEX, SIGNIN, logins
+from tests.standin.endpoints.oauth import Refreshes
 from tests.support import eventually
 
 pytestmark = pytest.mark.anyio
@@ -82,3 +84,13 @@ async def test_the_sessions_account_follows_pis_files_without_the_footer_reading
 
     monkeypatch.setattr(profiles, "_read_auth", lambda path: pytest.fail(f"The footer read {path}"))
     assert footer_parts(pi_hub, session) == []
+
+
+async def test_a_pi_that_does_not_answer_holds_up_no_refresh(attach, pi_hub, inside, standin, monkeypatch):
+    pi = await attach()
+    monkeypatch.setattr(pi, "_send", lambda **message: None)
+    monkeypatch.setattr("pitap.pi.logins._ANSWER_TIMEOUT_SECONDS", 0.01)
+    inside.login(CODEX, expires_in=-10)
+    found = await pi_hub.service(Backend).credentials.of(Identity.own(), "codex")
+    assert pi.calls("ctx.modelRegistry.getApiKeyForProvider") == [["openai-codex"]]
+    assert [found.secret] == standin.state(Refreshes).issued

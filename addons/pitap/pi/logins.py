@@ -1,5 +1,6 @@
 """Which logins a pi session has now. Extensions add providers and switch between them, so pi is asked."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,11 +8,14 @@ from typing import NamedTuple
 from pitap.app.backend import Backend
 from pitap.backend.errors import LoginError
 from pitap.backend.tokens import claims_of
+from pitap.core.errors import PitapError
 from pitap.core.loose import text
 from pitap.core.turn import Exchange
 from pitap.core.wire import Login
 from pitap.pi.attached import Attached
-from pitap.pi.link import Gone
+
+# Long enough for pi to refresh a login.
+_ANSWER_TIMEOUT_SECONDS = 20
 
 
 class _Swap(NamedTuple):
@@ -40,8 +44,10 @@ class SessionLogins:
         return self._providers.get(login)
 
     async def secret_of(self, provider: str) -> str | None:
-        with suppress(Gone):
-            return text(await self._pi.ask("ctx.modelRegistry.getApiKeyForProvider", provider))
+        # A suspended pi must not hold up the other callers of its profile for good.
+        with suppress(PitapError, TimeoutError):
+            async with asyncio.timeout(_ANSWER_TIMEOUT_SECONDS):
+                return text(await self._pi.ask("ctx.modelRegistry.getApiKeyForProvider", provider))
         return None
 
     def account_sent_for(self, named: str | None) -> str | None:

@@ -13,14 +13,13 @@ from pitap.app.action import Call, Reply, action
 from pitap.app.importing import Survey, survey
 from pitap.core.importing.plan import Item, changes
 from pitap.core.render import facts
-from pitap.store.paths import pi_agent_dir
 
 _MAX_LEFT = 40
 
 
 @action
 async def preview(call: Call, *, agent_dir: Path | None = None) -> Reply:
-    home = agent_dir or pi_agent_dir()
+    home = agent_dir or call.identity.profile
     found = await survey(call, home)
     nothing = (
         [] if found.problems else [f"None of the extensions that pitap replaces has settings in {home}."]
@@ -32,7 +31,7 @@ async def preview(call: Call, *, agent_dir: Path | None = None) -> Reply:
 
 @action
 async def apply(call: Call, *, agent_dir: Path | None = None) -> Reply:
-    found = await survey(call, agent_dir or pi_agent_dir())
+    found = await survey(call, agent_dir or call.identity.profile)
     count = f"{len(found.taken)} setting{'s' * (len(found.taken) != 1)}"
     dearer = ", ".join(str(item.setting) for item in found.taken if item.cost)
     if found.taken:
