@@ -10,14 +10,17 @@ from pitap.app.catalogs import Catalogs
 from pitap.app.hub import Hub
 from pitap.app.quota import Quota
 from pitap.app.quota.footer import footer_parts
+from pitap.app.quota.forecasts import Forecasts
 from pitap.app.quota.polling import Poller
 from pitap.app.resets.automatic import AutoRedeemer
 from pitap.app.tiering import Tiering
 from pitap.core.errors import NeedsConfirmation, PitapError
+from pitap.core.quota import CAP_SECONDS
 from pitap.core.wire import account_key
 from pitap.store.reset_guard import Guard
 from tests.standin import CODEX, Gate, Reset, Status
 from tests.standin.endpoints.wham import Wham
+from tests.standin.limits import MonthlyCap, SideAllowance
 from tests.support import eventually
 
 ACCOUNT = account_key("acct-invented")
@@ -375,3 +378,23 @@ async def test_the_catalog_is_cached_and_an_empty_one_is_not_trusted(hub, standi
         later.service(Catalogs).keep_fresh(account)
         await eventually(lambda: "model catalog" in later.faults.by_kind)
         assert later.service(Tiering).catalogs[account]["gpt-9"].tiers == {"ultrafast"}
+
+
+async def test_the_footer_shows_the_models_allowance_and_forecasts_a_cap(hub, standin, sleep, world):
+    world.settings(usage={"reset_times": False})
+    limits = standin.limits
+    limits.primary = limits.secondary = None
+    limits.sides["gpt-9-otter"] = SideAllowance()
+    limits.cap = MonthlyCap(used=0)
+    session = attach(hub)
+    quota = hub.service(Quota)
+    for _ in range(3):
+        sleep(600)
+        limits.cap.used += 2400
+        await quota.refresh(session.account)
+    await hub.service(Forecasts).of(session.account, "codex", CAP_SECONDS)
+    ((text, _),) = footer_parts(hub, session)
+    assert text.startswith("monthly 40% (runs out ")
+    session.model = "gpt-9-otter"
+    quota.observe("codex", session.account, limits.codex_headers(session.model), {}, session.model)
+    assert [text for text, _ in footer_parts(hub, session)] == ["Side Model 5h 86%", "weekly 12%"]

@@ -56,3 +56,31 @@ def test_a_monthly_cap_is_a_window_that_is_watched_during_turns(world, standin, 
 
     wait_until(left_after_a_turn)
     assert check(world, "30") == 1
+
+
+@pytest.mark.parametrize("transport", ["sse", "websocket"])
+def test_the_budget_judges_a_turn_by_its_models_allowance(world, standin, transport):
+    standin.catalog.add(SIDE_MODEL)
+    side = standin.limits.sides[SIDE_MODEL] = SideAllowance()
+    world.pitap("budget", "set", "quota", "--stop", "20")
+    client = world.client()
+    assert client.turn(transport, model=SIDE_MODEL).completed
+    assert not client.turn(transport, model=SIDE_MODEL).completed
+    assert client.turn(transport).completed
+    side.secondary.used_percent = 5
+    standin.limits.secondary.used_percent = 95
+    world.pitap("usage", "--refresh")
+    assert client.turn(transport, model=SIDE_MODEL).completed
+    assert not client.turn(transport).completed
+    assert len(standin.turns) == 3
+
+
+def test_the_budget_asks_for_a_cap_that_no_turn_reports(world, standin):
+    limits = standin.limits
+    limits.plan = "business"
+    limits.primary = limits.secondary = None
+    limits.cap = MonthlyCap(used=11760)
+    world.settings(usage={"poll": False})
+    world.pitap("budget", "set", "quota", "--stop", "10")
+    assert "2% of the monthly quota is left" in str(world.client().sse().json())
+    assert not standin.turns

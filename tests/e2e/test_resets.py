@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import hashlib
 import itertools
 import json
 import shutil
@@ -11,7 +12,7 @@ import pytest
 from pitap.app import action
 from pitap.app.hub import Hub
 from pitap.core.errors import PitapError
-from tests.standin import Gate, Reset, Status
+from tests.standin import Gate, Reset, Status, logins
 from tests.standin.endpoints.wham import Wham
 from tests.support import wait_until
 from tests.support.world import PITAP
@@ -214,3 +215,17 @@ def test_an_armed_credit_is_spent_when_a_turn_hits_the_limit(world, standin, wha
     wait_until(lambda: wham.spent)
     assert (wham.spent, world.json("resets")["armed"]) == ([armed], None)
     assert len(standin.turns) == 2
+
+
+def test_a_foreign_lock_shows_in_the_list_and_in_doctor(world, wham):
+    wham.grant(86400)
+    world.settings(resets={"auto_redeem": "always"})
+    name = hashlib.sha256(logins.ACCOUNT.encode()).hexdigest()
+    lock = world.agent_dir / "pi-better-openai/reset-redemptions" / f"{name}.json.lock"
+    lock.parent.mkdir(parents=True)
+    lock.touch()
+    assert "auto-redeems" not in world.pitap("resets").stdout
+    findings = json.loads(world.pitap("doctor", "--json", check=False).stdout)
+    (found,) = [finding for finding in findings if finding["check"] == "resets"]
+    assert found["state"] == "fail"
+    assert f"delete {lock}" in found["detail"]

@@ -148,7 +148,9 @@ class Tap:
             return
         status = response.status_code
         headers = {key.lower(): value for key, value in response.headers.items()}
-        self._hub.signals.response_headers.send(followed.origin, status, headers)
+        # A turn's own origin also names its model.
+        origin = followed.live.exchange.origin if followed.live else followed.origin
+        self._hub.signals.response_headers.send(origin, status, headers)
         if status == 101:
             if followed.handshake:
                 self._open_socket(flow, followed.handshake, headers)

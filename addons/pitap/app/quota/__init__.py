@@ -111,20 +111,6 @@ class Quota:
         self._hub.ledger.write(lambda db: table.save_latest(db, account, now, reading))
         self.changed.send(account)
 
-    def note_allowance(self, account: str, model: str, headers: Mapping[str, Any]) -> None:
-        """Remember which bucket the headers of a model's answer name. Their figures are recorded already."""
-        known = self._readings.get(account)
-        if known is None:
-            return
-        now = time.time()
-        named = merging.attribute(quota_sources.from_headers(headers, now), known, model).models
-        if named.items() <= known.models.items():
-            return
-        reading = merging.merge(Reading(models=named), known, now)
-        self._readings[account] = reading
-        self._hub.ledger.write(lambda db: table.save_latest(db, account, now, reading))
-        self.changed.send(account)
-
     def _history_rows(self, account: str, new: Reading, merged: Reading) -> list[table.Row]:
         rows = []
         for bucket in new.buckets.values():

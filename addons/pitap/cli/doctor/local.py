@@ -14,6 +14,7 @@ from pitap.backend.credentials import HOW_TO_LOG_IN, Credentials, available_logi
 from pitap.backend.network import Network
 from pitap.cli import control
 from pitap.cli.doctor.findings import Finding
+from pitap.cli.doctor.resets import check_resets
 from pitap.core import wiring
 from pitap.core.errors import PitapError
 from pitap.core.identity import Identity
@@ -37,6 +38,7 @@ def checks(hub: Hub) -> dict[str, Awaitable[list[Finding]]]:
         "certificates": asyncio.to_thread(_certificates, hub),
         "pi": asyncio.to_thread(_pi),
         "logins": _logins(),
+        "resets": check_resets(hub),
         "proxy variables": asyncio.to_thread(_variables, hub),
         "company proxy": _company_proxy(hub),
         "extensions": asyncio.to_thread(_extensions),

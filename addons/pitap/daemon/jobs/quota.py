@@ -23,7 +23,7 @@ def start(hub: Hub) -> None:
             credentials.note(authorization, account_id)
 
     def headers(origin: Origin, status: int, headers: Mapping[str, str]) -> None:
-        quota.observe(origin.login, origin.account, headers, {})
+        quota.observe(origin.login, origin.account, headers, {}, origin.model)
 
     def rate_limits(exchange: Exchange, data: bytes) -> None:
         origin = exchange.origin
@@ -42,15 +42,9 @@ def start(hub: Hub) -> None:
             said = member(event, "headers")
         quota.observe(origin.login, origin.account, said, member(event, "error"), exchange.turn.model)
 
-    def turn_ended(exchange: Exchange) -> None:
-        origin = exchange.origin
-        if origin.account and exchange.turn.model and origin.transport != "websocket":
-            quota.note_allowance(origin.account, exchange.turn.model, dict(exchange.response_headers))
-
     hub.signals.credential_seen.connect(credential_seen)
     hub.signals.response_headers.connect(headers)
     hub.signals.event("codex.rate_limits").connect(rate_limits)
     hub.signals.event("error").connect(error)
     hub.signals.session_changed.connect(lambda session: wake())
     hub.signals.settings_changed.connect(wake)
-    hub.signals.turn_ended.connect(turn_ended)
