@@ -71,7 +71,7 @@ def test_a_stream_that_breaks_looks_broken_and_is_not_replayed(world, standin, t
     assert answer.text == "So far"
     assert len(standin.turns) == len(breaks)
     turns = world.turns(len(breaks))
-    assert columns(turns, "outcome", "closed_by", "cost_usd") == [("cut", "server", None)] * len(breaks)
+    assert columns(turns, "outcome", "closed_by", "cost_is_estimate") == [("cut", "server", True)] * 4
 
 
 @both_transports
