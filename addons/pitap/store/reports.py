@@ -162,13 +162,3 @@ def timings(db: sqlite3.Connection, period: Period) -> dict[Setup, dict[str, Tim
         if cost is not None:
             arm.costs.append(cost)
     return dict(found)
-
-
-def api_spending(db: sqlite3.Connection, period: Period) -> tuple[float, int]:
-    """The dollars billed to API keys, and the number of answers that have no known price."""
-    query = f"""
-        SELECT total(cost_usd), count(iif(cost_usd IS NULL, input_tokens, NULL)) FROM turns
-        WHERE {_DURING} AND login = 'api_key'
-    """
-    dollars, unpriced = db.execute(query, _bounds(period)).fetchone()
-    return dollars, unpriced
