@@ -200,7 +200,7 @@ async def test_without_a_folder_an_image_goes_to_pis_own(served):
 
 @pytest.mark.parametrize("proxied", [False, True])
 async def test_an_answer_streams_and_hanging_up_cancels_it(served, proxied):
-    served.standin.reply(Reply("First", Gate(), "never"))
+    served.standin.reply(Reply("One", Gate(), "never"))
     accept = {"Accept": "application/x-ndjson"}
     async with (
         http(served, proxied) as client,
@@ -209,7 +209,7 @@ async def test_an_answer_streams_and_hanging_up_cancels_it(served, proxied):
         lines = answer.aiter_lines()
         assert [json.loads(await anext(lines)) for _ in range(2)] == [
             {"progress": "Asking gpt-6-sol"},
-            {"delta": "First"},
+            {"delta": "One"},
         ]
     await eventually(lambda: served.standin.turns[-1].connection.closed)
     assert served.json("log")[-1]["outcome"] == "cancelled"
