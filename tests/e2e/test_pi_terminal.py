@@ -33,7 +33,7 @@ def test_fast_changes_the_footer_and_the_request(world, standin):
     pi.submit("/fast")
     pi.wait_for(FAST)
     assert ask(pi, standin, "two") == "priority"
-    assert world.json("tier")["tier"] == "fast"
+    assert world.json("tier")["tier"] == "off"
 
     pi.press("C-M-m")
     pi.wait_for(FAST, gone=True)
@@ -85,10 +85,11 @@ def test_two_sessions_keep_their_tiers_while_the_daemon_is_killed_and_comes_back
     second.wait_for("Reloaded")
     assert ask(second, standin, "five") == "ultrafast"
     second.submit("/clone")
-    second.wait_for(FAST)
+    second.wait_for("Cloned to new session")
+    second.wait_for("⚡ Ultrafast")
     second.submit("/new")
     second.wait_for("New session")
-    assert ask(second, standin, "six") == "priority"
+    assert ask(second, standin, "six") is None
     assert sum(session["attached"] for session in world.json("status")["sessions"]) == 2
 
 

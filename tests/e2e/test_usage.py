@@ -118,11 +118,11 @@ def test_the_real_pi_brings_a_reading_over_its_websocket(world, standin):
 
 
 def test_the_live_catalog_decides_but_no_turn_waits_for_it(world, standin):
-    standin.catalog.add("gpt-9-new")
+    standin.catalog.add("gpt-9-new", tiers=("ultrafast",))
     client = world.client()
     assert client.sse(model="gpt-9-new").completed
     assert not standin.seen("/codex/models")
-    world.pitap("tier", "fast")
+    world.pitap("tier", "ultrafast", "--yes")
     standin.fail("/codex/models", gate := Gate())
     assert client.sse(model="gpt-9-new").completed
     assert "service_tier" not in standin.turns[-1].body
@@ -130,7 +130,7 @@ def test_the_live_catalog_decides_but_no_turn_waits_for_it(world, standin):
     wait_until(lambda: list(world.pitap_home.glob("catalogs/*.json")))
     world.pitap("restart")
     assert world.client().sse(model="gpt-9-new").completed
-    assert standin.turns[-1].body["service_tier"] == "priority"
+    assert standin.turns[-1].body["service_tier"] == "ultrafast"
     assert len(standin.seen("/codex/models")) == 1
 
 
