@@ -152,7 +152,7 @@ async def _company_proxy(hub: Hub) -> list[Finding]:
     hosts = [host for host in (API_HOST, CODEX_HOST) if dialer.network.proxy_for(host)]
     for host in hosts:
         try:
-            (await dialer.dial(host, 443, tls=True)).close()
+            (await dialer.dial(host, 443, tls=True)).abort()
         except DialError as error:
             untrusted = error.code == "certificate"
             fix = (
