@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from contextlib import closing
 
@@ -68,3 +69,27 @@ def test_writes_follow_a_ledger_that_another_process_has_started_afresh(ledger, 
     add(ledger, Turn(2))
     ledger.flush()
     assert [turn.started_at for turn in other.read_now(turns.select)] == [2]
+
+
+@pytest.mark.parametrize("which", [0, 40, -1], ids=["first", "middle", "last"])
+def test_a_damaged_page_costs_only_its_own_rows(ledger, reports, which):
+    def fill(db):
+        db.execute("INSERT INTO sqlite_sequence VALUES ('turns', 300000)")
+        for number in range(5001):
+            turns.insert(db, Turn(number, session=f"<{number}>", cost_usd=0.5))
+
+    ledger.write(fill)
+    ledger.flush()
+    with closing(sqlite3.connect(ledger.path)) as db:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        content = ledger.path.read_bytes()
+    pages = [content[start : start + 4096] for start in range(0, len(content), 4096)]
+    table_leaves = [page for page in pages if page[0] == 0x0D and re.search(rb"turn<\d+>", page)]
+    lost = {int(number) for number in re.findall(rb"turn<(\d+)>", table_leaves[which])}
+    copy = ledger.path.parent / "copy/ledger.db"
+    copy.parent.mkdir()
+    copy.write_bytes(content.replace(table_leaves[which], b"\xa5" * 4096))
+
+    kept = Ledger(copy, reports.append).read_now(turns.select)
+    assert [turn.id - 300001 for turn in kept] == sorted(set(range(5001)) - lost)
+    assert f"The {len(kept):,} turns that could be read were kept" in reports[0]

@@ -10,6 +10,8 @@ from pitap.core.errors import SettingsError
 from pitap.store.paths import Paths
 from pitap.store.settings import SettingsStore
 
+pytestmark = pytest.mark.anyio
+
 
 @pytest.fixture
 def paths(tmp_path):

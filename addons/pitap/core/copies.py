@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from pitap.core import redact
+from pitap.core.redact_stream import masked_events
 from pitap.core.turn import Exchange, Turn
 
 
@@ -28,7 +29,6 @@ def key_of(exchange: Exchange) -> str:
 
 
 def copy_of(exchange: Exchange, held: list[str], secrets: Sequence[str]) -> Copy:
-    events = list(exchange.events)
     return Copy(
         key_of(exchange),
         exchange.turn,
@@ -38,7 +38,6 @@ def copy_of(exchange: Exchange, held: list[str], secrets: Sequence[str]) -> Copy
         [*map(str, exchange.changes), *exchange.notes],
         bool(exchange.changes),
         exchange.response_headers,
-        # JSON holds no NUL, and one pass over all events is far quicker than a pass over each.
-        redact.body(b"\0".join(events), secrets).split(b"\0") if events else [],
+        masked_events(list(exchange.events), secrets),
         held,
     )

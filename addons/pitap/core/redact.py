@@ -1,8 +1,11 @@
 """Keeps credentials out of everything that pitap shows."""
 
 import functools
+import json
 import re
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from pitap.core.text import plain
 
@@ -19,18 +22,9 @@ _HARMLESS = re.compile(
     | x-openai-internal-codex-responses-lite""",
     re.VERBOSE | re.IGNORECASE,
 )
-# API keys, JSON web tokens, refresh tokens and pitap's proxy URL, as an agent may read them from a file.
-# Each pattern starts with a literal, which the regex engine finds at the speed of a plain search.
-# A token may follow a JSON escape, but not start inside one.
-_TOKENS = [
-    re.compile(start + rb"(?:(?<![A-Za-z0-9\\]%s)|(?<=\\[nrt\\]%s))" % (start, start) + rest)
-    for start, rest in (
-        (b"sk-", rb"[\w-]{16,}"),
-        (b"eyJ", rb"[\w-]{8,2000}\.eyJ[\w-]+\.[\w-]*"),
-        (b"rt", rb"[_.][\w.-]{32,}"),
-        (b"pitap", rb"[\w.-]{0,6000}:[\w-]+(?=@127)"),
-    )
-]
+# The closing quote is optional, for a document that is cut short.
+_JSON_STRING = re.compile(r"""("(?:[^"\\]++|\\.)*+"?)""", re.DOTALL)
+_SHORTEST_SECRET = 12
 
 
 def headers(fields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -52,10 +46,52 @@ def url(address: str) -> str:
     return f"{path}?{MASK}" if question_mark else path
 
 
-def body(data: bytes, secrets: Iterable[str] = ()) -> bytes:
-    """Mask these secrets, and whatever looks like a credential. Slow on megabytes: use a thread."""
-    for secret in secrets:
-        data = data.replace(secret.encode(), MASK.encode())
-    for pattern in _TOKENS:
-        data = pattern.sub(MASK.encode(), data)
-    return data
+def text(whole: str, secrets: Sequence[str] = ()) -> str:
+    """Mask these secrets, and whatever looks like a credential."""
+    return pieces([whole], secrets)[0]
+
+
+def pieces(parts: Sequence[str], secrets: Sequence[str] = ()) -> list[str]:
+    """Mask a text that came in parts. The part in which a secret begins gets the mask."""
+    # The daemon loads the detectors only once it has something to mask.
+    from pitap.core import secret_spans
+
+    whole = "".join(parts)
+    spans = deque(secret_spans.find(whole, secrets))
+    masked = []
+    # How much of the whole has been copied or masked.
+    done = 0
+    for part_end in accumulate(map(len, parts)):
+        kept = []
+        while spans and spans[0][0] < part_end:
+            start, end = spans.popleft()
+            kept += [whole[done:start], MASK]
+            done = end
+        kept.append(whole[done:part_end])
+        done = max(done, part_end)
+        masked.append("".join(kept))
+    return masked
+
+
+def body(data: bytes, secrets: Sequence[str] = ()) -> bytes:
+    """Mask a document. JSON stays JSON, and changes only in its strings. Slow on megabytes: use a thread."""
+    document = data.decode(errors="surrogateescape")
+    if document.lstrip().startswith(("{", "[")):
+        masked = "".join(_masked_token(token, secrets) for token in _JSON_STRING.split(document))
+    else:
+        masked = text(document, secrets)
+    return masked.encode(errors="surrogateescape")
+
+
+def _masked_token(token: str, secrets: Sequence[str]) -> str:
+    """Mask one JSON string, or what lies between two."""
+    if len(token) < min([_SHORTEST_SECRET, *map(len, secrets)]):
+        return token
+    if not token.startswith('"'):
+        return text(token, secrets)
+    try:
+        value = json.loads(token, strict=False)
+    except ValueError:
+        return text(token, secrets)
+    masked = text(value, secrets)
+    return token if masked == value else json.dumps(masked)

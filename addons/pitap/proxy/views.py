@@ -6,8 +6,8 @@ from typing import Any
 
 from mitmproxy.contentviews import Contentview, Metadata, SyntaxHighlight
 
-from pitap.core import redact
 from pitap.core.loose import parse_object
+from pitap.core.redact_stream import masked_events
 from pitap.core.sse import SseParser
 
 
@@ -20,16 +20,14 @@ class Events(Contentview):
         return 2 if data.startswith(b"{" if metadata.websocket_message else b"data: {") else -1
 
     def prettify(self, data: bytes, metadata: Metadata) -> str:
+        events = [data] if metadata.websocket_message else SseParser().feed(data)
         parts = []
-        for kind, run in groupby(
-            [data] if metadata.websocket_message else SseParser().feed(data), _delta_type
-        ):
+        for kind, run in groupby(masked_events(events), _delta_type):
             if kind:
                 parts.append(_dumped({kind: "".join(parse_object(event)["delta"] for event in run)}, None))
             else:
                 parts += map(_indented, run)
-        # A token that was streamed in pieces is whole only now.
-        return redact.body("\n".join(parts).encode()).decode()
+        return "\n".join(parts)
 
 
 def _delta_type(event: bytes) -> str | None:

@@ -6,13 +6,13 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from pitap.core import plugins
 from pitap.core.errors import PitapError
-from pitap.store import migrate
-from pitap.store.files import private_folder
+from pitap.store import migrate, salvage
+from pitap.store.files import locked, private_folder
 
 Write = Callable[[sqlite3.Connection], object]
 MAX_WAITING = 20_000
@@ -21,6 +21,8 @@ _TRANSIENT = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sq
 
 
 class Ledger:
+    """Queues writes and runs queries. What goes wrong with a write is told to `report`."""
+
     def __init__(self, path: Path, report: Callable[[str], None]) -> None:
         self.path = path
         self._report = report
@@ -30,6 +32,11 @@ class Ledger:
         self._opening = threading.RLock()
         self._writer_file: int | None = None
         self._stuck = False
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether records wait in memory because the file cannot be written."""
+        return self._stuck
 
     def write(self, write: Write) -> None:
         """Queue a write and return at once. Writes run in order, each in a transaction."""
@@ -49,7 +56,7 @@ class Ledger:
             except (sqlite3.Error, OSError) as error:
                 if _code(error) not in _DAMAGED:
                     raise PitapError(f"Cannot read the ledger {self.path}: {error}") from error
-                self._set_aside(file)
+                self._repair(file)
 
     async def settle(self) -> None:
         """Wait for the writes queued so far, unless the ledger cannot be written."""
@@ -95,25 +102,35 @@ class Ledger:
         connected = False
         try:
             if not self._db or self._writer_file != self._file():
-                self._db, self._writer_file = None, self._file()
+                self._db = None
+                self._writer_file = self._file()
                 self._db = self._connect()
                 self._writer_file = self._writer_file or self._file()
             connected = True
             with self._db:
                 write(self._db)
+                if self._writer_file != self._file():
+                    # The write waited for a repair, and has gone to the file that was replaced.
+                    self._db.rollback()
+                    return False
         except Exception as error:
             if _code(error) in _DAMAGED:
-                with suppress(OSError):
-                    self._set_aside(self._writer_file)
+                try:
+                    self._repair(self._writer_file)
+                except PitapError as failure:
+                    self._note_stuck(failure)
                 return False
             if not connected or _code(error) in _TRANSIENT:
-                if not self._stuck:
-                    self._report(f"Cannot write {self.path} ({error}); records wait in memory.")
-                self._stuck = True
+                self._note_stuck(error)
                 return False
             self._report(f"A record was not stored: {error!r}")
         self._stuck = False
         return True
+
+    def _note_stuck(self, error: Exception) -> None:
+        if not self._stuck:
+            self._report(f"Cannot write {self.path} ({error}); records wait in memory.")
+        self._stuck = True
 
     def _connect(self) -> sqlite3.Connection:
         with self._opening:
@@ -138,15 +155,19 @@ class Ledger:
         except OSError:
             return None
 
-    def _set_aside(self, file: int | None) -> None:
-        with self._opening:
-            if file != self._file():
-                return
-            kept = self.path.with_name(f"ledger-damaged-{time.time_ns()}.db")
-            for suffix in ("-wal", "-shm", ""):
-                with suppress(FileNotFoundError):
-                    Path(f"{self.path}{suffix}").rename(f"{kept}{suffix}")
-            self._report(f"The ledger was damaged. It is kept as {kept}, and a new one was started.")
+    def _repair(self, file: int | None) -> None:
+        """Replace a damaged file with one that holds its readable rows, unless that has been done."""
+        try:
+            with self._opening, locked(self.path.with_name("ledger-repair.lock"), timeout=120):
+                if file != self._file():
+                    return
+                result = salvage.rebuild(self.path)
+        except (sqlite3.Error, OSError) as error:
+            raise PitapError(f"The ledger {self.path} is damaged, and its repair failed: {error}") from error
+        self._report(
+            f"The ledger was damaged. The {result.turns:,} turns that could be read were kept. "
+            f"The damaged file is {result.damaged_file}."
+        )
 
 
 def _code(error: Exception) -> int:

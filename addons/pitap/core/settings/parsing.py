@@ -42,6 +42,12 @@ class Parsed:
     problems: list[Problem]
 
 
+@dataclass(frozen=True)
+class _Refusal:
+    place: Key
+    reason: str
+
+
 class Unparsable(SettingsError):
     """No value can be taken from a file."""
 
@@ -83,22 +89,22 @@ def load_toml(text: str, source: str) -> Table:
 def parse(text: str, source: str, last_good: Parsed | None = None) -> Parsed:
     """Read a file's text. A bad value gives way to its last good one, or else to its default."""
     values = load_toml(text, source)
-    mistakes: dict[Key, str] = {}
+    mistakes: dict[Key, _Refusal] = {}
     while True:
         try:
             settings = Settings.model_validate(values)
             break
         except ValidationError as error:
             _check_count(len(mistakes) + error.error_count(), text, source)
-            for key, reason in _bad_values(error, values).items():
+            for key, refusal in _bad_values(error, values).items():
                 earlier = None
                 if last_good and key not in mistakes:
                     earlier = _value_at(last_good.values, key)
                 _replace(values, key, earlier)
-                mistakes.setdefault(key, reason)
+                mistakes.setdefault(key, refusal)
     unknown = list(unknown_keys(settings))
     _check_count(len(mistakes) + len(unknown), text, source)
-    problems = [_bad_value(key, reason, text, source) for key, reason in mistakes.items()]
+    problems = [_bad_value(key, refusal, text, source) for key, refusal in mistakes.items()]
     problems += [_misspelling(each, source) for each in unknown]
     return Parsed(settings, values, problems)
 
@@ -108,18 +114,16 @@ def _check_count(mistakes: int, text: str, source: str) -> None:
         raise Unparsable(f"{source}: more than {MAX_MISTAKES} keys or values are wrong", text)
 
 
-def _bad_values(error: ValidationError, values: Table) -> dict[Key, str]:
-    """The reason for each value that is refused. A list, or a table that lacks a key, is one value."""
-    reasons: dict[Key, str] = {}
+def _bad_values(error: ValidationError, values: Table) -> dict[Key, _Refusal]:
+    """The values that are refused. A list, or a table that lacks a key, is one value."""
+    refusals: dict[Key, _Refusal] = {}
     for detail in error.errors():
-        key = tuple(map(str, detail["loc"]))
-        reason = detail["msg"].removeprefix("Value error, ")
-        if detail["type"] == "missing":
-            reason = f"{key[-1]} is missing"
+        place = tuple(part for part in detail["loc"] if isinstance(part, str))
+        key = place
         while _value_at(values, key) is None:
             key = key[:-1]
-        reasons.setdefault(key, reason)
-    return reasons
+        refusals.setdefault(key, _Refusal(place, detail["msg"].removeprefix("Value error, ")))
+    return refusals
 
 
 def _spellings(table: Table, name: str) -> list[str]:
@@ -148,8 +152,9 @@ def _replace(table: object, key: Key, value: object) -> None:
             table[name] = value
 
 
-def _bad_value(key: Key, reason: str, text: str, source: str) -> Problem:
-    return Problem(f"{source}: {'.'.join(key)}: {reason} (at line {_line_of(key, text)}).", (key,), key)
+def _bad_value(key: Key, refusal: _Refusal, text: str, source: str) -> Problem:
+    line = _line_of(refusal.place, text)
+    return Problem(f"{source}: {'.'.join(refusal.place)}: {refusal.reason} (at line {line}).", (key,), key)
 
 
 def _misspelling(unknown: UnknownKey, source: str) -> Problem:
