@@ -161,13 +161,13 @@ def test_a_full_disk(world, paths):
     daemon.rlimit(psutil.RLIMIT_FSIZE, (0, usual[1]))  # No file can take another byte.
     assert [client.turn(transport).completed for transport in ("sse", "websocket")] == [True, True]
     status_tells(world, "Cannot write")
-    refused = world.pitap("tier", "standard", check=False)
-    assert refused.returncode == 1
-    assert "Traceback" not in refused.stderr
+    assert "Cannot write" in world.pitap("tier", "off").stdout
+    assert client.sse().completed
     assert paths.settings.read_bytes() == settings
 
     daemon.rlimit(psutil.RLIMIT_FSIZE, usual)
-    assert outcomes(world, 3) == ["completed"] * 3
+    assert [turn["tier_sent"] for turn in world.turns(4)] == ["priority"] * 3 + [None]
+    wait_until(lambda: 'tier = "off"' in paths.settings.read_text(), paths.settings.read_text)
     assert not list(world.pitap_home.glob("*damaged*"))
 
 

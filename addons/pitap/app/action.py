@@ -104,6 +104,7 @@ def action[F: Callable[..., Awaitable[Reply]]](function: F) -> F:
 
 
 async def run(name: str, call: Call, parameters: Mapping[str, Any]) -> Reply:
+    await call.hub.settings.refresh(call.folder)
     module = name.partition(".")[0]
     if name not in _ACTIONS and module in plugins.names("pitap.app.actions"):
         await call.hub.load(f"pitap.app.actions.{module}")

@@ -1,5 +1,6 @@
 """An action's request and answer as JSON, the same over the control API and within one process."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,11 @@ import msgspec
 
 from pitap.app import action
 from pitap.app.hub import Hub
-from pitap.core.errors import NeedsConfirmation
+from pitap.core.errors import NeedsConfirmation, SettingsError
 from pitap.core.identity import Identity
+
+# The actions whose own answer has them.
+_SHOW_SETTINGS_PROBLEMS = ("status.", "tier.", "config.listing")
 
 
 class Request(msgspec.Struct):
@@ -30,7 +34,12 @@ async def answer(hub: Hub, name: str, request: Request) -> bytes:
         reply = await action.run(name, call, request.parameters)
     except NeedsConfirmation as question:
         return msgspec.json.encode({"confirm": str(question)})
+    result: dict[str, Any] = {"exit_code": reply.exit_code}
+    if not name.startswith(_SHOW_SETTINGS_PROBLEMS):
+        with suppress(SettingsError):
+            result["warnings"] = hub.settings.layered(folder).problems
     if request.width is None:
-        return msgspec.json.encode({"data": reply.data, "exit_code": reply.exit_code}, enc_hook=str)
-    text = await reply.text(max(20, request.width), request.color)
-    return msgspec.json.encode({"text": text, "exit_code": reply.exit_code})
+        result["data"] = reply.data
+    else:
+        result["text"] = await reply.text(max(20, request.width), request.color)
+    return msgspec.json.encode(result, enc_hook=str)

@@ -98,7 +98,7 @@ class Hub:
     async def change_settings(self, changes: Mapping[str, object], project: Path | None = None) -> None:
         """Store values by dotted name (None removes one), in the user's file or in a project's."""
         await asyncio.to_thread(self.settings.update, changes, project)
-        self.settings.get(project)
+        await self.settings.refresh(project)
 
     async def __aenter__(self) -> Hub:
         return self

@@ -22,6 +22,8 @@ def show(name: str, /, *, as_json: bool = False, yes: bool = False, **parameters
     """Run an action, print its text or its data, and exit with its status."""
     view = {} if as_json else {"width": terminal_width(), "color": wants_color()}
     answer = _ask(name, {"parameters": parameters, "confirmed": yes, **view})
+    for warning in answer.get("warnings", ()):
+        print(f"pitap: {plain(warning)}", file=sys.stderr)
     if as_json:
         print_json(answer["data"])
     elif answer["text"]:

@@ -61,7 +61,10 @@ def stop(paths: Paths) -> bool:
 
     finishing = 0
     try:
-        finishing = control.post(paths, "/stop", {}, timeout=10).get("finishing")
+        answer = control.post(paths, "/stop", {}, timeout=10)
+        finishing = answer.get("finishing")
+        if answer.get("unsaved"):
+            print("The latest records or settings could not be written, and may be lost.", file=sys.stderr)
     except control.NotRunning, control.Ended:
         return False
     except control.NoAnswer as stuck:

@@ -42,7 +42,8 @@ def find(text: str, known: Iterable[str] = ()) -> list[Span]:
         found.span() for secret in filter(None, known) for found in re.finditer(re.escape(secret), text)
     ]
     spans += _common_formats(_BLOB.sub(lambda blob: " " * len(blob[0]), readable))
-    return _merged(spans)
+    # The backslash of an escaped closing quote is no part of the secret.
+    return [(start, start + len(text[start:end].rstrip("\\"))) for start, end in _merged(spans)]
 
 
 def _unescaped(escape: re.Match[str]) -> str:

@@ -90,6 +90,7 @@ class Connection:
 
     async def on_hello(self, environment: dict[str, str], arguments: list[str]) -> object:
         self._environment = environment
+        await self._hub.settings.refresh()
         self.link.tell("commands", {name: command.description for name, command in COMMANDS.items()})
         wants_models = self._hub.settings.get().pi.fallback_models
         return {

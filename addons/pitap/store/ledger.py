@@ -158,7 +158,7 @@ class Ledger:
     def _repair(self, file: int | None) -> None:
         """Replace a damaged file with one that holds its readable rows, unless that has been done."""
         try:
-            with self._opening, locked(self.path.with_name("ledger-repair.lock"), timeout=120):
+            with self._opening, locked(self.path.with_name("salvage.lock"), timeout=120):
                 if file != self._file():
                     return
                 result = salvage.rebuild(self.path)

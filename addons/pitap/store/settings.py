@@ -5,7 +5,6 @@ import functools
 import os
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -65,9 +64,8 @@ class SettingsStore:
         return self.layered(folder).settings
 
     def layered(self, folder: Path | None = None) -> Layered:
-        if self._is_stale(folder):
+        if folder not in self._project_of:
             self._load(folder)
-        self._announce_change()
         project = self._project_of[folder]
         if project is None:
             return _own_layer(self._own.content)
@@ -88,12 +86,6 @@ class SettingsStore:
         """Take up any edit to the files that apply in a folder. With none, this costs a few stats."""
         if self._is_stale(folder):
             await asyncio.to_thread(self._load, folder)
-        self._announce_change()
-
-    def steady(self) -> AbstractContextManager[None]:
-        return nullcontext()
-
-    def _announce_change(self) -> None:
         if self._change_is_unannounced:
             self._change_is_unannounced = False
             self._on_change()

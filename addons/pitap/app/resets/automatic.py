@@ -76,9 +76,14 @@ class _AccountWatch:
     @property
     def _mode(self) -> AutoRedeem:
         """Read at each use, because the user may change it while a call is under way."""
+        if self._hub.settings.hold("resets"):
+            return "off"
         return self._hub.settings.get().resets.auto_redeem
 
     async def step(self) -> None:
+        await self._hub.settings.refresh()
+        if self._hub.settings.hold("resets"):
+            return
         try:
             armed = self._records.read().armed
             if (armed or self._mode != "off") and self._is_time(armed):
@@ -177,6 +182,7 @@ class _AccountWatch:
     async def _weigh(self, resets: AccountResets, credit: Credit) -> None:
         """Redeem a due credit if the setting and the quota are for it."""
         reading = await resets.fresh_reading()
+        await self._hub.settings.refresh()
         if self._mode == "off":
             return
         if self._mode == "useful" and reading is None:

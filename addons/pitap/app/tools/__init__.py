@@ -50,6 +50,8 @@ class Tools:
 
     async def definitions(self, caller: Caller | None = None) -> list[dict[str, Any]]:
         """Those of the tools that the caller is offered, or of all."""
+        if caller:
+            await self._hub.settings.refresh(caller.folder)
         tools = [tool for tool in (await self.all()).values() if not (caller and self.refusal(tool, caller))]
         return await asyncio.to_thread(lambda: [tool.definition for tool in tools])
 
@@ -81,6 +83,7 @@ class Tools:
     ) -> Result[Any]:
         """Raises PitapError. Cancelling the task cancels the upstream request."""
         tool = await self.get(name)
+        await self._hub.settings.refresh(caller.folder)
         if refusal := self.refusal(tool, caller):
             raise SwitchedOff(refusal)
         parameters = tool.parse(arguments, is_user=caller.is_user)

@@ -11,7 +11,9 @@ class Ping(Endpoint):
 
 class Stop(Endpoint):
     def post(self) -> None:
-        self.reply({"finishing": len(self.hub.service(Tools).prepaid)})
+        finishing = len(self.hub.service(Tools).prepaid)
+        unsaved = self.hub.ledger.is_stuck or self.hub.settings.has_unsaved
+        self.reply({"finishing": finishing, "unsaved": unsaved})
         self.hub.stopping.set()
 
 
