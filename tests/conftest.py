@@ -4,8 +4,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pitap.app.hub import Hub
 from tests.standin import StandIn
 from tests.support.fence import fenced
+from tests.support.tools import Kit
 from tests.support.world import World
 
 # The same examples on every run; `--hypothesis-profile=fuzz` searches afresh, and for much longer.
@@ -66,3 +68,10 @@ def inside(world):
     """The world, with its environment and project folder applied to the test's own process."""
     with world.applied():
         yield world
+
+
+@pytest.fixture
+async def kit(inside, anyio_backend):
+    """The tools in the test's own process."""
+    async with Hub() as hub:
+        yield Kit(hub, inside)

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from pitap.core.settings import Settings
-from pitap.core.settings.layers import overlay
+from pitap.settings import Settings
+from pitap.settings.layers import overlay
 from tests.support.references import pages
 from tests.support.settings import parse
 from tests.support.world import REPOSITORY

@@ -13,15 +13,19 @@ from pathlib import Path
 import pytest
 
 import pitap
-from pitap.core.settings.layers import entries
-from pitap.core.wire import account_key
+from pitap.features.insight import tables
+from pitap.features.quota import tables as quota
+from pitap.features.resets.records import RecordFile
+from pitap.settings.layers import entries
 from pitap.store.ledger import Ledger
 from pitap.store.paths import Paths
-from pitap.store.reset_records import RecordFile
 from pitap.store.settings import SettingsStore
-from pitap.store.tables import evidence, quota, turns
+from pitap.store.tables import turns
+from pitap.wire.hosts import account_key
 from tests.standin import logins
 from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.e2e
 
 RELEASED = Path(__file__).with_name("released")
 ACCOUNT = account_key(logins.ACCOUNT)
@@ -58,7 +62,7 @@ def test_every_table_of_the_ledger_is_read(paths):
     read = Ledger(paths.ledger, reports.append).read_now
     first, second = read(turns.select)
     assert (first.tier_sent, first.cost_usd, second.cached_tokens) == ("priority", 0.25, 8000)
-    assert read(lambda db: evidence.context(db, second)).baseline == first
+    assert read(lambda db: tables.context(db, second)).baseline == first
     assert [window.used_percent for window in read(quota.latest)[ACCOUNT].main.windows] == [42, 12]
     assert read(lambda db: db.execute("SELECT sum(used_percent) FROM quota").fetchone()[0]) == 54
     assert reports == []

@@ -1,3 +1,3 @@
 """A local proxy between the pi coding agent and OpenAI."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

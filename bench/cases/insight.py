@@ -4,10 +4,11 @@ import random
 import time
 
 from bench.harness import Figure, settle
-from pitap.core.quota import MAIN, Bucket, Reading, Window
-from pitap.core.turn import Turn
+from pitap.features.quota import tables
+from pitap.features.quota.model import MAIN, Bucket, Reading, Window
 from pitap.store.ledger import Ledger
-from pitap.store.tables import quota, turns
+from pitap.store.tables import turns
+from pitap.wire.turn import Turn
 
 YEAR, WEEK = 365 * 86400, 7 * 86400
 ACCOUNT = "0123456789abcdef"
@@ -58,12 +59,12 @@ def fill(db, count, now):
     db.executemany(copy, [{"shift": n * DISTINCT * step, "copy": n} for n in range(1, count // DISTINCT)])
     # A reading every ten minutes, of a window that ends each week at 90%.
     rows = [
-        quota.Row(at, ACCOUNT, MAIN, WEEK, int(at % WEEK / WEEK * 90), at - at % WEEK + WEEK)
+        tables.Row(at, ACCOUNT, MAIN, WEEK, int(at % WEEK / WEEK * 90), at - at % WEEK + WEEK)
         for at in range(int(now - YEAR), int(now), 600)
     ]
-    quota.insert(db, rows)
+    tables.insert(db, rows)
     window = Window(rows[-1].used_percent, WEEK, rows[-1].reset_at)
-    quota.save_latest(db, ACCOUNT, now, Reading(buckets={MAIN: Bucket(MAIN, now, (window,))}))
+    tables.save_latest(db, ACCOUNT, now, Reading(buckets={MAIN: Bucket(MAIN, now, (window,))}))
     db.commit()
 
 

@@ -1,7 +1,7 @@
 """Applying a patch to a 50,000-line file."""
 
 from bench.harness import Figure
-from pitap.tools.kit.patching import apply
+from pitap.features.patch.patching import apply
 
 LINES = 50_000
 TEXT = "".join(f"    total_{n} = compute({n}, 'item-{n}')  # step {n % 97}\n" for n in range(LINES))

@@ -74,7 +74,7 @@ def run(bench):
             def from_outside(tier):
                 screen.rest(0.1)
                 since = time.perf_counter()
-                control.post(paths, "/actions/tier.set", {"parameters": {"tier": tier}})
+                control.post(paths, "/actions/pitap.app.actions.tier.set", {"parameters": {"tier": tier}})
                 return screen.milliseconds_until("» Fast" if tier == "fast" else "Standard\x1b", since)
 
             def typed(tier):

@@ -13,7 +13,7 @@ import httpx
 from PIL import Image
 
 from bench.harness import Figure, timed
-from pitap.tools.search import digest
+from pitap.features.search.tool import digest
 from tests.standin import CODEX, logins
 from tests.standin.endpoints.images import Images
 from tests.standin.endpoints.search import SEPARATOR, cite

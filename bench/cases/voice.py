@@ -12,10 +12,10 @@ import numpy as np
 from aiortc.mediastreams import MediaStreamError
 
 from bench.harness import Figure, cpu_seconds, megabytes
-from pitap.voice.media import reorder
-from pitap.voice.media.duplex import Duplex
-from pitap.voice.media.echo import EchoCanceller
-from pitap.voice.media.peer import Peer
+from pitap.features.voice.media import reorder
+from pitap.features.voice.media.duplex import Duplex
+from pitap.features.voice.media.echo import EchoCanceller
+from pitap.features.voice.media.peer import Peer
 from tests.standin import room
 from tests.standin.far_end import BLOCK, RATE, FarEnd, tone
 from tests.standin.soundcard import sound_card

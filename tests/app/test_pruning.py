@@ -3,10 +3,10 @@ import time
 import pytest
 
 from pitap.app.hub import Hub
-from pitap.core.turn import Turn
 from pitap.daemon.jobs.pruning import prune
 from pitap.store.paths import Paths
 from pitap.store.tables import turns
+from pitap.wire.turn import Turn
 
 pytestmark = pytest.mark.anyio
 

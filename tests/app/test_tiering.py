@@ -5,13 +5,13 @@ import time
 
 import pytest
 
+from pitap.app.draft import Draft
 from pitap.app.hub import Hub
-from pitap.app.rejected_tiers import KEPT_SECONDS, RejectedTiers
-from pitap.app.tiering import Tiering
-from pitap.core.draft import Draft
-from pitap.core.payload import Payload
-from pitap.core.turn import Origin
+from pitap.app.tiers.rejected import KEPT_SECONDS, RejectedTiers
+from pitap.app.tiers.tiering import Tiering
 from pitap.store.paths import Paths
+from pitap.wire.payload import Payload
+from pitap.wire.turn import Origin
 
 pytestmark = pytest.mark.anyio
 
@@ -62,7 +62,7 @@ async def test_a_tier_that_the_client_asked_for_is_the_clients_affair(hub):
 
 async def test_it_is_said_once_and_remembered_for_a_day_or_until_chosen_again(hub, monkeypatch):
     notices = []
-    hub.signals.notice.connect(notices.append)
+    hub.hooks.notice.connect(notices.append)
     first = edited(hub)
     simultaneous = edited(hub)
     assert is_rejection(hub, first)

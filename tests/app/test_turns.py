@@ -5,11 +5,11 @@ import json
 
 from pitap.app.hub import Hub
 from pitap.app.turns import Turns
-from pitap.core.payload import Payload
-from pitap.core.turn import Origin
 from pitap.proxy.requests import Outgoing
 from pitap.store.paths import Paths
 from pitap.store.tables import turns
+from pitap.wire.payload import Payload
+from pitap.wire.turn import Origin
 
 ORIGIN = Origin("api.openai.com", "api_key", "pi", "sse", session="s")
 
@@ -31,7 +31,7 @@ def test_a_failing_edit_undoes_the_others_and_its_text_is_not_kept(tmp_path):
         await hub.change_settings({"tier": "fast"})
         payload = Payload(b'{"model": "gpt-6.1-sol"}')
         assert Outgoing(ORIGIN, payload).edited(hub).payload.text("service_tier") == "priority"
-        hub.hooks.edit.append(fail)
+        hub.hooks.edit.add(fail)
         assert Outgoing(ORIGIN, payload).edited(hub).payload is payload
         assert hub.faults.by_kind["edit"].message.startswith("ValueError in ")
         assert "planted" not in repr(hub.faults.by_kind)
@@ -42,9 +42,9 @@ def test_a_failing_edit_undoes_the_others_and_its_text_is_not_kept(tmp_path):
 def test_a_failing_observer_does_not_lose_the_turn(tmp_path):
     async def work(hub, service):
         for signal in (
-            hub.signals.turn_started,
-            hub.signals.turn_ended,
-            hub.signals.event("response.completed"),
+            hub.hooks.turn_started,
+            hub.hooks.turn_ended,
+            hub.hooks.event("response.completed"),
         ):
             signal.connect(fail)
         live = service.begin(ORIGIN, None)

@@ -9,7 +9,7 @@ from pitap.backend import errors
 from pitap.backend.client import Client
 from pitap.backend.credentials import Credential, Credentials
 from pitap.backend.network import Network
-from pitap.core.identity import Identity
+from pitap.wire.identity import Identity
 from tests.standin import CODEX, BadCertificate, Cut, Gate, Reply, Reset, Silence, Status
 from tests.support import eventually
 

@@ -7,9 +7,9 @@ import pytest
 
 from pitap.backend import errors
 from pitap.backend.credentials import Credentials, available_logins
-from pitap.core.identity import Identity
-from pitap.core.wire import account_key
 from pitap.store import caller
+from pitap.wire.hosts import account_key
+from pitap.wire.identity import Identity
 from tests.standin import API_KEY, CODEX, SIGNIN, Status, logins
 from tests.standin.endpoints.oauth import Refreshes
 

@@ -6,12 +6,14 @@ import time
 import httpx
 import pytest
 
-from pitap.core.wire import account_key
+from pitap.wire.hosts import account_key
 from tests.standin import CODEX, Reply, StandIn, Status, logins, tool_call
 from tests.standin.endpoints.wham import Wham
 from tests.support import wait_until
 from tests.support.client import MODEL
 from tests.support.world import PITAP
+
+pytestmark = pytest.mark.e2e
 
 WORK = "acct-work"
 # Adds a second Codex provider with a login of its own, as account switchers do.

@@ -12,6 +12,8 @@ from tests.standin import API_KEY, CODEX, Reply, Usage, tool_call
 from tests.support import wait_until
 from tests.support.world import PI
 
+pytestmark = pytest.mark.e2e
+
 PRINT_ENVIRONMENT = shlex.join([sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"])
 CODEX_MODEL = ("--model", "openai-codex/gpt-6.2-sol")
 

@@ -18,6 +18,8 @@ from tests.standin import API_KEY, CODEX, Reply, StandIn, Status
 from tests.support.tls_front import tls_front
 from tests.support.world import PITAP
 
+pytestmark = pytest.mark.e2e
+
 OTHER_HOST = "git.example.test"
 
 

@@ -1,8 +1,12 @@
 """OpenAI renames these models without notice, and Codex CLI is the first to know."""
 
-from pitap.core.settings import Settings
+import pytest
+
+from pitap.settings import Settings
 from tests.standin.endpoints import voice
 from tests.support.isolated import run_module_isolated
+
+pytestmark = pytest.mark.e2e
 
 
 def test_the_default_models_and_catalog_are_those_that_codex_cli_asks_for():

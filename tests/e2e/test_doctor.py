@@ -1,8 +1,12 @@
 import json
 from datetime import timedelta
 
+import pytest
+
 from pitap.store import certs
 from tests.standin import CODEX, BadCertificate, Status, logins
+
+pytestmark = pytest.mark.e2e
 
 
 def examine(world, *arguments, env=None):

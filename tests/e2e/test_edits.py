@@ -11,6 +11,8 @@ from tests.support import wait_until
 from tests.support.client import MODEL, Client, encode
 from tests.support.prices import ultrafast_multiple
 
+pytestmark = pytest.mark.e2e
+
 TRANSPORTS = ["sse", "websocket"]
 
 

@@ -19,6 +19,8 @@ from tests.support import wait_until
 from tests.support.client import MODEL
 from tests.support.world import PITAP
 
+pytestmark = pytest.mark.e2e
+
 
 @pytest.fixture
 def paths(world):

@@ -6,20 +6,11 @@ import httpx
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from tests.standin import (
-    API_KEY,
-    CODEX,
-    BadCertificate,
-    Close,
-    Cut,
-    Gate,
-    Pause,
-    Reply,
-    Reset,
-    Status,
-)
+from tests.standin import API_KEY, CODEX, BadCertificate, Close, Cut, Gate, Pause, Reply, Reset, Status
 from tests.standin.replies import GREETING
 from tests.support import wait_until
+
+pytestmark = pytest.mark.e2e
 
 both_transports = pytest.mark.parametrize("transport", ["sse", "websocket"])
 pi_routes = pytest.mark.parametrize(

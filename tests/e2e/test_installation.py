@@ -14,6 +14,8 @@ import pytest
 from pitap.store import service
 from tests.support.world import REPOSITORY
 
+pytestmark = pytest.mark.e2e
+
 UV = Path(sys.executable).with_name("uv")
 
 

@@ -9,6 +9,8 @@ from tests.standin.replies import GREETING
 from tests.support.client import MODEL
 from tests.support.isolated import run_isolated
 
+pytestmark = pytest.mark.e2e
+
 SDK_SCRIPT = f"""
 import openai
 

@@ -4,9 +4,13 @@ import os
 import re
 import signal
 
+import pytest
+
 from pitap.pi import launcher
 from tests.standin import API_KEY, Gate, Reply, Usage
 from tests.support import wait_until
+
+pytestmark = pytest.mark.e2e
 
 QUOTA = re.compile(r"5h \d+%")
 FAST = "» Fast"

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from rich.console import Console
 from rich.text import Text
 
@@ -10,6 +11,8 @@ from tests.standin import API_KEY, Gate, Reply, custom_call, tool_call
 from tests.standin.endpoints.search import cite
 from tests.standin.endpoints.wham import Wham
 from tests.support import wait_until
+
+pytestmark = pytest.mark.e2e
 
 SUBSCRIPTION_TOOLS = {"openai_image", "openai_websearch"}
 LINK = "example.org (https://example.org/otters)"

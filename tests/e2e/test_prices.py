@@ -8,6 +8,8 @@ from tests.standin import API_KEY, CODEX, Reply, Usage
 from tests.support.client import MODEL
 from tests.support.prices import ultrafast_multiple
 
+pytestmark = pytest.mark.e2e
+
 USAGE = Usage(input=10_000, cached=4000, output=500)
 STANDARD_DOLLARS = 0.012 + 0.0004 + 0.005
 

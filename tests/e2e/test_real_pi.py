@@ -4,6 +4,8 @@ import pytest
 
 from tests.standin import API_KEY, CODEX, SIGNIN, Reply, Usage, tool_call
 
+pytestmark = pytest.mark.e2e
+
 ROUTES = [(API_KEY, "sse"), (SIGNIN, "sse"), (CODEX, "sse"), (CODEX, "websocket")]
 
 

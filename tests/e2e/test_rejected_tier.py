@@ -5,6 +5,8 @@ import pytest
 from tests.standin import API_KEY, SIGNIN, Status
 from tests.support.client import MODEL
 
+pytestmark = pytest.mark.e2e
+
 
 @pytest.fixture
 def rejecting(world, standin):

@@ -9,6 +9,8 @@ from tests.standin import API_KEY, CODEX, Reply, tool_call
 from tests.standin.faults import Pause
 from tests.support.world import REPOSITORY
 
+pytestmark = pytest.mark.e2e
+
 SUBAGENT = REPOSITORY / ".tools/node_modules/@earendil-works/pi-coding-agent/examples/extensions/subagent"
 FLEX_MODEL = "gpt-6.1-sol"
 AGENT = f"---\nname: scout\ndescription: Looks around\nmodel: openai/{FLEX_MODEL}\n---\nLook around.\n"

@@ -12,6 +12,8 @@ from tests.support import wait_until
 from tests.support.client import Client
 from tests.support.world import PITAP, REPOSITORY
 
+pytestmark = pytest.mark.e2e
+
 OURS = REPOSITORY / "addons/pitap_addon.py"
 THEIRS = """
 def note(hook):

@@ -9,6 +9,8 @@ from tests.standin.endpoints.decisions import TYPESAFE_KEY
 from tests.standin.endpoints.images import Images, picture
 from tests.support.world import PITAP
 
+pytestmark = pytest.mark.e2e
+
 ASKED = json.dumps({"state": {}, "questions": {"ok": {"type": "bool", "instructions": "Is it?"}}})
 
 

@@ -16,7 +16,7 @@ from tests.standin import Gate, Reply, Silence, StandIn, Status, tool_call
 from tests.support import eventually, wait_until
 from tests.support.world import PITAP, World
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.e2e, pytest.mark.anyio]
 QUESTIONS = {
     "state": {"log": "timed out"},
     "questions": {"flaky": {"type": "bool", "instructions": "Is it?"}},

@@ -11,6 +11,8 @@ from pitap.proxy.dialer import Dialer
 from tests.standin import API_KEY
 from tests.support import eventually, wait_until
 
+pytestmark = pytest.mark.e2e
+
 HOST = "api.openai.com"
 
 

@@ -3,8 +3,12 @@
 import json
 from pathlib import Path
 
+import pytest
+
 import pitap.pi
 from tests.support.world import NODE_TOOLS
+
+pytestmark = pytest.mark.e2e
 
 BRIDGE = Path(pitap.pi.__file__).with_name("bridge")
 OPTIONS = {

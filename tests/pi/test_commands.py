@@ -6,11 +6,11 @@ import pytest
 
 from pitap.app.hub import Hub
 from pitap.app.signals import Notice
-from pitap.app.tiering import Tiering
-from pitap.core.errors import SettingsError
+from pitap.app.tiers.tiering import Tiering
 from pitap.daemon.jobs import session_tiers
 from pitap.pi.command import COMMANDS
 from pitap.pi.link import Link
+from pitap.util.errors import SettingsError
 from tests.support import eventually
 from tests.support.world import REPOSITORY
 
@@ -68,7 +68,7 @@ async def test_a_model_switch_says_when_the_tier_stops_and_starts_applying(attac
 
 async def test_traffic_is_expected_on_attach_model_switch_and_typing(attach, pi_hub):
     hosts = []
-    pi_hub.signals.traffic_expected.connect(hosts.append)
+    pi_hub.hooks.traffic_expected.connect(hosts.append)
     pi = await attach()
     pi.tell("facts", API)
     pi.tell("typing")
@@ -92,8 +92,8 @@ async def test_the_footer_notices_a_bypass(attach):
 
 async def test_notices_reach_the_terminals_they_are_meant_for_as_text(attach, pi_hub):
     one, two, script = await attach("one"), await attach("two"), await attach("three", mode="rpc", fast=True)
-    pi_hub.signals.notice.send(Notice("for\x1b one", "one"))
-    pi_hub.signals.notice.send(Notice("for all"))
+    pi_hub.hooks.notice.send(Notice("for\x1b one", "one"))
+    pi_hub.hooks.notice.send(Notice("for all"))
     await eventually(lambda: two.calls("ctx.ui.notify"))
     assert [text for text, _ in one.calls("ctx.ui.notify")] == ["for one", "for all"]
     assert [text for text, _ in two.calls("ctx.ui.notify")] == ["for all"]

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from pitap.app.backend import Backend
-from pitap.app.quota.footer import footer_parts
 from pitap.backend import errors, profiles
-from pitap.core.identity import Identity
-from pitap.core.turn import Exchange, Origin, Turn
-from pitap.core.wire import CODEX_HOST, account_key
+from pitap.features.quota.footer import footer_parts
+from pitap.wire.hosts import CODEX_HOST, account_key
+from pitap.wire.identity import Identity
+from pitap.wire.turn import Exchange, Origin, Turn
 from tests.pi.conftest import CODEX_FACTS
 from tests.standin import CODEX, SIGNIN, logins
 from tests.standin.endpoints.oauth import Refreshes
@@ -57,7 +57,7 @@ async def test_an_account_that_an_extension_swaps_in_is_used_until_pi_names_anot
     pi.secrets["openai-codex"] = inside.login(CODEX)
     pi_hub.service(Backend).credentials.note(f"Bearer {logins.invent(CODEX, account='swapped')}", "swapped")
     origin = Origin(CODEX_HOST, "codex", "pi", "sse", account=account_key("swapped"), session="one")
-    pi_hub.signals.turn_started.send(Exchange(Turn(0), origin, ""))
+    pi_hub.hooks.turn_started.send(Exchange(Turn(0), origin, ""))
     await eventually(lambda: pi.calls("ctx.modelRegistry.getApiKeyForProvider"))
     assert (await credential(pi_hub)).account_id == "swapped"
     pi.secrets["openai-codex"] = inside.login(CODEX, account="new-login")

@@ -5,9 +5,10 @@ import time
 
 import pytest
 
-from pitap.app import action
+from pitap.app.action import Call
+from pitap.app.actions import tier as tier_actions
 from pitap.app.hub import Hub
-from pitap.app.tiering import Tiering
+from pitap.app.tiers.tiering import Tiering
 from pitap.daemon.jobs import session_tiers
 
 from .test_commands import API, NO, YES, tiers
@@ -15,9 +16,9 @@ from .test_commands import API, NO, YES, tiers
 pytestmark = pytest.mark.anyio
 
 
-async def shell(hub, name, **parameters):
+async def shell(hub, function, **parameters):
     """Run an action as the CLI does: for no session."""
-    return (await action.run(name, action.Call(hub, confirmed=True), parameters)).data
+    return (await function(Call(hub, confirmed=True), **parameters)).data
 
 
 def choice(hub, session):
@@ -38,7 +39,7 @@ async def test_a_session_that_never_chose_follows_the_default(attach, pi_hub, pe
     others = "standard" if persist else "fast"
     assert tiers(pi_hub) == {None: others, "A": "standard", "B": others}
     for tier in ("standard", "off", "flex"):
-        await shell(pi_hub, "tier.set", tier=tier)
+        await shell(pi_hub, tier_actions.set, tier=tier)
         assert (choice(pi_hub, "B").tier, choice(pi_hub, "B").source) == (tier, "global")
 
 
@@ -58,12 +59,12 @@ async def test_fast_says_how_far_it_reaches_and_status_changes_nothing(attach, p
 @pytest.mark.parametrize("duration", [None, "30m"])
 @pytest.mark.parametrize("tier", ["off", "standard", "flex", "fast", "ultrafast"])
 async def test_toggling_the_default_twice_returns_to_where_it_began(pi_hub, tier, duration):
-    began = await shell(pi_hub, "tier.set", tier=tier, duration=duration)
+    began = await shell(pi_hub, tier_actions.set, tier=tier, duration=duration)
     for _ in range(2):
-        between = await shell(pi_hub, "tier.toggle")
+        between = await shell(pi_hub, tier_actions.toggle)
         assert (between["tier"] == "fast") == (tier != "fast")
         async with Hub() as another_command:
-            assert await shell(another_command, "tier.toggle") == began
+            assert await shell(another_command, tier_actions.toggle) == began
         await pi_hub.change_settings({})
 
 

@@ -5,6 +5,8 @@ import pytest
 from tests.standin import API_KEY, CODEX, SIGNIN, Reply, reasoning, tool_call
 from tests.standin.endpoints.oauth import Refreshes
 
+pytestmark = pytest.mark.e2e
+
 
 @pytest.mark.parametrize(
     ("login", "transport"), [(CODEX, "websocket"), (CODEX, "sse"), (API_KEY, "sse"), (SIGNIN, "sse")]

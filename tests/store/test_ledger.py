@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from pitap.core.turn import Turn
 from pitap.store.ledger import Ledger
 from pitap.store.tables import turns
+from pitap.wire.turn import Turn
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import sqlite3
 
 import pytest
 
-from pitap.core.periods import Period
-from pitap.store import reports
+from pitap.features.insight import reports
 from pitap.store.tables import turns
+from pitap.util.periods import Period
 
 FIRST_RELEASE_ROW = """
     INSERT INTO turns (

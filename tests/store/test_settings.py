@@ -6,9 +6,9 @@ from unittest import mock
 
 import pytest
 
-from pitap.core.errors import SettingsError
 from pitap.store.paths import Paths
 from pitap.store.settings import SettingsStore
+from pitap.util.errors import SettingsError
 
 pytestmark = pytest.mark.anyio
 

@@ -1,9 +1,10 @@
 """Puts a past into a world's ledger, for what cannot be waited for."""
 
-from pitap.core.quota import MAIN, Bucket, Reading, Window
-from pitap.core.wire import account_key
+from pitap.features.quota import tables
+from pitap.features.quota.model import MAIN, Bucket, Reading, Window
 from pitap.store.ledger import Ledger
-from pitap.store.tables import quota, turns
+from pitap.store.tables import turns
+from pitap.wire.hosts import account_key
 from tests.standin import logins
 
 ACCOUNT = account_key(logins.ACCOUNT)
@@ -25,12 +26,12 @@ def add_turns(world, added):
 
 def add_readings(world, window_seconds, reset_at, readings):
     """`readings` are pairs of a time and the percentage used, for the world's Codex account."""
-    rows = [quota.Row(at, ACCOUNT, MAIN, window_seconds, used, reset_at) for at, used in readings]
+    rows = [tables.Row(at, ACCOUNT, MAIN, window_seconds, used, reset_at) for at, used in readings]
     last = Bucket(MAIN, rows[-1].at, (Window(rows[-1].used_percent, window_seconds, reset_at),))
     edit(
         world,
         lambda db: (
-            quota.insert(db, rows),
-            quota.save_latest(db, ACCOUNT, last.at, Reading(buckets={MAIN: last})),
+            tables.insert(db, rows),
+            tables.save_latest(db, ACCOUNT, last.at, Reading(buckets={MAIN: last})),
         ),
     )

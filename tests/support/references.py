@@ -6,10 +6,10 @@ import click
 from pydantic_core import to_jsonable_python
 
 from pitap.cli.main import main
-from pitap.core.settings import Settings
-from pitap.core.settings.base import choices
-from pitap.core.settings.layers import entries
-from pitap.core.settings.tier import ModelOverride, Rates
+from pitap.settings import Settings
+from pitap.settings.base import choices
+from pitap.settings.layers import entries
+from pitap.settings.tier import ModelOverride, Rates
 
 from .world import REPOSITORY
 

@@ -1,5 +1,5 @@
-from pitap.core.errors import SettingsError
-from pitap.core.settings import parsing
+from pitap.settings import parsing
+from pitap.util.errors import SettingsError
 
 
 def parse(text, source):

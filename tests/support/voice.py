@@ -40,5 +40,5 @@ def media_processes(parent):
     found = []
     for child in parent.children():
         with contextlib.suppress(psutil.Error):
-            found += [child] if "pitap.voice.media" in child.cmdline() else []
+            found += [child] if "pitap.features.voice.media" in child.cmdline() else []
     return found

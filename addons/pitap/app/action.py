@@ -5,21 +5,22 @@ the same environment for every caller, so whatever depends on the caller comes t
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+import functools
+import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
-from pitap.core import plugins
-from pitap.core.errors import NeedsConfirmation, UsageError
-from pitap.core.identity import Identity
-from pitap.core.session import Session
-from pitap.core.settings import Settings
-from pitap.core.wire import Login
+from pitap.app.session import Session
+from pitap.settings import Settings
+from pitap.util.errors import NeedsConfirmation, UsageError
+from pitap.wire.hosts import Login
+from pitap.wire.identity import Identity
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -68,16 +69,18 @@ class Call:
 
 
 @dataclass
-class Reply:
+class Reply[D = Any]:
+    """What an action found or did, for programs and for people."""
+
     # What `--json` prints: anything that msgspec can encode.
-    data: Any
+    data: D
     # Called in a thread, and only when someone will read it.
     view: Callable[[], RenderableType]
     exit_code: int = 0
 
     async def text(self, width: int, color: bool) -> str:
         def draw() -> str:
-            from pitap.core.render import render
+            from pitap.util.render import render
 
             return render(self.view(), width=width, color=color)
 
@@ -93,27 +96,42 @@ class Section:
     order: int = 50
 
 
-_ACTIONS: dict[str, Callable[..., Awaitable[Reply]]] = {}
+type Action[**P, D] = Callable[Concatenate[Call, P], Awaitable[Reply[D]]]
+
+_ACTIONS: dict[str, Action[..., Any]] = {}
+_MODULE = re.compile(r"pitap\.(app|features\.\w+)\.actions(\.\w+)?")
 
 
-def action[F: Callable[..., Awaitable[Reply]]](function: F) -> F:
-    """Publish `async def name(call, *, ...)` as `module.name`. Its parameters are validated."""
-    name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-    _ACTIONS[name] = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
-    return function
+def action[**P, D](function: Action[P, D]) -> Action[P, D]:
+    """Publish `async def name(call, *, ...)` to the CLI, and check its parameters at each call.
+
+    It must be in a module or package named `actions`.
+    """
+    validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
+
+    @functools.wraps(function)
+    async def checked(call: Call, /, *args: P.args, **kwargs: P.kwargs) -> Reply[D]:
+        try:
+            return await validated(call, *args, **kwargs)
+        except ValidationError as error:
+            if error.title != function.__name__:
+                raise
+            first = error.errors()[0]
+            raise UsageError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+    _ACTIONS[f"{function.__module__}.{function.__name__}"] = checked
+    return checked
 
 
-async def run(name: str, call: Call, parameters: Mapping[str, Any]) -> Reply:
-    await call.hub.settings.refresh(call.folder)
-    module = name.partition(".")[0]
-    if name not in _ACTIONS and module in plugins.names("pitap.app.actions"):
-        await call.hub.load(f"pitap.app.actions.{module}")
+async def find(hub: Hub, name: str) -> Action[..., Any]:
+    """The action with this full dotted name, whose module is imported if need be."""
+    module = name.rpartition(".")[0]
+    if name not in _ACTIONS and _MODULE.fullmatch(module):
+        try:
+            await hub.load(module)
+        except ModuleNotFoundError as error:
+            if not module.startswith(str(error.name)):
+                raise
     if name not in _ACTIONS:
         raise UsageError(f"This daemon has no action {name!r}. After an upgrade, run `pitap restart`.")
-    try:
-        return await _ACTIONS[name](call, **parameters)
-    except ValidationError as error:
-        if error.title != name.partition(".")[2]:
-            raise
-        first = error.errors()[0]
-        raise UsageError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    return _ACTIONS[name]

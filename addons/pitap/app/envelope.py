@@ -8,8 +8,8 @@ import msgspec
 
 from pitap.app import action
 from pitap.app.hub import Hub
-from pitap.core.errors import NeedsConfirmation, SettingsError
-from pitap.core.identity import Identity
+from pitap.util.errors import NeedsConfirmation, SettingsError
+from pitap.wire.identity import Identity
 
 # The actions whose own answer has them.
 _SHOW_SETTINGS_PROBLEMS = ("status.", "tier.", "config.listing")
@@ -30,8 +30,9 @@ async def answer(hub: Hub, name: str, request: Request) -> bytes:
     folder = Path(request.folder) if request.folder else None
     identity = Identity.of(request.environ, folder) if request.environ else Identity.own()
     call = action.Call(hub, folder, confirmed=request.confirmed, identity=identity)
+    run = await action.find(hub, name)
     try:
-        reply = await action.run(name, call, request.parameters)
+        reply = await run(call, **request.parameters)
     except NeedsConfirmation as question:
         return msgspec.json.encode({"confirm": str(question)})
     result: dict[str, Any] = {"exit_code": reply.exit_code}

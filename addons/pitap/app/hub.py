@@ -5,14 +5,14 @@ import importlib
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, suppress
-from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
-from pitap.app.hooks import Hooks, load_hooks
+from pitap import loader
+from pitap.app.hooks import Hooks
 from pitap.app.sessions import Sessions
-from pitap.app.signals import Faults, Signals
+from pitap.app.signals import Faults
 from pitap.store.daemon_file import DaemonInfo
 from pitap.store.ledger import Ledger
 from pitap.store.paths import Paths
@@ -20,11 +20,13 @@ from pitap.store.settings import SettingsStore
 
 
 class Hub:
+    """The settings, the ledger, the sessions, the hooks, and one instance of each service."""
+
     def __init__(self, paths: Paths | None = None) -> None:
         self.paths = paths or Paths.from_environment()
         self.faults = Faults()
-        self.signals = Signals(self.faults)
-        self.settings = SettingsStore(self.paths, self.signals.settings_changed.send)
+        self.hooks = Hooks(self.faults)
+        self.settings = SettingsStore(self.paths, self.hooks.settings_changed.send)
         self.ledger = Ledger(self.paths.ledger, lambda message: self.faults.report("ledger", message))
         self.sessions = Sessions()
         # Set while this process is the daemon.
@@ -35,11 +37,8 @@ class Hub:
         self._services: dict[object, object] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._loaded: dict[str, ModuleType] = {}
-
-    @cached_property
-    def hooks(self) -> Hooks:
-        """How the features take part in a turn. They register on first use."""
-        return load_hooks(self)
+        for plugin in loader.modules("plugin"):
+            plugin.register(self)
 
     @property
     def secrets(self) -> list[str]:

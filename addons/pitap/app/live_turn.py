@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 
 from pitap.app.hub import Hub
-from pitap.core.chat import ChatTracker
-from pitap.core.tracker import Tracker
-from pitap.core.turn import Closer, Exchange
+from pitap.wire.chat import ChatTracker
+from pitap.wire.tracker import Tracker
+from pitap.wire.turn import Closer, Exchange
 
 
 class LiveTurn:
@@ -22,11 +22,11 @@ class LiveTurn:
         self.tracker = (ChatTracker if is_chat else Tracker)(exchange, time.monotonic())
         self._hub = hub
         self._record = record
-        self._listeners = hub.signals.by_event_type
+        self._listeners = hub.hooks.by_event_type
 
     def announce(self) -> None:
         """Tell the observers, once the exchange has all that is known of the request."""
-        self._hub.signals.turn_started.send(self.exchange)
+        self._hub.hooks.turn_started.send(self.exchange)
 
     def event(self, data: bytes) -> None:
         """Take the JSON of one streamed event."""
@@ -47,7 +47,7 @@ class LiveTurn:
             return
         self.tracker.body(data, time.monotonic())
         if self.exchange.turn.outcome == "failed":
-            self._hub.signals.event("error").send(self.exchange, data)
+            self._hub.hooks.event("error").send(self.exchange, data)
         self.end()
 
     def close(self, by: Closer, code: int | None = None, error: str | None = None) -> None:

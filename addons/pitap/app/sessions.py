@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterator
 
-from pitap.core.errors import UsageError
-from pitap.core.session import Session
+from pitap.app.session import Session
+from pitap.util.errors import UsageError
 
 MAX_SESSIONS = 1000
 

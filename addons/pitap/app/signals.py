@@ -1,14 +1,12 @@
-"""How the parts of pitap hear of each other. A listener that fails never reaches the sender."""
+"""Signals, whose listeners cannot fail their sender, and the count of faults. See `hooks` for the list."""
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from pitap.core.errors import PitapError
-from pitap.core.session import Session
-from pitap.core.turn import Exchange, Origin
+from pitap.util.errors import PitapError
 
 logger = logging.getLogger(__name__)
 
@@ -78,25 +76,3 @@ class Notice:
     text: str
     session: str | None = None
     level: Literal["info", "warning", "error"] = "warning"
-
-
-class Signals:
-    def __init__(self, faults: Faults) -> None:
-        self._faults = faults
-        self.turn_started = Signal[[Exchange]](faults)
-        # The turn is priced and queued for the ledger; its id is set once that write has run.
-        self.turn_ended = Signal[[Exchange]](faults)
-        # The status and headers of any answer from OpenAI, WebSocket handshakes included.
-        self.response_headers = Signal[[Origin, int, Mapping[str, str]]](faults)
-        # The Authorization header and account id of a request with the Codex login. For memory only.
-        self.credential_seen = Signal[[Origin, str, str]](faults)
-        self.session_changed = Signal[[Session]](faults)
-        self.settings_changed = Signal[[]](faults)
-        # A request to one of these hosts is likely soon.
-        self.traffic_expected = Signal[[str]](faults)
-        self.notice = Signal[[Notice]](faults)
-        self.by_event_type: dict[str, Signal[[Exchange, bytes]]] = {}
-
-    def event(self, event_type: str) -> Signal[[Exchange, bytes]]:
-        """One type of streamed event, with its JSON. The body of an HTTP error counts as an `error` event."""
-        return self.by_event_type.setdefault(event_type, Signal(self._faults))

@@ -4,20 +4,21 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from pitap.app.draft import Draft
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
-from pitap.app.tiering import ROUTING_HINT, Tiering
-from pitap.core import estimates, prices
-from pitap.core.apis import CONVERSATIONS
-from pitap.core.bounded import remember
-from pitap.core.draft import Draft
-from pitap.core.errors import Refused
-from pitap.core.loose import name, parse_object
-from pitap.core.payload import Payload
-from pitap.core.ring import Ring
-from pitap.core.turn import Change, Exchange, Origin, Turn
-from pitap.core.wire import OWN_CLIENT
+from pitap.app.prices import costs
+from pitap.app.ring import Ring
+from pitap.app.tiers.tiering import ROUTING_HINT, Tiering
 from pitap.store.tables import turns
+from pitap.util.bounded import remember
+from pitap.util.errors import Refused
+from pitap.util.fields import name, parse_object
+from pitap.wire import estimates
+from pitap.wire.apis import CONVERSATIONS
+from pitap.wire.hosts import OWN_CLIENT
+from pitap.wire.payload import Payload
+from pitap.wire.turn import Change, Exchange, Origin, Turn
 
 _REMEMBERED_LAUNCHES = 1000
 # It leaves out the cause: pi retries an error that holds a number like an HTTP status, as a line number may.
@@ -159,7 +160,7 @@ class Turns:
     def estimated_cost(self, exchange: Exchange) -> float | None:
         """What a turn that has reported no usage is likely to cost. None if there is no telling."""
         estimate = self._estimator.estimate(exchange)
-        return prices.cost(estimate, self._hub.settings.get()) if estimate else None
+        return costs.cost(estimate, self._hub.settings.get()) if estimate else None
 
     def price(self, exchange: Exchange) -> None:
         """Give an ended turn its cost: from its usage, or else as a marked estimate."""
@@ -170,9 +171,9 @@ class Turns:
         if estimates.lacks_usage(exchange):
             turn.cost_usd = self.estimated_cost(exchange)
             turn.cost_is_estimate = turn.cost_usd is not None
-            turn.price_multiple = prices.multiple(turn, self._hub.settings.get())
+            turn.price_multiple = costs.multiple(turn, self._hub.settings.get())
         else:
-            prices.settle(turn, self._hub.settings.get())
+            costs.settle(turn, self._hub.settings.get())
 
     def _record(self, live: LiveTurn) -> None:
         exchange = live.exchange
@@ -188,7 +189,7 @@ class Turns:
         except Exception as error:
             self._hub.faults.report("observer", error)
         self.store(exchange.turn)
-        self._hub.signals.turn_ended.send(exchange)
+        self._hub.hooks.turn_ended.send(exchange)
 
     def store(self, turn: Turn) -> None:
         """Queue a row for the ledger."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from pitap.backend.credentials import Credential
-from pitap.core.wire import CODEX_HOST
+from pitap.wire.hosts import CODEX_HOST
 
 if TYPE_CHECKING:
     from pitap.backend.client import Client

@@ -16,7 +16,7 @@ from pitap.backend.refusals import error_for
 from pitap.backend.routes import Route
 from pitap.backend.streams import Answer, Deadline, Stream
 from pitap.backend.transports import Transports
-from pitap.core.wire import CODEX_HOST, is_openai_host
+from pitap.wire.hosts import CODEX_HOST, is_openai_host
 
 _LONGEST_ERROR = 2**16
 _TIMEOUT_SECONDS = 30

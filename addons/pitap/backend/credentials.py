@@ -14,12 +14,12 @@ from pitap.backend.errors import LoginError, LoginExpired, LoginMissing
 from pitap.backend.profiles import Profile
 from pitap.backend.routes import Route
 from pitap.backend.tokens import Claims, claims_of
-from pitap.core.bounded import remember
-from pitap.core.identity import Identity, RunningPi
-from pitap.core.loose import number, text
-from pitap.core.text import one_line
-from pitap.core.wire import LOGIN_NAMES, Login, account_key, provider_of
 from pitap.store.paths import Paths, pi_agent_dir
+from pitap.util.bounded import remember
+from pitap.util.fields import number, text
+from pitap.util.text import one_line
+from pitap.wire.hosts import LOGIN_NAMES, Login, account_key, provider_of
+from pitap.wire.identity import Identity, RunningPi
 
 USER_AGENT = f"pitap/{pitap.__version__}"
 HOW_TO_LOG_IN: dict[Login, str] = {

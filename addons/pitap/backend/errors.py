@@ -17,7 +17,7 @@ BackendError
 from collections.abc import Mapping
 from typing import Any
 
-from pitap.core.errors import PitapError
+from pitap.util.errors import PitapError
 
 
 class BackendError(PitapError):

@@ -11,9 +11,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 import certifi
 
-from pitap.core.errors import PitapError
-from pitap.core.wiring import is_pitap_proxy, unwired
 from pitap.store.programs import pi_proxy_setting
+from pitap.util.errors import PitapError
+from pitap.wire.wiring import is_pitap_proxy, unwired
 
 
 class Network:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 from pitap.backend import errors
 from pitap.backend.credentials import Credential
-from pitap.core import redact
-from pitap.core.loose import member, name, number, parse_object, text
-from pitap.core.text import format_duration, one_line
-from pitap.core.wire import LOGIN_NAMES
+from pitap.util.fields import member, name, number, parse_object, text
+from pitap.util.text import format_duration, one_line
+from pitap.wire import redact
+from pitap.wire.hosts import LOGIN_NAMES
 
 _LONGEST_QUOTE = 500
 _ABOUT_REGION = re.compile(r"region|residency", re.IGNORECASE)

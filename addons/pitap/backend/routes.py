@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pitap.core.wiring import NETWORK_VARIABLES, is_pitap_proxy
+from pitap.wire.wiring import NETWORK_VARIABLES, is_pitap_proxy
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import Any
 import httpx
 
 from pitap.backend import errors
-from pitap.core import codings
-from pitap.core.errors import Uneditable
-from pitap.core.sse import SseParser
-from pitap.core.text import format_duration, plain
+from pitap.util.errors import Uneditable
+from pitap.util.text import format_duration, plain
+from pitap.wire import codings
+from pitap.wire.sse import SseParser
 
 # Anything larger is parsed or joined in a thread.
 _LARGE_BYTES = 2**18

@@ -4,8 +4,8 @@ import base64
 from dataclasses import dataclass
 from typing import Any
 
-from pitap.core.loose import member, name, number, parse_object, text
-from pitap.core.wire import account_key
+from pitap.util.fields import member, name, number, parse_object, text
+from pitap.wire.hosts import account_key
 
 _AUTH = "https://api.openai.com/auth"
 _PROFILE = "https://api.openai.com/profile"

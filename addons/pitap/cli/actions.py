@@ -6,35 +6,60 @@ import shutil
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from pitap.cli import control
-from pitap.core.errors import PitapError, UsageError
-from pitap.core.text import plain
 from pitap.store import caller
 from pitap.store.paths import Paths
+from pitap.util.errors import PitapError, UsageError
+from pitap.util.text import plain
 
 if TYPE_CHECKING:
+    from pitap.app.action import Action
     from pitap.app.hub import Hub
 
 
-def show(name: str, /, *, as_json: bool = False, yes: bool = False, **parameters: Any) -> None:
-    """Run an action, print its text or its data, and exit with its status."""
-    view = {} if as_json else {"width": terminal_width(), "color": wants_color()}
-    answer = _ask(name, {"parameters": parameters, "confirmed": yes, **view})
-    for warning in answer.get("warnings", ()):
-        print(f"pitap: {plain(warning)}", file=sys.stderr)
-    if as_json:
-        print_json(answer["data"])
-    elif answer["text"]:
-        print(answer["text"], flush=True)
-    if answer["exit_code"]:
-        sys.exit(answer["exit_code"])
+class Deferred:
+    """Stands for a module of actions without importing it, which would double a command's time.
+
+    A command imports the real module under TYPE_CHECKING, so that mypy checks its calls.
+    """
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> SimpleNamespace:
+        return SimpleNamespace(__module__=self._module, __name__=name)
 
 
-def data(name: str, /, *, yes: bool = False, **parameters: Any) -> Any:
-    """Run an action for its data."""
-    return _ask(name, {"parameters": parameters, "confirmed": yes})["data"]
+class Runner:
+    """Runs actions with a command's `--json` and `--yes`."""
+
+    def __init__(self, *, as_json: bool = False, yes: bool = False) -> None:
+        self._as_json = as_json
+        self._yes = yes
+
+    def show[**P](self, action: Action[P, Any], /, *_: P.args, **parameters: P.kwargs) -> None:
+        """Run an action, print its text or its data, and exit with its status."""
+        request: dict[str, Any] = {"parameters": parameters, "confirmed": self._yes}
+        if not self._as_json:
+            request |= {"width": terminal_width(), "color": wants_color()}
+        answer = _ask(_name_of(action), request)
+        if self._as_json:
+            print_json(answer["data"])
+        elif answer["text"]:
+            print(answer["text"], flush=True)
+        if answer["exit_code"]:
+            sys.exit(answer["exit_code"])
+
+    def data[**P](self, action: Action[P, Any], /, *_: P.args, **parameters: P.kwargs) -> Any:
+        """Run an action for its data, as plain JSON values."""
+        return _ask(_name_of(action), {"parameters": parameters, "confirmed": self._yes})["data"]
+
+
+def _name_of(action: Action[..., Any]) -> str:
+    return f"{action.__module__}.{action.__name__}"
 
 
 def print_json(value: object) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import socket
 import sys
 from collections.abc import Generator, Iterator
@@ -10,11 +11,11 @@ from io import BufferedReader
 from typing import Any
 
 import pitap
-from pitap.core.errors import PitapError, UsageError
-from pitap.core.text import plain
 from pitap.store import daemon_file
 from pitap.store.daemon_file import DaemonInfo
 from pitap.store.paths import Paths
+from pitap.util.errors import PitapError, UsageError
+from pitap.util.text import plain
 
 
 class NotRunning(PitapError):
@@ -47,7 +48,7 @@ def _exchange(paths: Paths, path: str, body: object, timeout: float | None) -> I
     info = daemon_file.read(paths)
     if not info:
         raise NotRunning
-    content = json.dumps(body).encode()
+    content = json.dumps(body, default=os.fspath).encode()
     request = (
         f"POST {path} HTTP/1.0\r\nHost: 127.0.0.1:{info.control_port}\r\n"
         f"Authorization: Bearer {info.token}\r\n"
@@ -84,7 +85,7 @@ def _warn(message: str) -> None:
 
 def _silence(paths: Paths, info: DaemonInfo, cause: str) -> PitapError:
     """Tells a daemon that hangs from a stale file whose port now belongs to another program."""
-    from pitap.store.files import Busy, locked
+    from pitap.util.files import Busy, locked
 
     try:
         with locked(paths.daemon_lock, timeout=0):

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from pitap.cli import control
-from pitap.core import wiring
-from pitap.core.errors import PitapError
 from pitap.store.daemon_file import DaemonInfo
 from pitap.store.paths import Paths
+from pitap.util.errors import PitapError
+from pitap.wire import wiring
 
 PATHS = ("PITAP_HOME", "PI_CODING_AGENT_DIR", "CODEX_HOME", "SSL_CERT_FILE")
 _PATIENCE = 60
@@ -57,7 +57,7 @@ def _spawn(port: int) -> None:
 
 def stop(paths: Paths) -> bool:
     """Whether there was a daemon. Returns once it has let go of its port and its files."""
-    from pitap.store.files import locked
+    from pitap.util.files import locked
 
     finishing = 0
     try:

@@ -6,8 +6,8 @@ import os
 import sys
 
 from pitap.cli.main import main
-from pitap.core.errors import PitapError
-from pitap.core.text import plain
+from pitap.util.errors import PitapError
+from pitap.util.text import plain
 
 
 def run() -> None:

@@ -5,26 +5,40 @@ import importlib
 import click
 
 import pitap
+from pitap.cli.groups import FeatureGroup
 
-_COMMANDS = "pitap.cli.commands"
+_COMMANDS = (
+    "completions",
+    "config",
+    "doctor",
+    "env",
+    "fast",
+    "install",
+    "last",
+    "pi",
+    "restart",
+    "run",
+    "serve",
+    "service",
+    "start",
+    "status",
+    "stop",
+    "tier",
+    "uninstall",
+)
 
 
-class Commands(click.Group):
-    """Imports only the command that is run."""
+class Commands(FeatureGroup):
+    """The modules of `cli/commands`, and the features' commands."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        from pitap.core import plugins
-
-        return plugins.names(_COMMANDS)
+        return sorted([*_COMMANDS, *super().list_commands(ctx)])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = f"{_COMMANDS}.{cmd_name}"
-        try:
-            return importlib.import_module(module).command if cmd_name.isalpha() else None
-        except ModuleNotFoundError as error:
-            if error.name != module:
-                raise
-            return None
+        if cmd_name not in _COMMANDS:
+            return super().get_command(ctx, cmd_name)
+        command: click.Command = importlib.import_module(f"pitap.cli.commands.{cmd_name}").command
+        return command
 
 
 @click.group("pitap", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -12,10 +12,10 @@ from typing import Any
 import click
 
 from pitap.cli import actions, control
-from pitap.core.errors import PitapError, UsageError
-from pitap.core.text import plain
 from pitap.store import caller
 from pitap.store.paths import Paths
+from pitap.util.errors import PitapError, UsageError
+from pitap.util.text import plain
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 

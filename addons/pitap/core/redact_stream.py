@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pitap.core.redact import MASK, body, pieces
+from pitap.wire.redact import MASK, body, pieces
 
 # Deeper than any API puts a delta.
 _MAX_NAME = 8

@@ -3,8 +3,8 @@
 import os
 import sys
 
-from pitap.core.errors import PitapError
 from pitap.daemon.run import AlreadyRunning, run
+from pitap.util.errors import PitapError
 
 
 def _report(line: str) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import importlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,11 +11,13 @@ import tornado.httpserver
 import tornado.netutil
 import tornado.web
 
+from pitap import loader
 from pitap.app.hub import Hub
 from pitap.app.signals import describe
-from pitap.core import plugins
-from pitap.core.errors import PitapError, UsageError
-from pitap.core.wire import LOCAL_HOST
+from pitap.util.errors import PitapError, UsageError
+from pitap.wire.hosts import LOCAL_HOST
+
+_ROUTES = ("actions", "bridge", "lifecycle", "tools")
 
 # Above the largest tool call: five reference images in base64.
 MAX_BODY = 96 * 2**20
@@ -107,7 +110,8 @@ class _Application(tornado.web.Application):
 
 def serve(hub: Hub) -> tuple[tornado.httpserver.HTTPServer, int]:
     """Listen on a free loopback port."""
-    routes = [route for module in plugins.modules("pitap.daemon.routes") for route in module.ROUTES]
+    own = (importlib.import_module(f"pitap.daemon.routes.{name}") for name in _ROUTES)
+    routes = [route for module in (*own, *loader.modules("routes")) for route in module.ROUTES]
     application = _Application(routes, hub=hub, default_handler_class=_NotFound)
     server = tornado.httpserver.HTTPServer(application, max_body_size=2**20)
     sockets = tornado.netutil.bind_sockets(0, "127.0.0.1")

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import msgspec
 
-from pitap.core.errors import PitapError
-from pitap.store.files import write_atomically
 from pitap.store.paths import Paths
+from pitap.util.errors import PitapError
+from pitap.util.files import write_atomically
 
 # Below the ports that systems hand out to outgoing connections.
 _PORTS = range(20_000, 32_000)

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from pitap.app.hub import Hub
 from pitap.app.signals import describe
-from pitap.core import redact
-from pitap.core.text import plain
+from pitap.util.text import plain
+from pitap.wire import redact
 
 _MAX_BYTES = 2**20
 

@@ -16,17 +16,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pitap
+from pitap import loader
 from pitap.app.hub import Hub
-from pitap.app.tools import Tools
+from pitap.app.tools.runner import Tools
 from pitap.app.turns import Turns
 from pitap.backend.network import Network, proxy_address
-from pitap.core import plugins
-from pitap.core.errors import PitapError
 from pitap.daemon import listener
 from pitap.daemon.log import logging_to_file
 from pitap.store import certs
 from pitap.store.daemon_file import DaemonInfo
-from pitap.store.files import Busy, locked, write_atomically
+from pitap.util.errors import PitapError
+from pitap.util.files import Busy, locked, write_atomically
+
+_JOBS = ("catalog", "memory", "prices", "pruning", "session_tiers", "settings", "unfinished")
 
 logger = logging.getLogger(__name__)
 
@@ -37,9 +39,10 @@ class AlreadyRunning(PitapError):
 
 def start_jobs(hub: Hub) -> None:
     """Start the background work. A job that fails to start does not keep the others from starting."""
-    for name in plugins.names("pitap.daemon.jobs"):
+    own = (f"pitap.daemon.jobs.{name}" for name in _JOBS)
+    for name in (*own, *loader.names("jobs")):
         try:
-            importlib.import_module(f"pitap.daemon.jobs.{name}").start(hub)
+            importlib.import_module(name).start(hub)
         except Exception as error:
             hub.faults.report(name, error)
 

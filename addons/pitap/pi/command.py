@@ -4,16 +4,16 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from pitap.core.errors import UsageError
-from pitap.core.settings import Settings
-from pitap.core.text import plain
-from pitap.pi.attached import Attached
+from pitap.pi.session import PiSession
+from pitap.settings import Settings
+from pitap.util.errors import UsageError
+from pitap.util.text import plain
 
-Run = Callable[[Attached, str], Awaitable[None]]
-Press = Callable[[Attached], Awaitable[None]]
+Run = Callable[[PiSession, str], Awaitable[None]]
+Press = Callable[[PiSession], Awaitable[None]]
 # Whole argument texts, each with or without a description.
 Candidates = Iterable[str | tuple[str, str]]
-Complete = Callable[[Attached, str], Candidates | Awaitable[Candidates]]
+Complete = Callable[[PiSession, str], Candidates | Awaitable[Candidates]]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Command:
     run: Run
     complete: Complete | Candidates
 
-    async def completions(self, pi: Attached, typed: str) -> list[dict[str, str]]:
+    async def completions(self, pi: PiSession, typed: str) -> list[dict[str, str]]:
         found = self.complete(pi, typed) if callable(self.complete) else self.complete
         candidates = await found if inspect.isawaitable(found) else found
         pairs = [(each, "") if isinstance(each, str) else each for each in candidates]
@@ -72,11 +72,11 @@ def switch(word: str, is_on: bool, usage: str) -> bool:
 class Shortcuts:
     """Keeps one session's captured keys in step with the settings."""
 
-    def __init__(self, pi: Attached) -> None:
+    def __init__(self, pi: PiSession) -> None:
         self._pi = pi
         self._presses: dict[str, Press] = {}
         self._release: Callable[[], None] = lambda: None
-        pi.listen(pi.hub.signals.settings_changed, self._update)
+        pi.listen(pi.hub.hooks.settings_changed, self._update)
         self._update()
 
     def _update(self) -> None:
@@ -88,5 +88,5 @@ class Shortcuts:
             self._release = pi.capture(list(presses), lambda key: pi.spawn(_press(presses[key], pi)))
 
 
-async def _press(press: Press, pi: Attached) -> None:
+async def _press(press: Press, pi: PiSession) -> None:
     await press(pi)

@@ -7,40 +7,42 @@ from typing import Any
 
 from msgspec import convert
 
+from pitap import loader
 from pitap.app.hub import Hub
-from pitap.app.tools import Tools
-from pitap.core import citations, plugins
-from pitap.core.errors import PitapError
-from pitap.core.text import one_line
+from pitap.app.tools.runner import Tools
 from pitap.pi import models
-from pitap.pi.attached import Attached, Bridges, explain
 from pitap.pi.command import COMMANDS, Shortcuts
+from pitap.pi.commands import settings, tier, tps
 from pitap.pi.facts import Compaction, Event, Facts, Start, Surroundings, Terminal
 from pitap.pi.footer import Footer
 from pitap.pi.line import BOLD, Pen, cut
 from pitap.pi.link import Link, Message, decode
 from pitap.pi.logins import SessionLogins
 from pitap.pi.presence import Presence
+from pitap.pi.session import PiSession, PiSessions, explain
 from pitap.pi.toolbox import Toolbox
 from pitap.pi.traffic import Traffic
+from pitap.util import citations
+from pitap.util.errors import PitapError
+from pitap.util.text import one_line
 
-# Imported with this module, which the daemon loads in a thread.
-plugins.modules("pitap.pi.commands")
+# Importing a module publishes its slash commands. The daemon loads this one in a thread.
+SLASH_MODULES = [settings, tier, tps, *loader.modules("slash")]
 
 
 class Connection:
     def __init__(self, hub: Hub) -> None:
         self.link = Link()
         self._hub = hub
-        self._bridges = hub.service(Bridges)
+        self._bridges = hub.service(PiSessions)
         self._environment: dict[str, str] = {}
         self._terminal = Terminal()
-        self._attached: Attached | None = None
+        self._attached: PiSession | None = None
         self._drawing = asyncio.Lock()
         self._calls: dict[int, asyncio.Task[None]] = {}
 
     @property
-    def _pi(self) -> Attached:
+    def _pi(self) -> PiSession:
         if self._attached is None:
             raise PitapError("pitap is still connecting to this session. Try again.")
         return self._attached
@@ -100,7 +102,7 @@ class Connection:
         }
 
     async def on_attach(self, start: object, facts: object) -> None:
-        pi = self._attached = Attached(self._hub, self.link, convert(start, Start), self._environment)
+        pi = self._attached = PiSession(self._hub, self.link, convert(start, Start), self._environment)
         pi.terminal = self._terminal
         self._bridges.all.append(pi)
         self.on_facts(facts)
@@ -108,7 +110,7 @@ class Connection:
         if pi.tui:
             pi.part(Footer)
             pi.part(Shortcuts)
-        self._bridges.attached.send(pi)
+        self._hub.hooks.pi_attached.send(pi)
         await pi.part(Toolbox).update()
 
     # News
@@ -190,7 +192,7 @@ class Connection:
         return self._pi.part(Traffic).price_factor(response_id)
 
     async def on_compact(self, request: object) -> object:
-        for compact in self._bridges.compactors:
+        for compact in self._hub.hooks.compact:
             if result := await compact(self._pi, convert(request, Compaction)):
                 return result
         return None

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from pitap.core.price_lists import PiCost
+from pitap.app.prices.lists import PiCost
 
 
 class _Reported(msgspec.Struct, rename="camel", frozen=True):

@@ -5,14 +5,14 @@ import time
 from pathlib import Path
 from typing import Protocol
 
-from pitap.app.tiering import Tiering
-from pitap.core.escapes import without_escapes
-from pitap.core.session import Session
-from pitap.pi.attached import Attached
+from pitap.app.session import Session
+from pitap.app.tiers.tiering import Tiering
 from pitap.pi.facts import Event, Facts
+from pitap.pi.footer_pieces import tier_pieces
 from pitap.pi.line import DIM, RED, YELLOW, Ink, Pen, Piece
-from pitap.pi.news import FooterSources
+from pitap.pi.session import PiSession
 from pitap.pi.speed import SpeedDisplay
+from pitap.util.escapes import without_escapes
 
 # Countdowns go by the minute, and hand-edited settings are noticed at the same pace.
 _IDLE_SECONDS = 15
@@ -36,16 +36,16 @@ class Footer:
     After setting `companion`, and for each of its frames, call `redraw`.
     """
 
-    def __init__(self, pi: Attached) -> None:
+    def __init__(self, pi: PiSession) -> None:
         self._pi = pi
         self._speed = pi.part(SpeedDisplay)
         self.companion: Companion | None = None
         self._shown: dict[str, object] = {}
         self._timer: asyncio.TimerHandle | None = None
         hub = pi.hub
-        pi.listen(hub.signals.settings_changed, self.redraw)
-        pi.listen(hub.signals.session_changed, self._session_changed)
-        pi.listen(hub.service(FooterSources).changed, self.redraw)
+        pi.listen(hub.hooks.settings_changed, self.redraw)
+        pi.listen(hub.hooks.session_changed, self._session_changed)
+        pi.listen(hub.hooks.footer_changed, self.redraw)
         pi.changed.connect(self.redraw)
         pi.events.connect(self._take)
         # With the link closed, this only stops the timer.
@@ -107,7 +107,7 @@ class Footer:
         width = pi.terminal.columns
         if self.companion:
             width = self.companion.text_width(width)
-        pieces = [piece for source in pi.hub.service(FooterSources).sources for piece in source(pi)]
+        pieces = [piece for source in (tier_pieces, *pi.hub.hooks.footer) for piece in source(pi)]
         status = pen.line([*pieces, *speed], width)
         lines = []
         if status and mode != "off":
@@ -142,12 +142,12 @@ class Footer:
         return is_new
 
 
-def _pis_own_lines(pi: Attached, pen: Pen, width: int) -> list[str]:
+def _pis_own_lines(pi: PiSession, pen: Pen, width: int) -> list[str]:
     """What pi's own footer shows."""
     return [pen.line(_location(pi), width), pen.spread(_usage(pi.facts), _model(pi.facts), width)]
 
 
-def _location(pi: Attached) -> list[Piece]:
+def _location(pi: PiSession) -> list[Piece]:
     """The folder, the git branch and the session's name."""
     folder = pi.folder
     home = pi.environment.get("HOME")
@@ -198,7 +198,7 @@ def _model(facts: Facts) -> Piece:
     return Piece(forms, weight=35)
 
 
-def _other_statuses(pi: Attached, pen: Pen, width: int) -> list[str]:
+def _other_statuses(pi: PiSession, pen: Pen, width: int) -> list[str]:
     """Other extensions' statuses, which would otherwise vanish with pi's footer."""
     texts = [without_escapes(text) for key, text in sorted(pi.surroundings.statuses) if key != "pitap"]
     if not texts:

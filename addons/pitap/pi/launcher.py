@@ -5,10 +5,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from pitap.core.errors import PitapError
-from pitap.store.files import write_atomically
 from pitap.store.paths import Paths, pi_agent_dir
 from pitap.store.programs import pi_proxy_setting
+from pitap.util.errors import PitapError
+from pitap.util.files import write_atomically
 
 BRIDGE = Path(__file__).with_name("bridge") / "pitap.ts"
 # Tells the bridge where the daemon's address and token are, so that neither is in the environment.

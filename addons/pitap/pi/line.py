@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len, set_cell_size
 
-from pitap.core.text import one_line
+from pitap.util.text import one_line
 
 Rgb = tuple[int, int, int]
 # A colour, or the parameters of an SGR sequence. Those follow the terminal's own palette.

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from pitap.core.errors import PitapError
+from pitap.util.errors import PitapError
 
 
 class Gone(PitapError):

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from pitap.app.backend import Backend
 from pitap.backend.errors import LoginError
 from pitap.backend.tokens import claims_of
-from pitap.core.errors import PitapError
-from pitap.core.loose import text
-from pitap.core.turn import Exchange
-from pitap.core.wire import Login
-from pitap.pi.attached import Attached
+from pitap.pi.session import PiSession
+from pitap.util.errors import PitapError
+from pitap.util.fields import text
+from pitap.wire.hosts import Login
+from pitap.wire.turn import Exchange
 
 # Long enough for pi to refresh a login.
 _ANSWER_TIMEOUT_SECONDS = 20
@@ -28,7 +28,7 @@ class _Swap(NamedTuple):
 class SessionLogins:
     """Answers for one pi as `core.identity.RunningPi`, and keeps `session.account` in step with it."""
 
-    def __init__(self, pi: Attached) -> None:
+    def __init__(self, pi: PiSession) -> None:
         self._pi = pi
         self._callers = pi.hub.service(Backend).credentials.callers
         self._providers: dict[Login, str] = {}
@@ -37,7 +37,7 @@ class SessionLogins:
         self._swap: _Swap | None = None
         pi.identity = replace(pi.identity, pi=self)
         self._callers.pi_started(pi.identity.profile, self)
-        pi.listen(pi.hub.signals.turn_started, self._turn_started)
+        pi.listen(pi.hub.hooks.turn_started, self._turn_started)
         pi.ended.connect(self._ended)
 
     def provider_for(self, login: Login) -> str | None:
@@ -82,7 +82,7 @@ class SessionLogins:
             return
         self._stored = stored
         session.account = self.account_sent_for(stored) or stored
-        self._pi.hub.signals.session_changed.send(session)
+        self._pi.hub.hooks.session_changed.send(session)
 
     def _turn_started(self, exchange: Exchange) -> None:
         origin = exchange.origin

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pitap.core.session import Session
+from pitap.app.session import Session
 from pitap.store.paths import Paths, pi_agent_dir
 
 _CODEX = {

@@ -2,30 +2,28 @@
 
 from urllib.parse import urlsplit
 
-from pitap.app.importing import Clashes
+from pitap.app.prices import lists
 from pitap.app.signals import Notice
-from pitap.app.tiering import Tiering
+from pitap.app.tiers.policy import Decision
+from pitap.app.tiers.tiering import Tiering
 from pitap.app.turns import Turns
-from pitap.core import price_lists, wire, wiring
-from pitap.core.tiers import Decision
 from pitap.pi import models, tiers
-from pitap.pi.attached import Attached, Bridges
 from pitap.pi.facts import Event, Facts
-from pitap.store.extensions import loaded_among
+from pitap.pi.session import PiSession, PiSessions
+from pitap.wire import hosts, wiring
 
 
 class Presence:
     """Records that a pi has a session open, which model it uses there, and when it leaves."""
 
-    def __init__(self, pi: Attached) -> None:
+    def __init__(self, pi: PiSession) -> None:
         self._pi = pi
         pi.session.client = "pi"
         pi.session.project = pi.folder
         pi.session.attached = True
         tiers.begin(pi, open_elsewhere=self._is_open_elsewhere())
         self._note_launch()
-        self._note_clashes()
-        pi.listen(pi.hub.signals.notice, self._show)
+        pi.listen(pi.hub.hooks.notice, self._show)
         pi.ended.connect(self._ended)
 
     def update(self, facts: Facts) -> None:
@@ -38,7 +36,7 @@ class Presence:
 
     def expect_traffic(self) -> None:
         if self._pi.session.host:
-            self._pi.hub.signals.traffic_expected.send(self._pi.session.host)
+            self._pi.hub.hooks.traffic_expected.send(self._pi.session.host)
 
     def leave(self, reason: str) -> None:
         """Take pi's word that it is leaving the session: `quit`, `reload`, `new`, `resume` or `fork`."""
@@ -55,21 +53,13 @@ class Presence:
             pi.session.launch = launch
             pi.hub.service(Turns).note_launch(launch, pi.id)
 
-    def _note_clashes(self) -> None:
-        pi = self._pi
-        clashes = loaded_among(pi.start.extensions)
-        pi.hub.service(Clashes).by_pi[pi] = clashes
-        if pi.start.reason in ("startup", "reload"):
-            for clash in clashes:
-                self._show(Notice(clash.warning))
-
     def _model_selected(self, *, is_switch: bool) -> None:
         pi = self._pi
         tiering = pi.hub.service(Tiering)
         before = tiering.for_session(pi.session)
         self._record_route()
         self._learn_price()
-        pi.hub.signals.session_changed.send(pi.session)
+        pi.hub.hooks.session_changed.send(pi.session)
         self.expect_traffic()
         models.note_use(pi.hub.paths, pi.session)
         if not is_switch:
@@ -84,12 +74,12 @@ class Presence:
         facts = self._pi.facts
         host = urlsplit(facts.base_url or "").hostname or ""
         session.model = facts.model
-        if not wire.is_openai_host(host):
+        if not hosts.is_openai_host(host):
             session.host = None
             session.login = None
             return
         session.host = host
-        if host == wire.CODEX_HOST:
+        if host == hosts.CODEX_HOST:
             session.login = "codex"
         elif facts.oauth:
             session.login = "chatgpt"
@@ -100,7 +90,7 @@ class Presence:
         login = self._pi.session.login
         facts = self._pi.facts
         if login and facts.model and facts.cost:
-            price_lists.learn_from_pi(login, facts.model, facts.cost)
+            lists.learn_from_pi(login, facts.model, facts.cost)
 
     def _announce(self, decision: Decision) -> None:
         if decision.requested == "standard":
@@ -117,13 +107,12 @@ class Presence:
 
     def _is_open_elsewhere(self) -> bool:
         """Whether another pi has the same session open."""
-        bridges = self._pi.hub.service(Bridges)
+        bridges = self._pi.hub.service(PiSessions)
         return any(other is not self._pi and other.id == self._pi.id for other in bridges)
 
     def _ended(self) -> None:
-        del self._pi.hub.service(Clashes).by_pi[self._pi]
         self._pi.session.attached = self._is_open_elsewhere()
-        self._pi.hub.signals.session_changed.send(self._pi.session)
+        self._pi.hub.hooks.session_changed.send(self._pi.session)
 
 
 def _route(facts: Facts) -> tuple[object, ...]:

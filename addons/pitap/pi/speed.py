@@ -3,11 +3,11 @@
 import itertools
 import time
 
-from pitap.core.settings.pi import SpeedSettings
-from pitap.pi.attached import Attached
 from pitap.pi.facts import Event
 from pitap.pi.line import Piece, Rgb
 from pitap.pi.meter import SpeedMeter
+from pitap.pi.session import PiSession
+from pitap.settings.pi import SpeedSettings
 
 _COLOR_SCALE: list[tuple[float, Rgb]] = [
     (15, (0xE5, 0x48, 0x4D)),
@@ -21,7 +21,7 @@ _COLOR_SCALE: list[tuple[float, Rgb]] = [
 class SpeedDisplay:
     """Feeds a session's events to its meter, and words the figures."""
 
-    def __init__(self, pi: Attached) -> None:
+    def __init__(self, pi: PiSession) -> None:
         self._pi = pi
         self.meter = SpeedMeter()
         # What /tps has changed for this session.

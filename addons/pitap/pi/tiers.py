@@ -6,14 +6,14 @@ Ultrafast by surprise. A fork starts with a copy of it. A sub-agent follows it, 
 
 import time
 
-from pitap.app.choosing import SessionScope
 from pitap.app.hub import Hub
-from pitap.core import tiers
-from pitap.core.session import Session
-from pitap.pi.attached import Attached
+from pitap.app.session import Session
+from pitap.app.tiers import policy
+from pitap.app.tiers.choosing import SessionScope
+from pitap.pi.session import PiSession
 
 
-def begin(pi: Attached, *, open_elsewhere: bool) -> None:
+def begin(pi: PiSession, *, open_elsewhere: bool) -> None:
     """Give a session that has just attached its parent and its first tier."""
     sessions = pi.hub.sessions
     pi.session.follow(sessions.get(pi.start.parent))
@@ -33,7 +33,7 @@ def begin(pi: Attached, *, open_elsewhere: bool) -> None:
         scope.start_with(None)
 
 
-def end(pi: Attached, reason: str) -> None:
+def end(pi: PiSession, reason: str) -> None:
     """Take away the tier of a session that its last pi is leaving."""
     # After a fork, `begin` releases it, once the fork has its copy.
     if reason not in ("reload", "fork"):
@@ -49,6 +49,6 @@ def _release(hub: Hub, session: Session) -> None:
 
 def _copy(hub: Hub, source: Session, target: Session) -> None:
     """Make the tier that `source` has or inherits the target's own."""
-    chosen = tiers.chosen_for(source, time.time())
+    chosen = policy.chosen_for(source, time.time())
     if chosen:
         SessionScope(hub, target).start_with(chosen.tier, chosen.until)

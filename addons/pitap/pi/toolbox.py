@@ -10,16 +10,16 @@ from typing import Any
 
 from msgspec import Struct, convert
 
-from pitap.app.tools import AnyTool, Tools
-from pitap.core import citations
-from pitap.core.errors import UsageError
-from pitap.core.text import plain
-from pitap.core.turn import Turn
-from pitap.pi.attached import Attached
+from pitap.app.tools.agent import AgentTools, Outcome
+from pitap.app.tools.context import Caller, Progress
+from pitap.app.tools.runner import AnyTool, Tools
+from pitap.app.tools.tool import Result
 from pitap.pi.facts import Event
-from pitap.tools.kit.agent import AgentTools, Outcome
-from pitap.tools.kit.context import Caller, Progress
-from pitap.tools.kit.tool import Result
+from pitap.pi.session import PiSession
+from pitap.util import citations
+from pitap.util.errors import UsageError
+from pitap.util.text import plain
+from pitap.wire.turn import Turn
 
 _PROGRESS_SECONDS = 0.1
 # The end of a streamed answer is enough to show that it is coming.
@@ -36,15 +36,15 @@ class ToolCall(Struct):
 class Toolbox:
     """The tools of one pi session: `pi.part(Toolbox)`."""
 
-    def __init__(self, pi: Attached) -> None:
+    def __init__(self, pi: PiSession) -> None:
         self._pi = pi
         self._tools = pi.hub.service(Tools)
         self._offered: dict[str, dict[str, Any]] = {}
         self._all: dict[str, AnyTool] = {}
         self._updating = asyncio.Lock()
         self._links: dict[str, str] = {}
-        pi.listen(pi.hub.signals.settings_changed, lambda: pi.spawn(self.update()))
-        pi.listen(pi.hub.signals.session_changed, lambda it: it is pi.session and pi.spawn(self.update()))
+        pi.listen(pi.hub.hooks.settings_changed, lambda: pi.spawn(self.update()))
+        pi.listen(pi.hub.hooks.session_changed, lambda it: it is pi.session and pi.spawn(self.update()))
         pi.events.connect(self._take)
         if pi.tui:
             pi.spawn(self._recall_links())

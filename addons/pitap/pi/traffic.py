@@ -3,20 +3,21 @@
 import re
 from dataclasses import replace
 
-from pitap.core import prices, wiring
-from pitap.core.turn import Exchange
-from pitap.pi.attached import Attached
+from pitap.app.prices import costs
 from pitap.pi.facts import Event
+from pitap.pi.session import PiSession
+from pitap.wire import wiring
+from pitap.wire.turn import Exchange
 
 
 class Traffic:
-    def __init__(self, pi: Attached) -> None:
+    def __init__(self, pi: PiSession) -> None:
         self._pi = pi
         self._latest: Exchange | None = None
         # Whether the proxy has seen the request that pi is making. None when pi is making none.
         self._seen: bool | None = None
         self._cause = _cause_of_bypass(pi.environment)
-        pi.listen(pi.hub.signals.turn_started, self._started)
+        pi.listen(pi.hub.hooks.turn_started, self._started)
         pi.events.connect(self._take)
 
     @property
@@ -40,14 +41,14 @@ class Traffic:
         turn = exchange.turn
         if response_id is None and turn.model != self._pi.facts.model:
             return None
-        if prices.billed_tier(turn) == "standard" and not turn.cache_write_12h_tokens:
+        if costs.billed_tier(turn) == "standard" and not turn.cache_write_12h_tokens:
             return None
         settings = self._pi.hub.settings.get()
         plain = replace(turn, tier_sent=None, tier_echoed=None, cache_write_12h_tokens=None)
-        plain_cost = prices.cost(plain, settings)
+        plain_cost = costs.cost(plain, settings)
         if turn.cost_usd is not None and plain_cost:
             return turn.cost_usd / plain_cost
-        return prices.multiple(turn, settings)
+        return costs.multiple(turn, settings)
 
     def _started(self, exchange: Exchange) -> None:
         if exchange.turn.session == self._pi.id and exchange.turn.kind == "turn":

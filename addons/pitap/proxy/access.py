@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mitmproxy import connection, http
 
-from pitap.core import wire, wiring
+from pitap.wire import hosts, wiring
 
 
 @dataclass
@@ -35,7 +35,7 @@ class AccessControl:
     def intercepted(self, flow: http.HTTPFlow) -> Admission | None:
         """The admission, if this flow is a request to OpenAI."""
         admission = self.admission(flow.client_conn)
-        if admission and admission.host not in (None, wire.LOCAL_HOST):
+        if admission and admission.host not in (None, hosts.LOCAL_HOST):
             return admission
         return None
 

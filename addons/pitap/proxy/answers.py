@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
 from pitap.app.signals import Notice
-from pitap.core import codings
-from pitap.core.sse import MAX_EVENT, SseParser
-from pitap.core.turn import Exchange
+from pitap.wire import codings
+from pitap.wire.sse import MAX_EVENT, SseParser
+from pitap.wire.turn import Exchange
 
 
 class Answer:
@@ -37,7 +37,7 @@ class Answer:
             f"To tunnel that host untouched: pitap config set proxy.pass_through {origin.host}"
         )
         self._hub.faults.report("edge block", message)
-        self._hub.signals.notice.send(Notice(message, origin.session))
+        self._hub.hooks.notice.send(Notice(message, origin.session))
 
     def feed(self, data: bytes) -> None:
         """Take the next piece. Never raises: mitmproxy would end the answer as if it were whole."""

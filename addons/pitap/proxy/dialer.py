@@ -9,8 +9,8 @@ from urllib.parse import SplitResult
 
 from pitap.app.hub import Hub
 from pitap.backend.network import Network, proxy_address, proxy_authorization
-from pitap.core.wire import is_openai_host
 from pitap.proxy.connection import READ_SIZE, Connection
+from pitap.wire.hosts import is_openai_host
 
 CONNECT_TIMEOUT_SECONDS = 30
 # How long a spare connection is kept after the last sign that a request is coming.

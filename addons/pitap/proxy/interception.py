@@ -6,9 +6,9 @@ from mitmproxy import http, tls
 from OpenSSL import SSL
 
 from pitap.app.hub import Hub
-from pitap.core import wire
 from pitap.proxy.access import AccessControl
 from pitap.proxy.mitm import layers
+from pitap.wire import hosts
 
 
 class Interception:
@@ -38,9 +38,9 @@ class Interception:
     def _intercepts(self, host: str) -> bool:
         if host in self._hub.settings.get().proxy.pass_through:
             return False
-        if host == wire.LOCAL_HOST:
+        if host == hosts.LOCAL_HOST:
             return self._hub.daemon is not None
-        return wire.is_openai_host(host)
+        return hosts.is_openai_host(host)
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
         if "certificate" in (data.conn.error or "") or "unknown ca" in (data.conn.error or ""):
@@ -51,13 +51,13 @@ class Interception:
         """Point a request for pitap's own host at the control API."""
         admission = self._access.admission(flow.client_conn)
         daemon = self._hub.daemon
-        if flow.response or not (daemon and admission and admission.host == wire.LOCAL_HOST):
+        if flow.response or not (daemon and admission and admission.host == hosts.LOCAL_HOST):
             return
         request = flow.request
         request.scheme = "http"
         request.host = "127.0.0.1"
         request.port = daemon.control_port
-        request.host_header = wire.LOCAL_HOST
+        request.host_header = hosts.LOCAL_HOST
         request.stream = True
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:

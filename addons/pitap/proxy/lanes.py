@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from pitap.app.live_turn import LiveTurn
-from pitap.core.bounded import remember
-from pitap.core.loose import member, parse_object, text
-from pitap.core.payload import Payload, encode
+from pitap.util.bounded import remember
+from pitap.util.fields import member, parse_object, text
+from pitap.wire.payload import Payload, encode
 
 _REMEMBERED = 64
 # What a successor takes over from the response that was steered.

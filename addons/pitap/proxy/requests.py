@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 from mitmproxy import http
 
+from pitap.app.draft import Draft
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
 from pitap.app.turns import Turns
-from pitap.core import codings, redact
-from pitap.core.draft import Draft
-from pitap.core.errors import Uneditable
-from pitap.core.loose import name
-from pitap.core.payload import MAX_BODY, Payload
-from pitap.core.turn import Change, Origin
+from pitap.util.errors import Uneditable
+from pitap.util.fields import name
+from pitap.wire import codings, redact
+from pitap.wire.payload import MAX_BODY, Payload
+from pitap.wire.turn import Change, Origin
 
 REFUSED = "pitap_refused"
 # Compressing more than this would hold up other streams for a millisecond.

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from pitap.app.draft import Draft
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
-from pitap.app.tiering import Tiering
-from pitap.core.draft import Draft
-from pitap.core.loose import parse_object, text
+from pitap.app.tiers.tiering import Tiering
 from pitap.proxy.lanes import lane_of
+from pitap.util.fields import parse_object, text
 
 _FAILURES = ("error", "response.failed")
 

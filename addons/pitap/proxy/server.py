@@ -9,13 +9,13 @@ from mitmproxy import master, options
 from mitmproxy.addons import disable_h2c, next_layer, proxyserver
 
 from pitap.app.hub import Hub
-from pitap.core.errors import PitapError
-from pitap.core.payload import MAX_BODY
 from pitap.proxy.access import AccessControl
 from pitap.proxy.dialer import Dialer
 from pitap.proxy.interception import Interception, LeafCertificate
 from pitap.proxy.mitm import handler
 from pitap.proxy.tap import Tap
+from pitap.util.errors import PitapError
+from pitap.wire.payload import MAX_BODY
 
 
 def fixed_options(hub: Hub) -> dict[str, object]:
@@ -32,7 +32,7 @@ def fixed_options(hub: Hub) -> dict[str, object]:
 def addons(hub: Hub, password: str | None, hosted: bool) -> list[object]:
     """pitap's addons, in order. They are `hosted` in a stock mitmweb or mitmdump."""
     handler.install(hub, hosted)
-    hub.signals.traffic_expected.connect(hub.service(Dialer).expect)
+    hub.hooks.traffic_expected.connect(hub.service(Dialer).expect)
     access = AccessControl(password)
     return [access, Interception(hub, access), Tap(hub, access, hosted)]
 
@@ -50,7 +50,7 @@ async def serve(hub: Hub, port: int, password: str, leaf: Path) -> AsyncIterator
         next_layer.NextLayer(),
     )
     proxy.options.update(**fixed_options(hub))
-    hub.signals.settings_changed.connect(lambda: proxy.options.update(**fixed_options(hub)))
+    hub.hooks.settings_changed.connect(lambda: proxy.options.update(**fixed_options(hub)))
     # As mitmproxy's own `Master.run` does.
     asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
     if not await server.setup_servers():

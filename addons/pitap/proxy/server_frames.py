@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from pitap.core import frames
-from pitap.core.frames import Message
-from pitap.core.payload import MAX_BODY
+from pitap.wire import frames
+from pitap.wire.frames import Message
+from pitap.wire.payload import MAX_BODY
 
 
 class Watcher(Protocol):

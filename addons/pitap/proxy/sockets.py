@@ -4,21 +4,21 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from urllib.parse import parse_qs, urlsplit
 
+from pitap.app.draft import Draft
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
-from pitap.app.tiering import ROUTING_HINT
+from pitap.app.tiers.tiering import ROUTING_HINT
 from pitap.app.turns import Turns
-from pitap.core import frames
-from pitap.core.draft import Draft
-from pitap.core.errors import Refused
-from pitap.core.frames import Message
-from pitap.core.loose import name
-from pitap.core.payload import MAX_BODY, Payload
-from pitap.core.turn import Change, Closer, Origin
 from pitap.proxy.lanes import Lanes, RealtimeLanes, lane_of
 from pitap.proxy.requests import REFUSED, Outgoing, error_json, run_codec
 from pitap.proxy.resending import TieredRequest, Unanswered, sets_tier
 from pitap.proxy.server_frames import ServerFrames
+from pitap.util.errors import Refused
+from pitap.util.fields import name
+from pitap.wire import frames
+from pitap.wire.frames import Message
+from pitap.wire.payload import MAX_BODY, Payload
+from pitap.wire.turn import Change, Closer, Origin
 
 # Messages up to this size are counted as turns, even when they are too large to edit.
 _MAX_HELD = 4 * MAX_BODY
@@ -241,7 +241,7 @@ class SocketTurns:
             return
         if draft.session:
             draft.session.model = draft.model
-        self._hub.signals.traffic_expected.send(draft.origin.host)
+        self._hub.hooks.traffic_expected.send(draft.origin.host)
         raise _MustReconnect(
             "previous_response_not_found" if continues else "websocket_connection_limit_reached"
         )

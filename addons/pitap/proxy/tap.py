@@ -6,23 +6,22 @@ from functools import partial
 
 from mitmproxy import http
 
+from pitap.app.draft import Draft
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
 from pitap.app.signals import Notice
 from pitap.app.turns import Turns
-from pitap.core import redact, wire
-from pitap.core.apis import paid_api
-from pitap.core.draft import Draft
-from pitap.core.errors import Refused
-from pitap.core.loose import name
-from pitap.core.turn import Origin
 from pitap.proxy.access import AccessControl, Admission
 from pitap.proxy.answers import Answer
-from pitap.proxy.carrier import Carrier
 from pitap.proxy.mitm import flows
 from pitap.proxy.requests import REFUSED, Outgoing, edit_http, error_json, redacted
 from pitap.proxy.resending import rejects_tier, sets_tier
 from pitap.proxy.sockets import Handshake, SocketTurns
+from pitap.util.errors import Refused
+from pitap.util.fields import name
+from pitap.wire import hosts, redact
+from pitap.wire.apis import paid_api
+from pitap.wire.turn import Origin
 
 # pi drops its connection after four idle seconds unless it is told otherwise.
 _KEEP_ALIVE = "timeout=300"
@@ -88,7 +87,7 @@ class Tap:
         """Answer in the server's place. mitmproxy cannot answer a request that it streams, only drop it."""
         origin = self._flows.pop(flow).origin
         if flow.request.stream:
-            self._hub.signals.notice.send(Notice(str(refusal), origin.session, "error"))
+            self._hub.hooks.notice.send(Notice(str(refusal), origin.session, "error"))
             flow.kill()
             return
         body = error_json(REFUSED, str(refusal))
@@ -101,16 +100,16 @@ class Tap:
         account_id = headers.get("chatgpt-account-id")
         origin = Origin(
             host,
-            wire.login_of(host, authorization),
-            name(wire.client_of(headers.get("user-agent", ""))) or "unknown",
+            hosts.login_of(host, authorization),
+            name(hosts.client_of(headers.get("user-agent", ""))) or "unknown",
             "websocket" if upgrade else "sse",
-            wire.account_key(account_id) if account_id else None,
+            hosts.account_key(account_id) if account_id else None,
             name(headers.get("session-id") or headers.get("session_id")),
             admission.project,
             admission.launch,
         )
         if account_id and origin.login == "codex":
-            self._hub.signals.credential_seen.send(origin, authorization, account_id)
+            self._hub.hooks.credential_seen.send(origin, authorization, account_id)
         return origin
 
     def _handshake(self, request: http.Request, origin: Origin) -> Handshake:
@@ -138,7 +137,8 @@ class Tap:
             self._refuse(flow, refusal)
             return None
         if followed.origin.api == "responses" and outgoing.draft and outgoing.draft.editable:
-            await self._hub.service(Carrier).reroute(flow, followed.live)
+            for reroute in self._hub.hooks.reroute:
+                await reroute(flow, followed.live)
         return outgoing.draft
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
@@ -150,7 +150,7 @@ class Tap:
         headers = {key.lower(): value for key, value in response.headers.items()}
         # A turn's own origin also names its model.
         origin = followed.live.exchange.origin if followed.live else followed.origin
-        self._hub.signals.response_headers.send(origin, status, headers)
+        self._hub.hooks.response_headers.send(origin, status, headers)
         if status == 101:
             if followed.handshake:
                 self._open_socket(flow, followed.handshake, headers)

@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from pitap.core.wiring import NETWORK_VARIABLES, unwired
 from pitap.store.paths import pi_agent_dir
+from pitap.wire.wiring import NETWORK_VARIABLES, unwired
 
 KEY_VARIABLES = ("OPENAI_API_KEY", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY")
 _REFERENCE = re.compile(r"\$\{?(\w+)")

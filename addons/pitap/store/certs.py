@@ -9,9 +9,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from pitap.core.wire import API_HOST, CODEX_HOST, LOCAL_HOST
-from pitap.store.files import write_atomically
 from pitap.store.paths import Paths
+from pitap.util.files import write_atomically
+from pitap.wire.hosts import API_HOST, CODEX_HOST, LOCAL_HOST
 
 LIFETIME = timedelta(days=800)
 RENEW_WITHIN = timedelta(days=30)

@@ -5,8 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from pitap.store.files import write_atomically
 from pitap.store.paths import Paths
+from pitap.util.files import write_atomically
 
 
 class KnownProfiles:

@@ -9,10 +9,9 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from pitap.core import plugins
-from pitap.core.errors import PitapError
 from pitap.store import migrate, salvage
-from pitap.store.files import locked, private_folder
+from pitap.util.errors import PitapError
+from pitap.util.files import locked, private_folder
 
 Write = Callable[[sqlite3.Connection], object]
 MAX_WAITING = 20_000
@@ -73,7 +72,7 @@ class Ledger:
                 done.wait(timeout)
 
     def prune(self, before: float) -> None:
-        for table in plugins.modules("pitap.store.tables"):
+        for table in migrate.table_modules():
             for sql in table.PRUNE:
                 self.write(lambda db, sql=sql: db.execute(sql, {"before": before}))  # type: ignore[misc]
 

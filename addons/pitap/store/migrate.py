@@ -4,19 +4,26 @@ This runs as a process of its own: sqlite-utils loads numpy where that is instal
 would never get the memory back.
 """
 
+import functools
 import sqlite3
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
-from pitap.core import plugins
-from pitap.store.files import locked
+from pitap import loader
+from pitap.store.tables import turns, unfinished
+from pitap.util.files import locked
+
+
+@functools.cache
+def table_modules() -> list[ModuleType]:
+    """The modules that declare the ledger's tables."""
+    return [turns, unfinished, *loader.modules("tables")]
 
 
 def _declared() -> dict[str, dict[str, str]]:
-    return {
-        table.__name__.rpartition(".")[2]: table.MIGRATIONS for table in plugins.modules("pitap.store.tables")
-    }
+    return {table.MIGRATION_SET: table.MIGRATIONS for table in table_modules()}
 
 
 def bring_up_to_date(db: sqlite3.Connection, path: Path) -> None:

@@ -7,9 +7,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from pitap.core.errors import PitapError
-from pitap.core.wiring import unwired
 from pitap.store.paths import pi_agent_dir
+from pitap.util.errors import PitapError
+from pitap.wire.wiring import unwired
 
 INSTALL_PI = "With Node 26, run: npm install -g @earendil-works/pi-coding-agent@latest"
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pitap.core.errors import PitapError
+from pitap.util.errors import PitapError
 
 _LABEL = "local.pitap"
 # Seconds for a stopping daemon to finish an image that is paid for.

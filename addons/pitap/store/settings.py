@@ -8,15 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pitap.core.bounded import remember
-from pitap.core.errors import SettingsError, UsageError
-from pitap.core.settings import Settings
-from pitap.core.settings.layers import NOT_FOR_PROJECTS, overlay
-from pitap.core.settings.parsing import Problem, Unparsable, parse
-from pitap.store.files import locked, write_atomically
+from pitap.settings import Settings
+from pitap.settings.layers import NOT_FOR_PROJECTS, overlay
+from pitap.settings.parsing import Problem, Unparsable, parse
 from pitap.store.paths import PROJECT_SETTINGS, Paths
 from pitap.store.settings_edits import Changes, check_edit, edit
 from pitap.store.settings_file import MAX_PROJECT_FILE, NEVER_READ, Content, SettingsFile
+from pitap.util.bounded import remember
+from pitap.util.errors import SettingsError, UsageError
+from pitap.util.files import locked, write_atomically
 
 _REMEMBERED_FOLDERS = 1024
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, MutableMapping
 from typing import Any
 
-from pitap.core.errors import SettingsError, UsageError
-from pitap.core.settings.layers import Key, overlaps
-from pitap.core.settings.parsing import Parsed, Unparsable, load_toml, parse
-from pitap.core.settings.spelling import unknown_keys
+from pitap.settings.layers import Key, overlaps
+from pitap.settings.parsing import Parsed, Unparsable, load_toml, parse
+from pitap.settings.spelling import unknown_keys
+from pitap.util.errors import SettingsError, UsageError
 
 # Values by dotted name. None removes one.
 type Changes = Mapping[str, object]

@@ -6,9 +6,9 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pitap.core.errors import PitapError, SettingsError
-from pitap.core.settings.parsing import Parsed, Problem, Unparsable, decode, parse
+from pitap.settings.parsing import Parsed, Problem, Unparsable, decode, parse
 from pitap.store.settings_edits import Changes, edit
+from pitap.util.errors import PitapError, SettingsError
 
 MAX_FILE = 2**20
 MAX_PROJECT_FILE = 2**16

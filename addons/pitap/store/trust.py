@@ -4,8 +4,8 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from pitap.store.files import write_atomically
 from pitap.store.paths import Paths
+from pitap.util.files import write_atomically
 
 # Each of these replaces a program's usual roots, where NODE_EXTRA_CA_CERTS adds to them.
 _REPLACING = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "CODEX_CA_CERTIFICATE")

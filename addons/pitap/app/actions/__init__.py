@@ -1,1 +1,1 @@
-"""What a user can ask for. The action `tier.show` is the function `show` in `tier.py`."""
+"""The actions that belong to no feature."""

@@ -10,15 +10,15 @@ from rich.text import Text
 
 from pitap.app.action import Call, Reply, action
 from pitap.app.actions.tier import confirm_price
-from pitap.core.errors import UsageError
-from pitap.core.render import table
-from pitap.core.settings import Settings
-from pitap.core.settings.base import choices
-from pitap.core.settings.layers import Entry, entries, overlaps
-from pitap.core.settings.parsing import Unparsable, load_toml
-from pitap.core.settings.spelling import UnknownKey
+from pitap.settings import Settings
+from pitap.settings.base import choices
+from pitap.settings.layers import Entry, entries, overlaps
+from pitap.settings.parsing import Unparsable, load_toml
+from pitap.settings.spelling import UnknownKey
 from pitap.store.settings import Layered
 from pitap.store.settings_edits import split_name
+from pitap.util.errors import UsageError
+from pitap.util.render import table
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 

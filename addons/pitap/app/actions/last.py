@@ -11,11 +11,11 @@ from rich.text import Text
 
 from pitap.app.action import Call, Reply, action
 from pitap.app.turns import Turns
-from pitap.core import redact
-from pitap.core.errors import PitapError
-from pitap.core.render import facts
-from pitap.core.turn import Exchange
-from pitap.core.wire import LOGIN_NAMES
+from pitap.util.errors import PitapError
+from pitap.util.render import facts
+from pitap.wire import redact
+from pitap.wire.hosts import LOGIN_NAMES
+from pitap.wire.turn import Exchange
 
 
 @action

@@ -1,12 +1,13 @@
 """The state of everything, put together from the sections in `app/status`."""
 
+from pitap import loader
 from pitap.app.action import Call, Reply, Section, action
 from pitap.app.signals import describe
-from pitap.core import plugins
-from pitap.core.errors import PitapError
-from pitap.core.render import facts
+from pitap.app.status import daemon, problems, sessions
+from pitap.util.errors import PitapError
+from pitap.util.render import facts
 
-_SECTIONS = plugins.modules("pitap.app.status")
+_SECTIONS = [daemon, sessions, problems, *loader.modules("status")]
 
 
 @action

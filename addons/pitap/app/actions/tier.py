@@ -7,15 +7,15 @@ from rich.console import Group
 from rich.text import Text
 
 from pitap.app.action import Call, Reply, action
-from pitap.app.choosing import scope_of
-from pitap.app.rejected_tiers import RejectedTiers
-from pitap.app.tiering import Tiering
-from pitap.core.errors import PitapError, UsageError
-from pitap.core.price_notes import PRICED_TIERS, price_note
-from pitap.core.session import Session
-from pitap.core.settings.tier import Tier
-from pitap.core.text import format_duration, parse_duration
-from pitap.core.tiers import Choice
+from pitap.app.prices.notes import PRICED_TIERS, price_note
+from pitap.app.session import Session
+from pitap.app.tiers.choosing import scope_of
+from pitap.app.tiers.policy import Choice
+from pitap.app.tiers.rejected import RejectedTiers
+from pitap.app.tiers.tiering import Tiering
+from pitap.settings.tier import Tier
+from pitap.util.errors import PitapError, UsageError
+from pitap.util.text import format_duration, parse_duration
 
 _SOURCES = {"session": "for this session", "project": "for this project", "global": "everywhere"}
 _RECENT_SECONDS = 3600

@@ -1,1 +1,1 @@
-"""The parts of `pitap status`. Each module has `async def section(call) -> Section`."""
+"""The parts of `pitap status` that belong to no feature."""

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from pitap.app.action import Call, Section
 from pitap.backend.network import Network
-from pitap.core.text import format_duration
 from pitap.store import certs
+from pitap.util.text import format_duration
 
 
 async def section(call: Call) -> Section:

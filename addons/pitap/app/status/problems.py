@@ -5,7 +5,7 @@ import time
 from rich.text import Text
 
 from pitap.app.action import Call, Section
-from pitap.core.text import format_duration
+from pitap.util.text import format_duration
 
 
 async def section(call: Call) -> Section:

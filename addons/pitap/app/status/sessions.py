@@ -6,8 +6,8 @@ from rich.text import Text
 
 from pitap.app.action import Call, Section
 from pitap.app.actions import tier
-from pitap.app.tiering import Tiering
-from pitap.core.text import format_duration
+from pitap.app.tiers.tiering import Tiering
+from pitap.util.text import format_duration
 
 
 async def section(call: Call) -> Section:

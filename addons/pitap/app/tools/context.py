@@ -1,128 +1,130 @@
-"""Connects a running tool to the hub: the client, the tier, the user's limits and the ledger."""
+"""Who calls a tool, and what the tool may use while it runs."""
 
-import asyncio
-import functools
-import json
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
-from pitap.app.backend import Backend
-from pitap.app.catalogs import Catalogs
-from pitap.app.hub import Hub
-from pitap.app.live_turn import LiveTurn
-from pitap.app.rejected_tiers import RejectedTiers
-from pitap.app.tiering import Tiering
-from pitap.app.turns import Turns
-from pitap.backend import errors
+from pitap.app.session import Session
+from pitap.app.tools import paths as workspace
+from pitap.app.tools import pictures
+from pitap.app.tools.agent import AgentTools
 from pitap.backend.credentials import Credential
-from pitap.core import tiers
-from pitap.core.apis import paid_api
-from pitap.core.draft import Draft
-from pitap.core.errors import PitapError
-from pitap.core.loose import name
-from pitap.core.payload import Payload
-from pitap.core.tracker import Tracker
-from pitap.core.turn import Exchange, Origin
-from pitap.core.wire import OWN_CLIENT
-from pitap.tools.kit import worker
-from pitap.tools.kit.context import Context
+from pitap.backend.errors import BackendError, Interrupted
+from pitap.settings import Settings
+from pitap.store.paths import Paths
+from pitap.util.errors import UsageError
+from pitap.wire.identity import Identity
+from pitap.wire.tracker import Tracker
+from pitap.wire.turn import Turn
 
 if TYPE_CHECKING:
     from pitap.backend.client import Client
 
+MAX_PICTURES = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    """Who calls a tool, and from where."""
+
+    # For the ledger: `pi`, `cli`, `http` or `mcp`.
+    client: str
+    # The workspace.
+    folder: Path | None
+    # True for a command that a person typed, False for a model's call.
+    is_user: bool = False
+    session: Session | None = None
+    # Where the caller is another process, its own values of `store.caller.variables`.
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    # The conversation's latest images in base64, oldest first.
+    recent_images: Sequence[str] = field(default=(), repr=False)
+    # For a model's call in pi. Files are then read and written through these alone.
+    agent_tools: AgentTools | None = None
+
+    @property
+    def identity(self) -> Identity:
+        """Whose account the call uses: that of the pi session, or else that of the shell."""
+        if self.session:
+            return self.session.caller()
+        return Identity.of(self.environ)
+
+
+@dataclass(frozen=True)
+class Progress:
+    text: str
+    # True for the next piece of an answer; False for a line that replaces the one before.
+    is_delta: bool = False
+
 
 @dataclass(kw_only=True)
-class HubContext(Context):
-    hub: Hub
-    _live: LiveTurn | None = None
-    _tuned: Draft | None = None
+class Context(ABC):
+    caller: Caller
+    settings: Settings
+    paths: Paths
+    # The call's row in the ledger.
+    turn: Turn
+    report: Callable[[Progress], None]
 
-    async def offload[**P, T](self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        bound = functools.partial(work, *args, **kwargs)
-        return await asyncio.to_thread(lambda: worker.call(bound) if self.hub.daemon else bound())
+    def path(self, text: str) -> Path:
+        """A path with its symlinks resolved: anywhere for the user, inside the workspace for a model."""
+        if self.caller.agent_tools:
+            return self.caller.agent_tools.locate(text)
+        locate = workspace.resolve if self.caller.is_user else workspace.confine
+        return locate(self.caller.folder, text)
 
+    async def picture(self, name: str) -> Path | str:
+        """A picture that the caller may read: a file on this disk, or its content in base64."""
+        if self.caller.agent_tools:
+            return await self.caller.agent_tools.picture(name)
+        return self.path(name)
+
+    async def data_urls(self, files: Sequence[str], recent: int) -> list[bytes]:
+        """The pictures for a request: these files, then the conversation's latest."""
+        sources = list(dict.fromkeys([await self.picture(name) for name in files]))
+        if recent > len(self.caller.recent_images):
+            raise UsageError(
+                f"recent_images is {recent}, but this call has {len(self.caller.recent_images)} "
+                "from a conversation. Name files in `images` instead."
+            )
+        sources += self.caller.recent_images[-recent:] if recent else ()
+        if len(sources) > MAX_PICTURES:
+            raise UsageError(f"That is {len(sources)} images. Give at most {MAX_PICTURES}.")
+        return await self.offload(pictures.data_urls, sources) if sources else []
+
+    def note_failure(self, error: BackendError) -> None:
+        """Put the cause in the ledger. Needed only for an error that the tool catches."""
+        turn = self.turn
+        turn.outcome = "cut" if type(error) is Interrupted else "failed"
+        turn.status, turn.error = error.status or turn.status, error.code or type(error).__name__
+
+    @abstractmethod
     async def client(self) -> Client:
-        return await self.hub.service(Backend).client()
+        """The HTTP client, which also holds the credentials."""
 
-    async def default_codex_model(self, credential: Credential) -> str:
-        catalog = await self.hub.service(Catalogs).get(credential.account or "")
-        if not catalog or not catalog.default_model:
-            raise PitapError("Cannot get the account's list of models. Name a model, or set ask.model.")
-        return catalog.default_model
+    @abstractmethod
+    async def sending(self, url: str, credential: Credential, model: str) -> Tracker:
+        """Call just before a paid request: from then on the call belongs in the ledger.
 
+        Raises Refused if the user's budget stops this login.
+        """
+
+    @abstractmethod
     async def tune(
         self, url: str, credential: Credential, body: dict[str, Any]
     ) -> tuple[dict[str, str], list[str]]:
-        tiering, origin = self.hub.service(Tiering), self._origin(url, credential, body["model"])
-        await self.hub.service(Turns).prepare(origin)
-        if credential.account and tiering.choice(self.caller.session, self.caller.folder).tier in tiers.PAID:
-            await self.hub.service(Catalogs).get(credential.account)
-        payload = Payload(json.dumps(body).encode())
-        draft = Draft(payload, origin, self.caller.session, self.settings, body["model"])
-        self._tuned = draft
-        tiering.edit_tier(draft)
-        if "text" not in body:
-            tiering.edit_verbosity(draft)
-        body.update(json.loads(draft.result().body))
-        self.turn.tier_requested, self.turn.tier_sent = draft.tier_requested, body.get("service_tier")
-        return draft.headers, draft.notes if tiering.decide(origin, body["model"]).inactive else []
+        """Give a Responses body the caller's tier and answer detail. Returns headers to send, and notes."""
 
-    async def tier_rejected(self, error: errors.BackendError) -> bool:
-        if self._tuned is None:
-            return False
-        answer = json.dumps({"error": {"message": str(error), **error.error}}).encode()
-        if not self.hub.service(Tiering).tier_rejected(self._tuned, answer, error.status):
-            return False
-        # Without a daemon, this process may end before a write in the background does.
-        await self.hub.service(RejectedTiers).save()
-        return True
+    @abstractmethod
+    async def tier_rejected(self, error: BackendError) -> bool:
+        """Whether an error rejects the tier that `tune` set. If so, `tune` leaves it out from now on."""
 
-    async def sending(self, url: str, credential: Credential, model: str) -> Tracker:
-        turns = self.hub.service(Turns)
-        origin = self._origin(url, credential, model)
-        await turns.prepare(origin)
-        self._live = turns.follow(Exchange(self.turn, origin, url))
-        self.turn.bill_to(origin.host, credential.login, credential.account)
-        self.turn.model = name(model)
-        self.turn.transport = "http"
-        return self._live.tracker
+    @abstractmethod
+    async def default_codex_model(self, credential: Credential) -> str:
+        """The first model in the account's catalog."""
 
-    def _origin(self, url: str, credential: Credential, model: str) -> Origin:
-        address = urlsplit(url)
-        return Origin(
-            address.netloc,
-            credential.login or "api_key",
-            OWN_CLIENT,
-            "sse",
-            account=credential.account,
-            session=self.turn.session,
-            project=self.caller.folder,
-            model=model,
-            # Only a classifier can be another provider's.
-            api=paid_api(address.netloc, "POST", address.path, upgrade=False) or "decision",
-        )
-
-    @contextmanager
-    def recording(self, *, always: bool) -> Iterator[None]:
-        """Put the call in the ledger, unless it ended before it had a request to send."""
-        turn, started = self.turn, time.monotonic()
-        try:
-            yield
-            turn.outcome = turn.outcome or "completed"
-        except asyncio.CancelledError:
-            turn.outcome, turn.closed_by = turn.outcome or "cancelled", "client"
-            raise
-        except errors.BackendError as error:
-            self.note_failure(error)
-            raise
-        finally:
-            turn.outcome = turn.outcome or "failed"
-            turn.duration_ms = turn.duration_ms or round((time.monotonic() - started) * 1000, 1)
-            if self._live:
-                self._live.end()
-            elif always:
-                self.hub.service(Turns).store(turn)
+    @abstractmethod
+    async def offload[**P, T](self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a module-level function where it cannot stall the proxy. Values must pickle."""

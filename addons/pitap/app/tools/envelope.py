@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from pitap.app.hub import Hub
-from pitap.app.tools import Tools
-from pitap.tools.kit.context import Caller, Progress
-from pitap.tools.kit.tool import Result
+from pitap.app.tools.context import Caller, Progress
+from pitap.app.tools.runner import Tools
+from pitap.app.tools.tool import Result
 
 _PIECE = 2**18
 

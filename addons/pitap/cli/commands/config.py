@@ -1,20 +1,27 @@
+from typing import TYPE_CHECKING
+
 import click
 
-from pitap.cli import config_import, config_model
-from pitap.cli.actions import show
+from pitap.cli.actions import Deferred, Runner
+from pitap.cli.groups import FeatureGroup
 from pitap.cli.options import json_option, yes_option
 from pitap.store.paths import Paths
+
+if TYPE_CHECKING:
+    from pitap.app.actions import config as config_actions
+else:
+    config_actions = Deferred("pitap.app.actions.config")
 
 project_option = click.option("--project", is_flag=True, help="In this project's .pi/pitap.toml.")
 
 
-@click.group("config", invoke_without_command=True)
+@click.group("config", cls=FeatureGroup, invoke_without_command=True)
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
     """List, get and set settings."""
     if context.invoked_subcommand is None:
-        show("config.listing", as_json=as_json)
+        Runner(as_json=as_json).show(config_actions.listing)
 
 
 @command.command("list")
@@ -22,7 +29,7 @@ def command(context: click.Context, as_json: bool) -> None:
 @json_option
 def listing(prefix: str, as_json: bool) -> None:
     """List the settings in force here, each with its source."""
-    show("config.listing", prefix=prefix, as_json=as_json)
+    Runner(as_json=as_json).show(config_actions.listing, prefix=prefix)
 
 
 @command.command("get")
@@ -30,7 +37,7 @@ def listing(prefix: str, as_json: bool) -> None:
 @json_option
 def get(name: str, as_json: bool) -> None:
     """Print one setting's value."""
-    show("config.get", name=name, as_json=as_json)
+    Runner(as_json=as_json).show(config_actions.get, name=name)
 
 
 @command.command("set", context_settings={"ignore_unknown_options": True})
@@ -41,7 +48,7 @@ def get(name: str, as_json: bool) -> None:
 @json_option
 def set_value(name: str, value: str, project: bool, yes: bool, as_json: bool) -> None:
     """Change a setting. VALUE is text, a comma-separated list, or TOML."""
-    show("config.set", name=name, value=value, project=project, yes=yes, as_json=as_json)
+    Runner(as_json=as_json, yes=yes).show(config_actions.set, name=name, value=value, project=project)
 
 
 @command.command("unset")
@@ -50,7 +57,7 @@ def set_value(name: str, value: str, project: bool, yes: bool, as_json: bool) ->
 @json_option
 def unset(name: str, project: bool, as_json: bool) -> None:
     """Return a setting to its default."""
-    show("config.unset", name=name, project=project, as_json=as_json)
+    Runner(as_json=as_json).show(config_actions.unset, name=name, project=project)
 
 
 @command.command("path")
@@ -59,7 +66,3 @@ def path(state: bool) -> None:
     """Print where your settings file is."""
     paths = Paths.from_environment()
     click.echo(paths.state if state else paths.settings)
-
-
-command.add_command(config_import.command)
-command.add_command(config_model.command)

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pitap import loader
 from pitap.cli import actions
 from pitap.cli.options import json_option
 
@@ -20,11 +21,15 @@ def command(live: bool, as_json: bool) -> None:
     from dataclasses import asdict
 
     from pitap.cli.doctor import findings
-    from pitap.core.render import render
+    from pitap.util.render import render
 
     async def examine(hub: Hub) -> list[findings.Finding]:
-        checks = await hub.load(f"pitap.cli.doctor.{'live' if live else 'local'}")
-        return await findings.gather(checks.checks(hub))
+        scope = "live" if live else "local"
+        checks = (await hub.load(f"pitap.cli.doctor.{scope}")).checks(hub)
+        for module in loader.modules("checks"):
+            if hasattr(module, scope):
+                checks |= getattr(module, scope)(hub)
+        return await findings.gather(checks)
 
     found = actions.with_hub(examine)
     if as_json:

@@ -6,10 +6,10 @@ import click
 
 from pitap.cli import daemon
 from pitap.cli.actions import print_json
-from pitap.core.text import plain
 from pitap.pi import launcher
 from pitap.store import trust
 from pitap.store.paths import Paths
+from pitap.util.text import plain
 
 
 @click.command("install")

@@ -1,7 +1,14 @@
+from typing import TYPE_CHECKING
+
 import click
 
-from pitap.cli import actions
+from pitap.cli.actions import Deferred, Runner
 from pitap.cli.options import json_option
+
+if TYPE_CHECKING:
+    from pitap.app.actions import last as last_actions
+else:
+    last_actions = Deferred("pitap.app.actions.last")
 
 
 @click.command("last")
@@ -11,4 +18,4 @@ from pitap.cli.options import json_option
 @json_option
 def command(turn: int | None, limit: int, whole: bool, as_json: bool) -> None:
     """Show what pitap changed in the last request, or in TURN, or why it changed nothing."""
-    actions.show("last.show", turn=turn, limit=limit, whole=whole, as_json=as_json)
+    Runner(as_json=as_json).show(last_actions.show, turn=turn, limit=limit, whole=whole)

@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 
 from pitap.cli import daemon
-from pitap.core.wiring import unwired
 from pitap.store import trust
 from pitap.store.paths import Paths
+from pitap.wire.wiring import unwired
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})

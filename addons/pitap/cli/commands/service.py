@@ -3,8 +3,8 @@ import sys
 import click
 
 from pitap.cli import daemon
-from pitap.core.text import plain
-from pitap.store.files import write_atomically
+from pitap.util.files import write_atomically
+from pitap.util.text import plain
 
 _PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
 _KEPT = ("PATH", *_PROXIES, "NO_PROXY", "no_proxy", "XDG_CONFIG_HOME", "XDG_STATE_HOME")

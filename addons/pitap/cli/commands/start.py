@@ -2,8 +2,8 @@ import click
 
 from pitap.cli import daemon
 from pitap.cli.commands.serve import port_option
-from pitap.core.errors import PitapError
 from pitap.store.paths import Paths
+from pitap.util.errors import PitapError
 
 
 @click.command("start")

@@ -1,7 +1,15 @@
+from typing import TYPE_CHECKING
+
 import click
 
-from pitap.cli.actions import show
+from pitap.cli.actions import Deferred, Runner
 from pitap.cli.options import json_option, yes_option
+
+if TYPE_CHECKING:
+    from pitap.app.actions import tier as tier_actions
+    from pitap.settings.tier import Tier
+else:
+    tier_actions = Deferred("pitap.app.actions.tier")
 
 TIERS = ["off", "standard", "fast", "ultrafast", "flex"]
 session_option = click.option(
@@ -17,20 +25,14 @@ session_option = click.option(
 @yes_option
 @json_option
 def command(
-    tier: str | None, duration: str | None, session: str | None, project: bool, yes: bool, as_json: bool
+    tier: Tier | None, duration: str | None, session: str | None, project: bool, yes: bool, as_json: bool
 ) -> None:
     """Show or set the service tier. A change applies from the next request."""
     if tier:
-        show(
-            "tier.set",
-            tier=tier,
-            duration=duration,
-            session=session,
-            project=project,
-            yes=yes,
-            as_json=as_json,
+        Runner(as_json=as_json, yes=yes).show(
+            tier_actions.set, tier=tier, duration=duration, session=session, project=project
         )
     elif duration or project:
         raise click.UsageError("--for and --project need a tier.")
     else:
-        show("tier.show", session=session, as_json=as_json)
+        Runner(as_json=as_json).show(tier_actions.show, session=session)

@@ -1,7 +1,7 @@
 import click
 
-from pitap.core.text import plain
 from pitap.pi import launcher
+from pitap.util.text import plain
 
 
 @click.command("uninstall")

@@ -1,7 +1,7 @@
 """A check's result, and running checks so that one's failure does not hide the others."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from pitap.core.errors import PitapError
+from pitap.util.errors import PitapError
 
 _MARKS = {"ok": ("✓", "green"), "note": ("!", "yellow"), "fail": ("✗", "red")}
 
@@ -24,7 +24,10 @@ class Finding:
     check: str = ""
 
 
-async def gather(checks: Mapping[str, Awaitable[Iterable[Finding]]]) -> list[Finding]:
+type Checks = dict[str, Awaitable[list[Finding]]]
+
+
+async def gather(checks: Checks) -> list[Finding]:
     async def run(name: str, check: Awaitable[Iterable[Finding]]) -> list[Finding]:
         try:
             found = list(await check)

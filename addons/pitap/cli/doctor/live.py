@@ -3,7 +3,6 @@
 import asyncio
 import platform
 import re
-import time
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from typing import Any
@@ -11,17 +10,16 @@ from typing import Any
 import pitap
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
+from pitap.app.tiers import catalog
 from pitap.backend import account
 from pitap.backend.client import Client
 from pitap.backend.credentials import Credential, available_logins
 from pitap.backend.errors import BackendError
 from pitap.cli.doctor.findings import Finding
 from pitap.cli.doctor.local import pi_version
-from pitap.core import catalog, resets
-from pitap.core.identity import Identity
-from pitap.core.loose import name, objects
-from pitap.core.quota import sources as quota_sources
-from pitap.core.wire import API_HOST, LOGIN_NAMES, Login
+from pitap.util.fields import name, objects
+from pitap.wire.hosts import API_HOST, LOGIN_NAMES, Login
+from pitap.wire.identity import Identity
 
 Document = dict[str, Any]
 # A key that could be an id or an address is a value in disguise.
@@ -29,25 +27,19 @@ _FIELD = re.compile(r"[a-z_]{1,40}")
 
 
 def checks(hub: Hub) -> dict[str, Awaitable[list[Finding]]]:
-    client_version, now = hub.settings.get().usage.catalog_version, time.time()
+    client_version = hub.settings.get().usage.catalog_version
 
     async def api_models(client: Client, credential: Credential) -> Document:
         return await (await client.request("GET", f"https://{API_HOST}/v1/models", credential)).json()
 
     found: dict[str, Awaitable[list[Finding]]] = {
         "versions": asyncio.to_thread(_versions),
-        "wham/usage": _probe(
-            hub, "codex", account.usage, lambda d: quota_sources.from_endpoint(d, now).buckets
-        ),
-        "reset credits": _probe(
-            hub, "codex", account.reset_credits, lambda d: "credits" in d and resets.parse_listing(d, now)
-        ),
-        "codex/models": _probe(
+        "codex/models": probe(
             hub, "codex", lambda c, key: account.catalog(c, key, client_version), catalog.parse
         ),
     }
     for login in available_logins() - {"codex"}:
-        found["v1/models"] = _probe(
+        found["v1/models"] = probe(
             hub, login, api_models, lambda d: objects(d.get("data") or d.get("models"))
         )
     return found
@@ -62,12 +54,13 @@ def _versions() -> list[Finding]:
     ]
 
 
-async def _probe(
+async def probe(
     hub: Hub,
     login: Login,
     call: Callable[[Client, Credential], Awaitable[Document]],
     understood: Callable[[Document], object],
 ) -> list[Finding]:
+    """Make one call with this login, and report the shape of its answer and whether it is understood."""
     if login not in available_logins():
         return [Finding("note", f"skipped: no {LOGIN_NAMES[login]}")]
     try:

@@ -7,27 +7,30 @@ import subprocess
 from collections.abc import Awaitable
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pitap
 from pitap.app.hub import Hub
 from pitap.backend.credentials import HOW_TO_LOG_IN, Credentials, available_logins
 from pitap.backend.network import Network
 from pitap.cli import control
+from pitap.cli.actions import Deferred, Runner
 from pitap.cli.doctor.findings import Finding
-from pitap.cli.doctor.resets import check_resets
-from pitap.core import wiring
-from pitap.core.errors import PitapError
-from pitap.core.identity import Identity
-from pitap.core.wire import API_HOST, CODEX_HOST, LOGIN_NAMES
 from pitap.pi import launcher
 from pitap.proxy.dialer import Dialer, DialError
 from pitap.store import certs
-from pitap.store.extensions import still_loaded
-from pitap.store.paths import pi_agent_dir
 from pitap.store.programs import INSTALL_PI, find_pi
-from pitap.voice.check import check_audio
+from pitap.util.errors import PitapError
+from pitap.wire import wiring
+from pitap.wire.hosts import API_HOST, CODEX_HOST, LOGIN_NAMES
+from pitap.wire.identity import Identity
 
-TESTED_PI = (1, 11, 0)
+if TYPE_CHECKING:
+    from pitap.app.actions import status as status_actions
+else:
+    status_actions = Deferred("pitap.app.actions.status")
+
+TESTED_PI = (1, 12, 0)
 
 
 def checks(hub: Hub) -> dict[str, Awaitable[list[Finding]]]:
@@ -38,11 +41,8 @@ def checks(hub: Hub) -> dict[str, Awaitable[list[Finding]]]:
         "certificates": asyncio.to_thread(_certificates, hub),
         "pi": asyncio.to_thread(_pi),
         "logins": _logins(),
-        "resets": check_resets(hub),
         "proxy variables": asyncio.to_thread(_variables, hub),
         "company proxy": _company_proxy(hub),
-        "extensions": asyncio.to_thread(_extensions),
-        "audio": _audio(hub),
     }
 
 
@@ -52,7 +52,7 @@ def _daemon(hub: Hub) -> list[Finding]:
         return [Finding("note", "not running", "`pitap pi` or `pitap start` starts it.")]
     if info.version != pitap.__version__:
         return [Finding("fail", f"version {info.version}, but this is {pitap.__version__}", "pitap restart")]
-    status = control.post(hub.paths, "/actions/status.show", {})["data"]
+    status = Runner().data(status_actions.show)
     found = [Finding("ok", f"running on 127.0.0.1:{info.proxy_port}, version {info.version}")]
     if status["company_proxy"] != Network().proxy_name:
         detail = f"it chains to {status['company_proxy'] or 'no proxy'}, unlike this shell"
@@ -162,19 +162,3 @@ async def _company_proxy(hub: Hub) -> list[Finding]:
             )
             return [Finding("fail", str(error).removeprefix("pitap: "), f"{fix}, then `pitap restart`.")]
     return [Finding("ok", f"{dialer.network.proxy_name} reaches OpenAI" if hosts else "none")]
-
-
-def _extensions() -> list[Finding]:
-    loaded = still_loaded(pi_agent_dir(), Path.cwd())
-    found = [
-        Finding("fail", f"pi still loads {each.extension}, which pitap replaces", each.remedy)
-        for each in loaded
-    ]
-    return found or [Finding("ok", "none that conflicts")]
-
-
-async def _audio(hub: Hub) -> list[Finding]:
-    try:
-        return [Finding("ok", await check_audio(hub.settings.get().voice))]
-    except PitapError as error:
-        return [Finding("note", f"only voice needs it. {error}")]

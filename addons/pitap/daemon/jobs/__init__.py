@@ -1,1 +1,1 @@
-"""Work that starts with the proxy. Each module has `start(hub)`, which must return at once."""
+"""Background work that belongs to no feature. `daemon/run.py` lists it."""

@@ -1,11 +1,11 @@
 """Keeps the model catalog fresh for the Codex sessions whose requests depend on it."""
 
-from pitap.app.catalogs import Catalogs
 from pitap.app.hub import Hub
-from pitap.app.tiering import Tiering
-from pitap.core import tiers
-from pitap.core.session import Session
-from pitap.core.turn import Exchange
+from pitap.app.session import Session
+from pitap.app.tiers import policy
+from pitap.app.tiers.catalogs import Catalogs
+from pitap.app.tiers.tiering import Tiering
+from pitap.wire.turn import Exchange
 
 
 def start(hub: Hub) -> None:
@@ -16,7 +16,7 @@ def start(hub: Hub) -> None:
         if origin.login != "codex" or not origin.account:
             return
         if (
-            exchange.turn.tier_requested in tiers.PAID
+            exchange.turn.tier_requested in policy.PAID
             or hub.settings.get(origin.project).verbosity != "default"
         ):
             catalogs.keep_fresh(origin.account)
@@ -24,7 +24,7 @@ def start(hub: Hub) -> None:
     def session_changed(session: Session) -> None:
         if session.login != "codex" or not session.attached:
             return
-        paid = tiering.choice(session, session.project).tier in tiers.PAID
+        paid = tiering.choice(session, session.project).tier in policy.PAID
         needed = paid or hub.settings.get(session.project).verbosity != "default"
         if needed and session.account:
             catalogs.keep_fresh(session.account)
@@ -33,6 +33,6 @@ def start(hub: Hub) -> None:
         for session in hub.sessions:
             session_changed(session)
 
-    hub.signals.turn_started.connect(turn_started)
-    hub.signals.session_changed.connect(session_changed)
-    hub.signals.settings_changed.connect(settings_changed)
+    hub.hooks.turn_started.connect(turn_started)
+    hub.hooks.session_changed.connect(session_changed)
+    hub.hooks.settings_changed.connect(settings_changed)

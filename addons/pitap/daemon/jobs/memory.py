@@ -26,6 +26,6 @@ def start(hub: Hub) -> None:
             timer.cancel()
         timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, libc.malloc_trim, 0)
 
-    hub.signals.turn_ended.connect(trim_when_quiet)
-    hub.signals.session_changed.connect(trim_when_quiet)
+    hub.hooks.turn_ended.connect(trim_when_quiet)
+    hub.hooks.session_changed.connect(trim_when_quiet)
     libc.malloc_trim(0)

@@ -3,8 +3,8 @@
 import asyncio
 
 from pitap.app.hub import Hub
-from pitap.core import price_lists
+from pitap.app.prices import lists
 
 
 def start(hub: Hub) -> None:
-    hub.spawn(asyncio.to_thread(price_lists.load), "prices")
+    hub.spawn(asyncio.to_thread(lists.load), "prices")

@@ -6,10 +6,10 @@ import time
 import msgspec
 
 from pitap.app.hub import Hub
-from pitap.core.session import Session
-from pitap.core.settings.tier import Tier
-from pitap.core.turn import Origin
-from pitap.store.files import write_atomically
+from pitap.app.session import Session
+from pitap.settings.tier import Tier
+from pitap.util.files import write_atomically
+from pitap.wire.turn import Origin
 
 # For sessions whose end the daemon never saw.
 _KEPT_SECONDS = 30 * 86400
@@ -27,7 +27,7 @@ def start(hub: Hub) -> None:
             hub.sessions.adopt(origin.session, origin.launch)
 
     SessionTierFile(hub)
-    hub.hooks.prepare.append(adopt_sub_agent)
+    hub.hooks.prepare.add(adopt_sub_agent)
 
 
 class SessionTierFile:
@@ -42,7 +42,7 @@ class SessionTierFile:
         for session_id, saved in self._read().items():
             if time.time() - saved.chosen_at < _KEPT_SECONDS:
                 self._restore(session_id, saved)
-        hub.signals.session_changed.connect(self._changed)
+        hub.hooks.session_changed.connect(self._changed)
 
     def _read(self) -> dict[str, _SavedTier]:
         try:

@@ -3,19 +3,19 @@
 import asyncio
 
 from pitap.app.hub import Hub
-from pitap.pi.attached import Attached, Bridges
+from pitap.pi.session import PiSession, PiSessions
 
 _LOOK_SECONDS = 2
 
 
 def start(hub: Hub) -> None:
     hub.settings.keeps_unsaved = True
-    hub.service(Bridges).attached.connect(lambda pi: pi.part(ProblemNotices))
+    hub.hooks.pi_attached.connect(lambda pi: pi.part(ProblemNotices))
     hub.every(_LOOK_SECONDS, lambda: _look(hub), "settings")
 
 
 async def _look(hub: Hub) -> None:
-    for folder in {None, *(pi.folder for pi in hub.service(Bridges))}:
+    for folder in {None, *(pi.folder for pi in hub.service(PiSessions))}:
         await hub.settings.refresh(folder)
     if hub.settings.has_unsaved:
         await asyncio.to_thread(hub.settings.save_unsaved)
@@ -24,10 +24,10 @@ async def _look(hub: Hub) -> None:
 class ProblemNotices:
     """Shows each problem with the settings once in a pi session."""
 
-    def __init__(self, pi: Attached) -> None:
+    def __init__(self, pi: PiSession) -> None:
         self._pi = pi
         self._shown: list[str] = []
-        pi.listen(pi.hub.signals.settings_changed, self._show_new)
+        pi.listen(pi.hub.hooks.settings_changed, self._show_new)
         self._show_new()
 
     def _show_new(self) -> None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from pitap.app.hub import Hub
 from pitap.app.turns import Turns
-from pitap.core.turn import DAEMON_KILLED, Exchange
 from pitap.store.tables import unfinished
+from pitap.wire.turn import DAEMON_KILLED, Exchange
 
 # By then the request has gone out, so the write does not compete with it.
 _DELAY = 0.1
@@ -28,4 +28,4 @@ def start(hub: Hub) -> None:
         asyncio.get_running_loop().call_later(_DELAY, note, exchange)
 
     hub.ledger.write(unfinished.finish_all)
-    hub.signals.turn_started.connect(started)
+    hub.hooks.turn_started.connect(started)

@@ -1,1 +1,1 @@
-"""The control API. Each module has ROUTES, a list of (path pattern, Endpoint subclass)."""
+"""The control API's routes that belong to no feature. `daemon/api.py` lists them."""

@@ -5,10 +5,10 @@ import contextlib
 from tornado.iostream import IOStream, StreamClosedError
 
 from pitap.app.backend import Backend
-from pitap.core.identity import Identity
-from pitap.core.wire import API_HOST, CODEX_HOST
 from pitap.daemon.api import MAX_BODY, Guarded
 from pitap.pi.link import Link
+from pitap.wire.hosts import API_HOST, CODEX_HOST
+from pitap.wire.identity import Identity
 
 _CONNECTION = "pitap.pi.connection"
 
@@ -23,7 +23,7 @@ class Bridge(Guarded):
     async def _expect_traffic(self) -> None:
         logins = await self.hub.service(Backend).credentials.logins_of(Identity.own())
         for host in {CODEX_HOST if login == "codex" else API_HOST for login in logins}:
-            self.hub.signals.traffic_expected.send(host)
+            self.hub.hooks.traffic_expected.send(host)
 
     async def get(self) -> None:
         connection = (await self.hub.load(_CONNECTION)).Connection(self.hub)

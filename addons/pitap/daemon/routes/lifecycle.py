@@ -1,6 +1,6 @@
 """Whether the daemon is there, and stopping it."""
 
-from pitap.app.tools import Tools
+from pitap.app.tools.runner import Tools
 from pitap.daemon.api import Endpoint
 
 

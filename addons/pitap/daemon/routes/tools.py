@@ -10,11 +10,11 @@ from typing import Any
 
 from tornado.iostream import StreamClosedError
 
-from pitap.app.tools import SwitchedOff, Tools, UnknownTool
 from pitap.app.tools import envelope as tool_envelope
-from pitap.core.errors import PitapError, UsageError
+from pitap.app.tools.context import Caller, Progress
+from pitap.app.tools.runner import SwitchedOff, Tools, UnknownTool
 from pitap.daemon.api import Endpoint
-from pitap.tools.kit.context import Caller, Progress
+from pitap.util.errors import PitapError, UsageError
 
 _LINES = "application/x-ndjson"
 # Above the longest prompt. Pictures come as paths.

@@ -12,12 +12,15 @@ export class Link {
   private waiting = new Map<number, Waiter>();
   private count = 0;
   private opened = new AbortController();
+  private daemonFile: string;
+  readonly handlers: Handlers;
+  private onClose: () => void;
 
-  constructor(
-    private daemonFile: string,
-    readonly handlers: Handlers,
-    private onClose: () => void,
-  ) {}
+  constructor(daemonFile: string, handlers: Handlers, onClose: () => void) {
+    this.daemonFile = daemonFile;
+    this.handlers = handlers;
+    this.onClose = onClose;
+  }
 
   get isOpen(): boolean {
     return this.socket !== undefined;

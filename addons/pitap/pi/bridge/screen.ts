@@ -19,12 +19,14 @@ export class Screen {
   private lastKeyAt = 0;
   keys: tui.KeyId[] = [];
   spareKeys: tui.KeyId[] = [];
+  private pi: ExtensionAPI;
+  private ctx: ExtensionContext;
+  private link: Link;
 
-  constructor(
-    private pi: ExtensionAPI,
-    private ctx: ExtensionContext,
-    private link: Link,
-  ) {
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, link: Link) {
+    this.pi = pi;
+    this.ctx = ctx;
+    this.link = link;
     // Draws nothing: rendering is the only place where pi tells the width.
     const probe = (host: tui.TUI) => ((this.host = host), component(() => (this.measure(), [])));
     ctx.ui.setWidget("pitap", probe, { placement: "belowEditor" });

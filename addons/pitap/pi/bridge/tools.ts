@@ -1,4 +1,4 @@
-// Registers the daemon's tools, and lets a running one call pi's own. See tools/kit/agent.py for the other end.
+// Registers the daemon's tools, and lets a running one call pi's own. See app/tools/agent.py for the other end.
 import type { ExtensionAPI, ExtensionToolContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { DOWN, type Link } from "./link.ts";
 

@@ -1,4 +1,4 @@
-// Keeps pitap's proxy variables to pi itself. See core/wiring.py.
+// Keeps pitap's proxy variables to pi itself. See wire/wiring.py.
 import { ChildProcess, execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";

@@ -1,1 +1,1 @@
-"""A module here adds slash commands and shortcuts. All load when the first pi attaches: keep them light."""
+"""The slash commands that belong to no feature. `pi/connection.py` loads them."""

@@ -4,20 +4,20 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from pitap.core.errors import PitapError, UsageError
-from pitap.core.settings.base import choices
-from pitap.core.settings.layers import entries
-from pitap.core.text import plain
-from pitap.pi.attached import Attached, Row
-from pitap.pi.command import command
-from pitap.pi.commands.pets import pets
+from pitap.app.actions import config, last, status
+from pitap.pi.command import COMMANDS, command
+from pitap.pi.session import PiSession, Row
 from pitap.pi.traffic import Traffic
+from pitap.settings.base import choices
+from pitap.settings.layers import entries
+from pitap.util.errors import PitapError, UsageError
+from pitap.util.text import plain
 
 _DIAGNOSTICS = Row("diagnostics", "Diagnostics", "", "The daemon, logins, this session and its last request.")
 _RESET = "(back to the default)"
 
 
-def _complete(pi: Attached, typed: str) -> Iterable[str | tuple[str, str]]:
+def _complete(pi: PiSession, typed: str) -> Iterable[str | tuple[str, str]]:
     yield _DIAGNOSTICS.id, _DIAGNOSTICS.description
     for entry in entries(pi.settings):
         if typed.lower().startswith(f"{entry.name} "):
@@ -28,24 +28,24 @@ def _complete(pi: Attached, typed: str) -> Iterable[str | tuple[str, str]]:
 
 
 @command("openai-settings", "Change pitap's settings, or see diagnostics", _complete)
-async def settings(pi: Attached, text: str) -> None:
+async def settings(pi: PiSession, text: str) -> None:
     name, _, value = text.partition(" ")
     if name.lower() == _DIAGNOSTICS.id:
         await _diagnose(pi)
     elif value:
-        await _change(pi, await _data(pi, "config.get", name=name), value.strip())
+        await _change(pi, (await config.get(pi.call(), name=name)).data, value.strip())
     elif name:
-        await _edit(pi, await _data(pi, "config.get", name=name))
+        await _edit(pi, (await config.get(pi.call(), name=name)).data)
     elif pi.tui:
         await _browse(pi)
     else:
         raise UsageError("Usage: /openai-settings diagnostics | NAME [VALUE]")
 
 
-async def _browse(pi: Attached) -> None:
+async def _browse(pi: PiSession) -> None:
     name = None
     while True:
-        listed = {row["name"]: row for row in await _data(pi, "config.listing") if _is_simple(row)}
+        listed = {row["name"]: row for row in (await config.listing(pi.call())).data if _is_simple(row)}
         rows = [Row(name, name, _shown(row["value"]), _about(row)) for name, row in listed.items()]
         name = await pi.pick("pitap settings", [_DIAGNOSTICS, *rows], name)
         if name is None:
@@ -59,10 +59,10 @@ async def _browse(pi: Attached) -> None:
             pi.notify(str(error), "error")
 
 
-async def _edit(pi: Attached, row: dict[str, Any]) -> None:
+async def _edit(pi: PiSession, row: dict[str, Any]) -> None:
     title = f"{row['name']} is {_shown(row['value'])}. {row['description']}"
-    if row["name"] == "pets.slug":
-        await pets(pi, "select")
+    if row["name"] == "pets.slug" and "pets" in COMMANDS:
+        await COMMANDS["pets"].run(pi, "select")
     elif isinstance(row["value"], bool):
         await _change(pi, row, json.dumps(not row["value"]))
     elif row["choices"] and not isinstance(row["value"], list):
@@ -73,20 +73,18 @@ async def _edit(pi: Attached, row: dict[str, Any]) -> None:
         await _change(pi, row, typed.strip() or None)
 
 
-async def _change(pi: Attached, row: dict[str, Any], value: str | None) -> None:
+async def _change(pi: PiSession, row: dict[str, Any], value: str | None) -> None:
     # A change to the user's file would not show where the project's file has the last word.
-    where = {"name": row["name"], "project": row["source"] == "project"}
+    project = row["source"] == "project"
     if value is None:
-        await pi.show_action("config.unset", **where)
+        await pi.show_action(config.unset, name=row["name"], project=project)
     else:
-        await pi.show_action("config.set", value=value, **where)
+        await pi.show_action(config.set, value=value, name=row["name"], project=project)
 
 
-async def _diagnose(pi: Attached) -> None:
+async def _diagnose(pi: PiSession) -> None:
     parts = []
-    for name in ("status.show", "last.show"):
-        reply = await pi.run(name)
-        assert reply
+    for reply in (await status.show(pi.call()), await last.show(pi.call())):
         parts.append(await reply.text(pi.text_width, pi.color and pi.tui))
     cause = pi.part(Traffic).bypass
     route = f"bypasses pitap: {cause}" if cause else "goes through pitap"
@@ -94,12 +92,6 @@ async def _diagnose(pi: Attached) -> None:
         route = "is not one of OpenAI's"
     model = f"Session {pi.id[-8:]}: {pi.facts.provider}/{pi.facts.model} {route}."
     pi.show("\n\n".join([*parts, plain(f"{model}\nSettings: {pi.hub.paths.settings}")]))
-
-
-async def _data(pi: Attached, action: str, /, **parameters: str) -> Any:
-    reply = await pi.run(action, **parameters)
-    assert reply
-    return reply.data
 
 
 def _is_simple(row: dict[str, Any]) -> bool:

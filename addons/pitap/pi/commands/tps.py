@@ -1,8 +1,8 @@
 """`/tps` shows the speed, and switches its display for this session."""
 
-from pitap.pi.attached import Attached
 from pitap.pi.command import command, switch
 from pitap.pi.line import Pen
+from pitap.pi.session import PiSession
 from pitap.pi.speed import SpeedDisplay
 
 _USAGE = "/tps [status|help], or /tps [bar|line|ttft] on|off|toggle"
@@ -17,7 +17,7 @@ _COMPLETIONS = [
 
 
 @command("tps", "Tokens per second and TTFT", _COMPLETIONS)
-async def tps(pi: Attached, text: str) -> None:
+async def tps(pi: PiSession, text: str) -> None:
     speed = pi.part(SpeedDisplay)
     words = text.lower().split()
     if words == ["help"]:

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 
 from mitmproxy import http
 
-from pitap.core.turn import Closer
 from pitap.proxy.dialer import DialError
 from pitap.proxy.mitm.handler import OwnServer, Relay, handler_of
+from pitap.wire.turn import Closer
 
 
 def serve_with(flow: http.HTTPFlow, server: OwnServer) -> None:

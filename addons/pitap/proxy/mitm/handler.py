@@ -19,10 +19,10 @@ from mitmproxy.proxy import commands, events, mode_servers, server_hooks
 from mitmproxy.proxy.server import ConnectionIO
 
 from pitap.app.hub import Hub
-from pitap.core.errors import PitapError
-from pitap.core.turn import Closer
 from pitap.proxy.connection import Connection
 from pitap.proxy.dialer import Dialer, DialError
+from pitap.util.errors import PitapError
+from pitap.wire.turn import Closer
 
 logger = logging.getLogger(__name__)
 

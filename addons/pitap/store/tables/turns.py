@@ -4,8 +4,9 @@ import sqlite3
 from dataclasses import fields
 from operator import attrgetter
 
-from pitap.core.turn import Turn
+from pitap.wire.turn import Turn
 
+MIGRATION_SET = "turns"
 MIGRATIONS = {
     "create_turns": """
         CREATE TABLE turns (

@@ -4,9 +4,10 @@ import sqlite3
 
 import msgspec
 
-from pitap.core.turn import Turn
 from pitap.store.tables import turns
+from pitap.wire.turn import Turn
 
+MIGRATION_SET = "unfinished"
 # The trigger puts a turn in one table or the other, whenever the daemon dies.
 MIGRATIONS = {
     "create_unfinished": """

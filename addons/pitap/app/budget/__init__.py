@@ -1,1 +1,0 @@
-"""The user's own limits on spending. The rest of pitap reaches them only through hooks."""

@@ -1,1 +1,0 @@
-"""The services and views behind `stats`, `why`, `budget` and `top`."""

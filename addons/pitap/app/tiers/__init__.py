@@ -1,0 +1,1 @@
+"""Which service tier a request gets."""

@@ -1,1 +1,0 @@
-"""Logic with no I/O: bytes and a clock in, values out."""

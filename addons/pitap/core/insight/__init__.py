@@ -1,1 +1,0 @@
-"""What the ledger can tell: totals, quota shares, forecasts, diagnoses and limits."""

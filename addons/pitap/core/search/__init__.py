@@ -1,1 +1,0 @@
-"""Reads the text that the search endpoint returns, and shortens it for a model."""

@@ -1,8 +1,0 @@
-"""Keeps the evidence for `pitap why`."""
-
-from pitap.app.hub import Hub
-from pitap.app.insight.observer import Observer
-
-
-def start(hub: Hub) -> None:
-    hub.service(Observer).start()

@@ -1,0 +1,1 @@
+"""The `codex_ask` tool, which asks a model one standalone question."""

@@ -1,0 +1,1 @@
+"""The `openai_decide` tool, which puts typed questions to a classifier."""

@@ -1,0 +1,1 @@
+"""The `openai_image` tool, which generates and edits pictures."""

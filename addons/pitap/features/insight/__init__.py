@@ -1,0 +1,1 @@
+"""Reports on the ledger: `log`, `stats`, `why` and `top`. Needs quota."""

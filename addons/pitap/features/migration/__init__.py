@@ -1,0 +1,1 @@
+"""Moving over from the pi extensions that pitap replaces."""

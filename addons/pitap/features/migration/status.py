@@ -1,0 +1,18 @@
+"""Points to settings that can be imported, and warns of an extension that pi loads beside pitap."""
+
+from rich.text import Text
+
+from pitap.app.action import Call, Section
+from pitap.features.migration.survey import survey
+
+
+async def section(call: Call) -> Section:
+    found = await survey(call, call.identity.profile)
+    importable = list(dict.fromkeys(item.extension for item in found.taken))
+    part = Section(order=80)
+    part.data["extensions"] = {"importable": importable, "loaded": [e.extension for e in found.still_loaded]}
+    if importable:
+        names = ", ".join(importable)
+        part.rows.append(("Import", f"`pitap config import` can bring over your settings from {names}."))
+    part.rows += [("Warning", Text(each.warning, "yellow")) for each in found.still_loaded]
+    return part

@@ -1,0 +1,1 @@
+"""What Codex does on the wire and pi does not: hosted search, compaction, WebSocket and Lite."""

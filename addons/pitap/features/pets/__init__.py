@@ -1,0 +1,1 @@
+"""A Codex pet in pi's footer."""

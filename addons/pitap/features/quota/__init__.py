@@ -1,0 +1,1 @@
+"""What is left of a subscription's allowance, and whether it will last."""

@@ -1,0 +1,1 @@
+"""Banked reset credits: listing them, and redeeming them by hand or automatically. Needs quota."""

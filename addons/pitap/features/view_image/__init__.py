@@ -1,0 +1,1 @@
+"""The `view_image` tool, which shows a model a picture."""

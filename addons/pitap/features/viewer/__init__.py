@@ -1,0 +1,1 @@
+"""mitmweb, on redacted copies of recent turns."""

@@ -1,0 +1,1 @@
+"""Voice calls and dictation. Audio runs in a process of its own."""

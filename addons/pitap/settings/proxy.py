@@ -1,0 +1,38 @@
+"""Settings for the daemon's listening, routing and records. A project's file can set none of them."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, StringConstraints
+
+from pitap.settings.base import Section, setting
+from pitap.wire.hosts import is_openai_host
+
+_Name = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)]
+
+
+def _intercepted(host: str) -> str:
+    if not is_openai_host(host):
+        raise ValueError(
+            "name chatgpt.com, api.openai.com or a regional host; all others are tunnelled anyway"
+        )
+    return host
+
+
+class ProxySettings(Section):
+    port: int = setting(0, "The proxy's port; 0 picks one and keeps it. Needs a restart.", ge=0, le=65535)
+    edit_clients: list[_Name] = setting(
+        ["pi", "codex"], "Clients whose requests are edited, named as in `pitap log --json`; `*` is all."
+    )
+    pass_through: list[Annotated[_Name, AfterValidator(_intercepted)]] = setting(
+        [], "OpenAI hosts to tunnel untouched, such as `chatgpt.com`, on new connections."
+    )
+    warm: bool = setting(True, "Keep a connection to OpenAI ready while pi is in use. It carries no request.")
+    idle_timeout: int = setting(
+        7200, "Seconds of silence after which a connection is closed.", gt=0, le=10**7
+    )
+
+
+class HistorySettings(Section):
+    keep_days: int = setting(730, "Days of ledger rows to keep before the newest turn; 0 is all.", ge=0)
+    payloads: int = setting(200, "Turns whose texts stay in memory for `last` and `web`.", ge=0, le=10_000)
+    payload_megabytes: int = setting(48, "The most memory that those texts may take.", ge=1)

@@ -1,0 +1,81 @@
+"""Stretches of time, in the days of the local clock."""
+
+import math
+import time
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from pitap.util.errors import UsageError
+from pitap.util.text import parse_duration
+
+_DAYS_BACK = {"today": 0, "yesterday": 1}
+
+
+@dataclass(frozen=True)
+class Period:
+    since: float = 0.0
+    until: float = math.inf
+
+    def __contains__(self, moment: float) -> bool:
+        return self.since <= moment < self.until
+
+    def __and__(self, other: Period) -> Period:
+        return Period(max(self.since, other.since), min(self.until, other.until))
+
+    @property
+    def seconds(self) -> float:
+        return max(0.0, self.until - self.since)
+
+    def __str__(self) -> str:
+        since = f" since {_clock(self.since)}" if self.since > 0 else ""
+        until = f" before {_clock(self.until)}" if self.until < math.inf else ""
+        return f"{since}{until}".strip() or "on record"
+
+
+def local(moment: float) -> datetime:
+    return datetime.fromtimestamp(moment).astimezone()
+
+
+def day_of(moment: float, days_back: int = 0) -> Period:
+    """The local day that holds a moment, or an earlier one."""
+    return _day(local(moment).date() - timedelta(days_back))
+
+
+def _day(day: date) -> Period:
+    # Each midnight is looked up by itself, as a day with a clock change is not 24 hours long.
+    since, until = (datetime.combine(day + timedelta(n), datetime.min.time()).timestamp() for n in (0, 1))
+    return Period(since, until)
+
+
+def parse(text: str, now: float) -> Period:
+    """A whole day for a date, otherwise an instant: so `--until DATE` includes that date."""
+    word = text.strip().lower()
+    if word == "all":
+        return Period()
+    if word in _DAYS_BACK:
+        return day_of(now, _DAYS_BACK[word])
+    try:
+        if word[-1:] in ("w", "d", "h", "m", "s"):
+            moment = now - parse_duration(word)
+        elif ":" in word or "t" in word:
+            moment = datetime.fromisoformat(word.upper()).timestamp()
+        else:
+            return _day(date.fromisoformat(word))
+    except UsageError, ValueError, OverflowError, OSError:
+        raise UsageError(
+            f"{text[:60]!r} is not a time. Write it like 7d, 12h, today, yesterday, 2027-01-31, "
+            "'2027-01-31 14:00' or all."
+        ) from None
+    return Period(max(1.0, moment), max(1.0, moment))
+
+
+def soon(moment: float, now: float) -> str:
+    """`14:00` today, `Tue 14:00` within six days, and `31 Jan 14:00` beyond."""
+    days = abs((local(moment).date() - local(now).date()).days)
+    return time.strftime(
+        "%H:%M" if not days else "%a %H:%M" if days < 7 else "%d %b %H:%M", time.localtime(moment)
+    )
+
+
+def _clock(moment: float) -> str:
+    return f"{local(moment):%Y-%m-%d %H:%M}".removesuffix(" 00:00")

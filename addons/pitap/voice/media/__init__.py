@@ -1,1 +1,0 @@
-"""Sound and WebRTC. The daemon never imports this package: it starts `python -m pitap.voice.media`."""
