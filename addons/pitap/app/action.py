@@ -77,6 +77,8 @@ class Reply[D = Any]:
     # Called in a thread, and only when someone will read it.
     view: Callable[[], RenderableType]
     exit_code: int = 0
+    # Unless the reply says what is wrong with the settings, the CLI adds that to it.
+    has_settings_problems: bool = False
 
     async def text(self, width: int, color: bool) -> str:
         def draw() -> str:
@@ -111,6 +113,7 @@ def action[**P, D](function: Action[P, D]) -> Action[P, D]:
 
     @functools.wraps(function)
     async def checked(call: Call, /, *args: P.args, **kwargs: P.kwargs) -> Reply[D]:
+        await call.hub.settings.refresh(call.folder)
         try:
             return await validated(call, *args, **kwargs)
         except ValidationError as error:

@@ -1,6 +1,5 @@
 """An action's request and answer as JSON, the same over the control API and within one process."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +9,6 @@ from pitap.app import action
 from pitap.app.hub import Hub
 from pitap.util.errors import NeedsConfirmation, SettingsError
 from pitap.wire.identity import Identity
-
-# The actions whose own answer has them.
-_SHOW_SETTINGS_PROBLEMS = ("status.", "tier.", "config.listing")
 
 
 class Request(msgspec.Struct):
@@ -36,11 +32,18 @@ async def answer(hub: Hub, name: str, request: Request) -> bytes:
     except NeedsConfirmation as question:
         return msgspec.json.encode({"confirm": str(question)})
     result: dict[str, Any] = {"exit_code": reply.exit_code}
-    if not name.startswith(_SHOW_SETTINGS_PROBLEMS):
-        with suppress(SettingsError):
-            result["warnings"] = hub.settings.layered(folder).problems
+    if not reply.has_settings_problems:
+        result["warnings"] = settings_problems(hub, folder)
     if request.width is None:
         result["data"] = reply.data
     else:
         result["text"] = await reply.text(max(20, request.width), request.color)
     return msgspec.json.encode(result, enc_hook=str)
+
+
+def settings_problems(hub: Hub, folder: Path | None) -> list[str]:
+    """What is wrong with the settings, for a command that has done its work in spite of it."""
+    try:
+        return hub.settings.layered(folder).problems
+    except SettingsError as error:
+        return [str(error)]

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 
@@ -14,6 +15,9 @@ def run() -> None:
     """Run the command line, and turn an expected failure into one line and an exit code."""
     # Collecting everything on the way out would take an eighth of a short command's time.
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # In a locale that lacks a character, print the rest.
+        sys.stdout.reconfigure(errors="replace")
     try:
         main()
     except KeyboardInterrupt:

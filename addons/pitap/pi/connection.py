@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import time
+from pathlib import Path
 from typing import Any
 
 from msgspec import convert
@@ -102,7 +103,10 @@ class Connection:
         }
 
     async def on_attach(self, start: object, facts: object) -> None:
-        pi = self._attached = PiSession(self._hub, self.link, convert(start, Start), self._environment)
+        started = convert(start, Start)
+        await self._hub.settings.refresh(Path(started.cwd))
+        pi = PiSession(self._hub, self.link, started, self._environment)
+        self._attached = pi
         pi.terminal = self._terminal
         self._bridges.all.append(pi)
         self.on_facts(facts)

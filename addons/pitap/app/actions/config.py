@@ -46,7 +46,7 @@ async def listing(call: Call, *, prefix: str = "") -> Reply:
         ]
         return Group(listed, "", *notes)
 
-    return Reply(rows, view)
+    return Reply(rows, view, has_settings_problems=True)
 
 
 @action

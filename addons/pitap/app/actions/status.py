@@ -24,4 +24,4 @@ async def show(call: Call) -> Reply:
     sections.sort(key=lambda section: section.order)
     data = {key: value for section in sections for key, value in section.data.items()}
     rows = [row for section in sections for row in section.rows]
-    return Reply(data, lambda: facts(rows), exit_code=1 if failures else 0)
+    return Reply(data, lambda: facts(rows), exit_code=int(bool(failures)), has_settings_problems=True)

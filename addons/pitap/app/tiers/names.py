@@ -20,5 +20,10 @@ def tier_of(value: str | None) -> Tier | None:
     return next((tier for tier, wire in WIRE_VALUES.items() if value in (tier, wire)), None)
 
 
+def tier_name(value: str | None) -> str:
+    """The name that people see, such as Fast, for a tier or its wire value."""
+    return (tier_of(value) or value or "").title()
+
+
 # What a paid tier takes from the allowance, as a multiple of Standard.
 ALLOWANCE = {"fast": 2.5, "ultrafast": 8.0}

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from pitap.app.envelope import settings_problems
 from pitap.app.hub import Hub
 from pitap.app.tools.context import Caller, Progress
 from pitap.app.tools.runner import Tools
@@ -33,19 +34,20 @@ async def run_command(
     tools = hub.service(Tools)
     caller = Caller(client="cli", folder=Path(command.folder), is_user=True, environ=command.environ)
     result = await tools.call(name, command.arguments, caller, report)
+    warnings = settings_problems(hub, caller.folder)
     if command.width is None:
-        return pieces(result)
+        return pieces(result, warnings=warnings)
     card = await tools.card(
         name, result.data, width=command.width, color=command.color, expanded=command.expanded
     )
-    return pieces(result, card=card)
+    return pieces(result, warnings=warnings, card=card)
 
 
 def progress_event(progress: Progress) -> Mapping[str, str]:
     return {"delta" if progress.is_delta else "progress": progress.text}
 
 
-def pieces(result: Result[Any], **more: str) -> Iterator[bytes]:
+def pieces(result: Result[Any], **more: object) -> Iterator[bytes]:
     """One line of JSON, in pieces so small that sending a large picture holds up nothing."""
     figures = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "duration_ms")
     head = {
