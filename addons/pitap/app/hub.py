@@ -18,6 +18,8 @@ from pitap.store.ledger import Ledger
 from pitap.store.paths import Paths
 from pitap.store.settings import SettingsStore
 
+_SHORTEST_ACCOUNT_ID = 12
+
 
 class Hub:
     """The settings, the ledger, the sessions, the hooks, and one instance of each service."""
@@ -37,13 +39,21 @@ class Hub:
         self._services: dict[object, object] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._loaded: dict[str, ModuleType] = {}
+        self._account_ids: set[str] = set()
+        self.hooks.credential_seen.connect(lambda _origin, _token, account_id: self._hide(account_id))
         for plugin in loader.modules("plugin"):
             plugin.register(self)
 
     @property
     def secrets(self) -> list[str]:
-        """pitap's own, to be masked in whatever is shown."""
-        return [self.daemon.token, self.daemon.proxy_password] if self.daemon else []
+        """What no pattern would find, to be masked in whatever is shown: pitap's own, and account ids."""
+        own = [self.daemon.token, self.daemon.proxy_password] if self.daemon else []
+        return [*own, *self._account_ids]
+
+    def _hide(self, account_id: str) -> None:
+        # A real one is a UUID. A few letters would be masked in every text that has them.
+        if len(account_id) >= _SHORTEST_ACCOUNT_ID:
+            self._account_ids.add(account_id)
 
     def service[T](self, make: Callable[[Hub], T]) -> T:
         """This hub's one instance of a class, made on first use."""

@@ -41,6 +41,19 @@ def masked_events(stream: Sequence[bytes], secrets: Sequence[str] = ()) -> list[
     return [body(_without_logprobs(event), secrets) for event in rewritten]
 
 
+def masked_so_far(stream: Sequence[bytes], secrets: Sequence[str] = ()) -> list[bytes]:
+    """Mask an unfinished answer. Its last word is held back, because half a secret looks like none."""
+    end = len(stream)
+    while end:
+        parts = [holder[key] for _, holder, key in _deltas(_parsed(stream[end - 1]), (), inside=False)]
+        if not parts:
+            break
+        end -= 1
+        if any(character.isspace() for part in parts for character in part):
+            break
+    return masked_events(stream, secrets)[:end]
+
+
 def _parsed(event: bytes) -> object:
     try:
         return json.loads(event.decode(errors="replace"))

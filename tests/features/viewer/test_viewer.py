@@ -1,8 +1,6 @@
 """mitmweb: `pitap web` on redacted copies, and a stock mitmweb with pitap's addons."""
 
-import os
 import re
-import shutil
 import socket
 import ssl
 import sys
@@ -11,9 +9,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.standin import API_KEY, CODEX, Gate, Reply
+from tests.standin import API_KEY, CODEX, Gate, Reply, Status, logins
 from tests.support import wait_until
 from tests.support.client import Client
+from tests.support.isolated import run_module_isolated
 from tests.support.world import PITAP, REPOSITORY
 
 pytestmark = pytest.mark.e2e
@@ -25,6 +24,10 @@ class Viewer:
         self.url = re.search(r"http://\S+", process.stdout.readline())[0]
         base, _, token = self.url.partition("?token=")
         self.http = httpx.Client(base_url=base, headers={"Authorization": f"Bearer {token}"}, trust_env=False)
+
+    def send(self, method, path, **options):
+        self.http.cookies["_mitmproxy_xsrf"] = "abcd"
+        return self.http.request(method, path, headers={"X-XSRFToken": "abcd"}, **options)
 
     def flows(self, count, done=True):
         def enough():
@@ -40,10 +43,12 @@ def test_past_and_live_turns_are_shown_with_their_edits_and_without_secrets(worl
     standin.reply(Reply("Said in several words."))
     world.client(headers=cookie).sse(f"My key is {world.tokens[API_KEY]} and\n{world.tokens[CODEX]}")
     viewer = Viewer(world)
-    standin.reply(Reply("Over", gate := Gate(), " a socket."))
+    standin.reply(Reply("Said so far", gate := Gate(), " on a socket."))
     with world.client().websocket() as live:
         live.send("A live turn")
-        viewer.flows(2, done=False)
+        unfinished = f"flows/{viewer.flows(2, done=False)[-1]['id']}/response/content/auto.json"
+        wait_until(lambda: "Said" in viewer.http.get(unfinished).text)
+        assert viewer.flows(2, done=False)[-1]["response"]["timestamp_end"] is None
         gate.release()
         past, current = viewer.flows(2)
 
@@ -54,8 +59,8 @@ def test_past_and_live_turns_are_shown_with_their_edits_and_without_secrets(worl
     assert "response.completed" in viewer.http.get(f"flows/{past['id']}/response/content.data").text
     readable = viewer.http.get(f"flows/{past['id']}/response/content/auto.json").json()["text"]
     assert '{"response.output_text.delta": "Said in several words."}' in readable
-    messages = viewer.http.get(f"flows/{current['id']}/messages/content/auto.json").json()
-    assert ' "text": "A live turn"\n' in messages[0]["text"] and "response.completed" in messages[-1]["text"]
+    assert "A live turn" in viewer.http.get(f"flows/{current['id']}/request/content.data").text
+    assert "Said so far on a socket." in viewer.http.get(unfinished).json()["text"]
     everything = b"".join(
         viewer.http.get(page).content for page in ("flows", "flows/dump", "options", "events")
     )
@@ -74,29 +79,53 @@ def test_the_viewer_holds_no_more_than_the_ring_and_replays_nothing(world, stand
     wait_until(lambda: "turn 8 " in viewer.flows(3)[-1]["comment"])
     identity = viewer.flows(3)[0]["id"]
 
-    viewer.http.cookies["_mitmproxy_xsrf"] = xsrf = "abcd"
-    viewer.http.post(f"flows/{identity}/replay", headers={"X-XSRFToken": xsrf}).raise_for_status()
-    wait_until(lambda: "does not send requests" in viewer.http.get("flows").text)
+    assert "does not send requests" in viewer.send("POST", f"flows/{identity}/replay").text
+    assert "response.completed" in viewer.http.get(f"flows/{identity}/response/content.data").text
     assert len(standin.turns) == 8
 
 
-def test_the_page_shows_the_edit_in_a_browser(world, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
-    world.pitap("tier", "fast")
-    world.client().sse()
-    viewer = Viewer(world)
-    viewer.flows(1)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
-    flags += " disable-component-update no-proxy-server dump-dom timeout=4000" + " no-sandbox" * (
-        os.geteuid() == 0
+def test_failures_large_turns_own_calls_and_restarts(world, standin):
+    world.settings(history={"payload_megabytes": 1})
+    client, viewer = world.client(), Viewer(world)
+    standin.reply(
+        Status.error(429, f"{logins.ACCOUNT} is used up", type="usage_limit_reached"),
+        Reply("Half", end="failed", final={"error": {"code": "server_error"}}),
     )
-    arguments = [f"--{flag}" for flag in flags.split()]
-    arguments += [f"--user-data-dir={tmp_path}", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    client.turn("websocket")
+    client.sse()
+    client.sse("word " * 250_000)
+    world.pitap("ask", "Is this shown?")
+    refused, failed, large, own = viewer.flows(4)
 
-    def page():
-        return world.run(browser, *arguments, "--virtual-time-budget=4000", viewer.url).stdout
+    assert (refused["request"]["method"], refused["response"]["status_code"]) == ("WS", 429)
+    assert "[redacted] is used up" in viewer.http.get(f"flows/{refused['id']}/response/content.data").text
+    assert failed["error"]["msg"] == "failed: server_error"
+    assert f"session {client.session[-8:]}" in failed["comment"]
+    assert "too large to keep" in large["comment"]
+    assert "codex_ask" in own["comment"]
 
-    wait_until(lambda: re.search(r"codex/responses.*service_tier: \(absent\) → \"priority\"", page(), re.S))
+    saved = viewer.http.get("flows/dump").content
+    world.pitap("stop")
+    assert "not running" in viewer.flows(5)[-1]["comment"]
+    world.start()
+    world.client().sse()
+    wait_until(lambda: "turn 5 completed" in viewer.flows(5)[-1]["comment"])
+
+    # Opening a file brings back a row that was deleted, and keeps those that the file lacks.
+    viewer.send("DELETE", f"flows/{failed['id']}").raise_for_status()
+    viewer.send("POST", "flows/dump", content=saved).raise_for_status()
+    world.client().sse()
+    assert failed["id"] in [flow["id"] for flow in viewer.flows(6)]
+
+
+def test_the_page_in_a_browser():
+    seen = run_module_isolated("tests.features.viewer.in_browser")
+
+    assert "No turns yet" in seen["empty"]
+    assert re.search(r'turn 1 completed · .*service_tier: \(absent\) → "priority"', seen["rows"][0])
+    assert seen["badge_colors"][1] == "rgba(198, 40, 40, 1)" != seen["badge_colors"][0]
+    assert "Download" in seen["menu"]
+    assert "Replay" not in seen["menu"] and "Capture" not in seen["menu"]
 
 
 def test_the_addon_runs_in_a_stock_mitmweb(world, standin, tmp_path):

@@ -4,14 +4,13 @@ from contextlib import suppress
 
 import click
 
-from pitap.cli import control, daemon
+from pitap.cli import control, daemon, pages
 from pitap.store.paths import Paths
 from pitap.util.errors import PitapError
 
 
 @click.command("web")
-@click.option("--port", type=click.IntRange(1, 65535), help="By default, any free port.")
-@click.option("--open/--no-open", "browse", default=True, help="Open a browser.")
+@pages.options
 def command(port: int | None, browse: bool) -> None:
     """Browse recent and live turns in mitmweb, with credentials redacted."""
     import asyncio
@@ -20,18 +19,18 @@ def command(port: int | None, browse: bool) -> None:
     daemon.ensure(paths)
     from pitap.features.viewer import server
 
-    def ready(url: str) -> None:
-        click.echo(f"mitmweb is at {url}\nPress Ctrl+C to stop.")
-
     with suppress(KeyboardInterrupt):
-        asyncio.run(server.serve(_feed(paths), port or 0, browse, ready))
+        asyncio.run(
+            server.serve(_feed(paths), port, lambda url: pages.announce("mitmweb", url, browse=browse))
+        )
 
 
-def _feed(paths: Paths) -> Iterator[bytes]:
-    """Carries on across restarts of the daemon."""
+def _feed(paths: Paths) -> Iterator[bytes | None]:
+    """The feed's lines across restarts of the daemon, with None whenever it is not there."""
     while True:
         with suppress(PitapError, OSError):
             yield from control.lines(paths, "/feed", {})
+        yield None
         time.sleep(1)
 
 

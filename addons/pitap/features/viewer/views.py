@@ -17,10 +17,10 @@ class Events(Contentview):
         return "yaml"
 
     def render_priority(self, data: bytes, metadata: Metadata) -> float:
-        return 2 if data.startswith(b"{" if metadata.websocket_message else b"data: {") else -1
+        return 2 if data.startswith(b"data: {") else -1
 
     def prettify(self, data: bytes, metadata: Metadata) -> str:
-        events = [data] if metadata.websocket_message else SseParser().feed(data)
+        events = SseParser().feed(data)
         parts = []
         for kind, run in groupby(masked_events(events), _delta_type):
             if kind:
@@ -36,7 +36,10 @@ def _delta_type(event: bytes) -> str | None:
 
 
 def _indented(event: bytes) -> str:
-    return _dumped(parsed, 2) if (parsed := parse_object(event)) else event.decode(errors="replace")
+    parsed = parse_object(event)
+    if not parsed:
+        return event.decode(errors="replace")
+    return _dumped(parsed, 2)
 
 
 def _dumped(value: dict[str, Any], indent: int | None) -> str:

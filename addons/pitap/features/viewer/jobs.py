@@ -1,0 +1,25 @@
+from pitap.app.hub import Hub
+from pitap.app.ring import Ring
+from pitap.wire.hosts import OWN_CLIENT
+from pitap.wire.turn import Exchange
+
+
+class OwnCalls:
+    """The latest calls of pitap's own tools, which the ring of proxied turns leaves out."""
+
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self.recent = Ring()
+        hub.hooks.turn_ended.connect(self._keep)
+
+    def _keep(self, exchange: Exchange) -> None:
+        if exchange.origin.client != OWN_CLIENT:
+            return
+        limits = self._hub.settings.get().history
+        # A picture is megabytes, and these calls must not double the memory that the user allows.
+        share = {"payload_megabytes": max(1, limits.payload_megabytes // 8)}
+        self.recent.put(exchange, limits.model_copy(update=share))
+
+
+def start(hub: Hub) -> None:
+    hub.service(OwnCalls)
