@@ -11,7 +11,7 @@ _NO_DAEMON = "pitap's daemon is not running. New turns will appear here after `p
 
 
 class Rows:
-    """The rows that came from the feed. They outlast a daemon, and flows opened from a file are left alone."""
+    """The rows that came from the feed. They outlast a daemon, and opened files are left alone."""
 
     def __init__(self, view: View) -> None:
         self._view = view

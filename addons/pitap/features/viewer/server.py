@@ -15,12 +15,20 @@ from pitap.features.viewer import page
 from pitap.features.viewer.copies import Copy
 from pitap.features.viewer.rows import Rows
 from pitap.features.viewer.views import Events
+from pitap.proxy.mitm.hooks import ServerConnectionHookData
 
 logger = logging.getLogger(__name__)
 
-# They would send requests, run code, make a CA, or end the process.
-_UNWANTED_ADDONS = ("clientplayback", "scriptloader", "tlsconfig", "errorcheck")
+# They would run code, make a CA, or end the process.
+_UNWANTED_ADDONS = ("scriptloader", "tlsconfig", "errorcheck")
 _COLUMNS = ["timestamp", "method", "status", "comment", "path", "time"]
+
+
+class _NoConnections:
+    """The page has no Replay, but mitmweb's command line has."""
+
+    def server_connect(self, data: ServerConnectionHookData) -> None:
+        data.server.error = "pitap's viewer does not send requests"
 
 
 async def serve(feed: Iterable[bytes | None], port: int | None, on_ready: Callable[[str], None]) -> None:
@@ -28,6 +36,7 @@ async def serve(feed: Iterable[bytes | None], port: int | None, on_ready: Callab
     web = WebMaster(options.Options(server=False), with_termlog=False)
     for name in _UNWANTED_ADDONS:
         web.addons.remove(web.addons.get(name))
+    web.addons.add(_NoConnections())
     web.app.add_handlers(".*", page.HANDLERS)
     contentviews.add(Events())
     with pages.listen(port) as probe:
