@@ -3,7 +3,7 @@
 docs/security.md says what this mode does not protect.
 """
 
-from pitap.daemon.run import start_jobs
+from pitap.daemon.serving import start_jobs
 from pitap.proxy.script import Pitap
 
 addons = [Pitap(start_jobs)]

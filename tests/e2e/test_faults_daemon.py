@@ -17,6 +17,7 @@ from pitap.store.paths import Paths
 from tests.standin import API_KEY, Gate, Reply
 from tests.support import wait_until
 from tests.support.client import MODEL
+from tests.support.daemons import kill, start_with
 from tests.support.world import PITAP
 
 pytestmark = pytest.mark.e2e
@@ -36,20 +37,6 @@ def status_tells(world, words):
         return " ".join(world.pitap("status", check=False).stdout.split())
 
     wait_until(lambda: words in status(), lambda: f"{words!r} in: {status()}")
-
-
-def kill(world):
-    daemon = world.daemon()
-    daemon.kill()
-    wait_until(lambda: not world.daemon())
-
-
-def start_with(world, code):
-    """Start a daemon in which `code` has run first."""
-    folder = world.root / "site"
-    folder.mkdir()
-    (folder / "sitecustomize.py").write_text(code)
-    world.pitap("start", env={"PYTHONPATH": folder})
 
 
 def start_with_movable(world, *clocks):
@@ -274,15 +261,6 @@ def test_a_long_silence_is_cut_only_past_the_idle_limit(world, standin, minutes,
             gate.release()
         assert [answer.result().completed for answer in answers] == [outcome[0] == "completed"] * 3
     assert [(turn["outcome"], turn["closed_by"]) for turn in world.turns(3)] == [outcome] * 3
-
-
-def test_a_daemon_older_than_the_command(world):
-    start_with(world, "import pitap\npitap.__version__ = '0.0.1'")
-    run = world.pi("Hello")
-    assert run.stop_reason == "stop"
-    assert "pitap restart" in run.stderr
-    world.pitap("restart")
-    assert world.pitap("env").stderr == ""
 
 
 @pytest.mark.parametrize("days", [3, -1])

@@ -9,8 +9,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from pitap.cli import control
-from pitap.store import caller
+from pitap.cli import control, daemon
+from pitap.store import caller, daemon_file
 from pitap.store.paths import Paths
 from pitap.util.errors import PitapError, UsageError
 from pitap.util.text import plain
@@ -112,9 +112,19 @@ def _ask(name: str, request: dict[str, Any]) -> Any:
 
 def _send(name: str, request: dict[str, Any]) -> Any:
     request = {**request, "folder": working_folder(), "environ": caller.variables()}
+    paths = Paths.from_environment()
+    daemon.replace_if_older(paths)
     try:
-        return control.post(Paths.from_environment(), f"/actions/{name}", request)
+        return control.post(paths, f"/actions/{_name_in_daemon(paths, name)}", request)
     except control.NotRunning:
         from pitap.app import envelope
 
         return json.loads(with_hub(lambda hub: envelope.answer(hub, name, envelope.Request(**request))))
+
+
+def _name_in_daemon(paths: Paths, name: str) -> str:
+    """Keeps `status`, `tier` and `config` working while a busy daemon of the first release runs on."""
+    info = daemon_file.read(paths)
+    if info and info.version == daemon.FIRST_RELEASE:
+        return name.removeprefix("pitap.app.actions.")
+    return name

@@ -1,81 +1,226 @@
-"""Starts and stops the background daemon, and wires programs to it."""
+"""Starts, stops and replaces the background daemon."""
 
 import os
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
+import pitap
 from pitap.cli import control
+from pitap.store import daemon_file
 from pitap.store.daemon_file import DaemonInfo
 from pitap.store.paths import Paths
 from pitap.util.errors import PitapError
 from pitap.wire import wiring
 
+if TYPE_CHECKING:
+    import subprocess
+
 PATHS = ("PITAP_HOME", "PI_CODING_AGENT_DIR", "CODEX_HOME", "SSL_CERT_FILE")
-_PATIENCE = 60
+# The release that cannot be asked to stop when it is idle, and whose actions have short names.
+FIRST_RELEASE = "0.1.0"
+_START_TIMEOUT_SECONDS = 30
+_STOP_TIMEOUT_SECONDS = 30
+_IMAGE_TIMEOUT_SECONDS = 3600
+_POLL_SECONDS = 0.02
+_STATUS_POLL_SECONDS = 0.2
 
 
 def ensure(paths: Paths, port: int = 0) -> DaemonInfo:
-    """The running daemon, started if need be."""
-    deadline = time.monotonic() + _PATIENCE
-    while not (info := control.running(paths)):
+    """The running daemon. One is started if there is none, or if it hangs, or is older and idle."""
+    info = _running_or_started(paths, port)
+    return replace_if_older(paths) or info
+
+
+def _running_or_started(paths: Paths, port: int) -> DaemonInfo:
+    deadline = time.monotonic() + _START_TIMEOUT_SECONDS
+    while not (info := _running_unless_hung(paths)):
         if time.monotonic() > deadline:
             raise PitapError(f"The daemon did not start. See {paths.log}, or run `pitap serve`.")
-        _spawn(port)
+        if daemon_file.is_locked(paths):
+            time.sleep(_POLL_SECONDS)
+        else:
+            _start(port)
     return info
+
+
+def _running_unless_hung(paths: Paths) -> DaemonInfo | None:
+    try:
+        return control.running(paths)
+    except control.Hung as hung:
+        _kill(paths, hung.info)
+        return None
+
+
+def _kill(paths: Paths, info: DaemonInfo) -> None:
+    import signal
+
+    # While its file stands and its lock is held, the pid is still its own.
+    if daemon_file.read(paths) != info:
+        return
+    paths.daemon.unlink(missing_ok=True)
+    with suppress(ProcessLookupError):
+        os.kill(info.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 def environment() -> dict[str, str]:
     """The user's own, with absolute paths: the daemon leaves this folder, so as not to keep it in use."""
     environ = wiring.unwired(os.environ)
-    return environ | {
-        name: str(Path(environ[name]).expanduser().absolute()) for name in PATHS if environ.get(name)
-    }
+    for name in PATHS:
+        if environ.get(name):
+            environ[name] = str(Path(environ[name]).expanduser().absolute())
+    return environ
 
 
-def _spawn(port: int) -> None:
-    """Returns when a daemon is ready, or when another one turns out to hold the lock."""
+def _start(port: int) -> None:
+    """Start a daemon, and return when it is ready or another one turns out to hold the lock."""
+    import subprocess
+    import threading
+
+    process = _spawn(port, subprocess.PIPE)
+    assert process.stdout
+    deadline = threading.Timer(_START_TIMEOUT_SECONDS, process.kill)
+    deadline.daemon = True
+    deadline.start()
+    said = []
+    try:
+        # On Windows the pipe never ends while the daemon runs: a virtual environment's launcher holds it.
+        for line in process.stdout:
+            if line.strip() in (b"ready", b"running"):
+                return
+            said.append(line.decode(errors="replace"))
+    finally:
+        deadline.cancel()
+        process.stdout.close()
+    raise PitapError("".join(said).strip() or "The daemon did not start. Run `pitap serve` to see why.")
+
+
+def start_without_waiting() -> None:
+    """Start a daemon that is no child of this process, which is about to become another program."""
     import subprocess
 
-    process = subprocess.Popen(
+    if sys.platform == "win32":
+        _spawn(0, subprocess.DEVNULL)
+        return
+    go_between = os.fork()
+    if go_between:
+        os.waitpid(go_between, 0)
+        return
+    try:
+        _spawn(0, subprocess.DEVNULL)
+    finally:
+        os._exit(0)
+
+
+def _spawn(port: int, output: int) -> subprocess.Popen[bytes]:
+    import subprocess
+
+    detached = 0
+    if sys.platform == "win32":
+        # Or else Ctrl+C, and closing the console, would end it.
+        detached = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    return subprocess.Popen(
         [sys.executable, "-P", "-m", "pitap.daemon", str(port)],
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
+        stdout=output,
         stderr=subprocess.STDOUT,
         cwd=os.sep,
         env=environment(),
         start_new_session=True,
+        creationflags=detached,
     )
-    assert process.stdout
-    with process.stdout:
-        said = process.stdout.read().decode(errors="replace").strip()
-    if said.rpartition("\n")[2].strip() not in ("ready", "running"):
-        raise PitapError(said or "The daemon ended without a word. Run `pitap serve` to see why.")
 
 
 def stop(paths: Paths) -> bool:
-    """Whether there was a daemon. Returns once it has let go of its port and its files."""
-    from pitap.util.files import locked
-
-    finishing = 0
+    """Stop the daemon now, and return whether there was one once it has let go of its port and files."""
+    info = daemon_file.read(paths)
+    timeout = _STOP_TIMEOUT_SECONDS
     try:
-        answer = control.post(paths, "/stop", {}, timeout=10)
-        finishing = answer.get("finishing")
-        if answer.get("unsaved"):
-            print("The latest records or settings could not be written, and may be lost.", file=sys.stderr)
+        answer = control.post(paths, "/stop", {})
     except control.NotRunning, control.Ended:
         return False
-    except control.NoAnswer as stuck:
-        import signal
-
-        # It holds the lock, so the pid is still its own.
-        os.kill(stuck.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-    if finishing:
+    except control.Hung as hung:
+        _kill(paths, hung.info)
+        answer = {}
+    if answer.get("unsaved"):
+        print("The latest records or settings could not be written, and may be lost.", file=sys.stderr)
+    if answer.get("finishing"):
         print("Waiting for an image that is paid for. Cancel its call to stop sooner.", file=sys.stderr)
-    with locked(paths.daemon_lock, timeout=3600 if finishing else 30):
+        timeout = _IMAGE_TIMEOUT_SECONDS
+    _wait_for_end(paths, info, timeout)
+    return True
+
+
+def stop_if_idle(paths: Paths, *, wait: bool) -> bool:
+    """Stop the daemon at a moment with no turn in flight. False if it is busy, unless told to `wait`."""
+    info = _running_unless_hung(paths)
+    if not info:
         return True
+    try:
+        if info.version == FIRST_RELEASE:
+            return _stop_first_release_if_idle(paths, wait)
+        if not control.post(paths, "/stop-if-idle", {"wait": wait})["stopping"]:
+            return False
+    except control.NotRunning, control.Ended:
+        return True
+    _wait_for_end(paths, info, _STOP_TIMEOUT_SECONDS)
+    return True
+
+
+def _stop_first_release_if_idle(paths: Paths, wait: bool) -> bool:
+    # Only the text of its status tells.
+    while "in a turn" in control.post(paths, "/actions/status.show", {"width": 1000})["text"]:
+        if not wait:
+            return False
+        time.sleep(_STATUS_POLL_SECONDS)
+    stop(paths)
+    return True
+
+
+def _wait_for_end(paths: Paths, info: DaemonInfo | None, timeout: float) -> None:
+    """Wait until the lock is free, or a pi has started the next daemon."""
+    deadline = time.monotonic() + timeout
+    while daemon_file.is_locked(paths) and daemon_file.read(paths) in (None, info):
+        if time.monotonic() > deadline:
+            raise PitapError(f"The daemon did not stop. See {paths.log}.")
+        time.sleep(_POLL_SECONDS)
+
+
+def check_can_start(paths: Paths) -> None:
+    """Raise what would keep a new daemon from starting, while the sessions still have the old one."""
+    from pitap.backend.network import Network
+    from pitap.store.settings import SettingsStore
+    from pitap.util.files import write_atomically
+
+    SettingsStore(paths).get()
+    Network().roots()
+    trial = paths.daemon.with_suffix(".trial")
+    try:
+        write_atomically(trial, b"{}")
+    except OSError as error:
+        raise PitapError(f"A new daemon could not write to {paths.state}: {error.strerror}.") from None
+    trial.unlink(missing_ok=True)
+
+
+def replace_if_older(paths: Paths) -> DaemonInfo | None:
+    """Put this version in the place of an older daemon that is idle. Returns the new one, if so."""
+    info = daemon_file.read(paths)
+    if not info or not daemon_file.is_newer(pitap.__version__, info.version):
+        return None
+    if not control.running(paths):
+        return None
+    try:
+        check_can_start(paths)
+        if stop_if_idle(paths, wait=False):
+            return _running_or_started(paths, info.proxy_port)
+        reason = "It is busy; `pitap restart` replaces it when its turns have finished."
+    except PitapError as error:
+        reason = str(error)
+    control.warn(f"the daemon is still {info.version}, and this is {pitap.__version__}. {reason}")
+    return None
 
 
 def variables(
@@ -89,15 +234,20 @@ def variables(
 
 def become(command: Sequence[str], environ: Mapping[str, str]) -> NoReturn:
     """Run a command in this process's place, so that its output, signals and status are its own."""
+    import signal
+
     try:
         if os.name == "posix":
-            import signal
-
             # Python ignores SIGPIPE, and a child would inherit that.
             signal.signal(signal.SIGPIPE, signal.SIG_DFL)
             os.execvpe(command[0], list(command), environ)
+        import shutil
         import subprocess
 
-        sys.exit(subprocess.call(command, env=environ))
+        # Windows itself finds only .exe files, and npm installs .cmd ones.
+        program = shutil.which(command[0]) or command[0]
+        # Ctrl+C reaches the whole console. What it means is for the program to decide.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(subprocess.call([program, *command[1:]], env=environ))
     except OSError as error:
         raise PitapError(f"Cannot run {command[0]}: {error.strerror}.") from None

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from pitap.cli import actions, control
+from pitap.cli import actions, control, daemon
 from pitap.store import caller
 from pitap.store.paths import Paths
 from pitap.util.errors import PitapError, UsageError
@@ -114,7 +114,9 @@ def read_input(limit: int) -> str:
 
 
 def _in_daemon(name: str, command: dict[str, Any], report: Callable[[Mapping[str, str]], None]) -> Any:
-    for line in control.lines(Paths.from_environment(), f"/commands/{name}", command):
+    paths = Paths.from_environment()
+    daemon.replace_if_older(paths)
+    for line in control.lines(paths, f"/commands/{name}", command):
         if not line.endswith(b"\n"):
             break
         event = json.loads(line)

@@ -1,125 +1,57 @@
-"""Runs the daemon until it is told to stop."""
+"""Makes this process the one daemon of its home."""
 
-import asyncio
-import gc
-import importlib
-import json
-import logging
 import os
-import secrets
-import signal
-import ssl
 import sys
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
-import pitap
-from pitap import loader
-from pitap.app.hub import Hub
-from pitap.app.tools.runner import Tools
-from pitap.app.turns import Turns
-from pitap.backend.network import Network, proxy_address
-from pitap.daemon import listener
-from pitap.daemon.log import logging_to_file
-from pitap.store import certs
 from pitap.store.daemon_file import DaemonInfo
+from pitap.store.paths import Paths
 from pitap.util.errors import PitapError
-from pitap.util.files import Busy, locked, write_atomically
+from pitap.util.files import Busy, locked
 
-_JOBS = ("catalog", "memory", "prices", "pruning", "session_tiers", "settings", "unfinished")
-
-logger = logging.getLogger(__name__)
+# The most that macOS allows. A session takes about three.
+_DESCRIPTORS = 10_240
 
 
 class AlreadyRunning(PitapError):
     """Another daemon holds the lock."""
 
 
-def start_jobs(hub: Hub) -> None:
-    """Start the background work. A job that fails to start does not keep the others from starting."""
-    own = (f"pitap.daemon.jobs.{name}" for name in _JOBS)
-    for name in (*own, *loader.names("jobs")):
-        try:
-            importlib.import_module(name).start(hub)
-        except Exception as error:
-            hub.faults.report(name, error)
-
-
 def run(port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
     """Serve until stopped, and call `on_ready` once the proxy listens. Raises AlreadyRunning."""
+    paths = Paths.from_environment()
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(paths.daemon_lock, timeout=0.2))
+        except Busy:
+            raise AlreadyRunning("The daemon is already running. `pitap stop` ends it.") from None
+        paths.daemon.unlink(missing_ok=True)
+        _prepare_process()
+        # Imported last: many pis may start a daemon at once, and only the one with the lock pays for this.
+        from pitap.daemon.serving import serve
+
+        serve(port, on_ready)
+
+
+def _prepare_process() -> None:
     # mitmproxy reads these when it is imported, and would write every TLS secret to the file named.
     for variable in ("SSLKEYLOGFILE", "MITMPROXY_SSLKEYLOGFILE"):
         os.environ.pop(variable, None)
     # A thread at work must hand the interpreter back to the event loop soon.
     sys.setswitchinterval(0.001)
-    hub = Hub()
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(locked(hub.paths.daemon_lock, timeout=0.2))
-        except Busy:
-            raise AlreadyRunning("The daemon is already running. `pitap stop` ends it.") from None
-        hub.paths.daemon.unlink(missing_ok=True)
-        stack.enter_context(logging_to_file(hub))
-        asyncio.run(_serve(hub, port, on_ready))
+    if sys.platform != "win32":
+        _raise_descriptor_limit()
 
 
-async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
-    # These import mitmproxy, which has to wait until `run` has cleaned the environment.
-    from pitap.daemon import api
-    from pitap.proxy import server
-    from pitap.proxy.dialer import Dialer
+def _raise_descriptor_limit() -> None:
+    """Shells and launchd on macOS give a program 256."""
+    import resource
 
-    stored = listener.load(hub.paths)
-    port = port or hub.settings.get().proxy.port or stored.port
-    _settle_company_proxy(port)
-    _write_public_roots(hub, hub.service(Dialer).network)
-    leaf = certs.ensure(hub.paths)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with suppress(NotImplementedError):
-            asyncio.get_running_loop().add_signal_handler(number, hub.stopping.set)
-    async with hub, server.serve(hub, port, stored.password, leaf):
-        control, control_port = api.serve(hub)
-        token = secrets.token_urlsafe(32)
-        info = DaemonInfo(
-            os.getpid(), pitap.__version__, time.time(), port, stored.password, control_port, token
-        )
-        hub.daemon = info
-        start_jobs(hub)
-        # What was loaded stays for good; a collection that walked it all would stall every stream.
-        gc.freeze()
-        write_atomically(hub.paths.daemon, json.dumps(info._asdict()).encode())
-        logger.info("pitap %s is listening on 127.0.0.1:%d", pitap.__version__, port)
-        on_ready(info)
-        hub.spawn(hub.service(Dialer).ssl_context(), "certificate")
-        try:
-            await hub.stopping.wait()
-            await hub.service(Tools).finish()
-        finally:
-            hub.paths.daemon.unlink(missing_ok=True)
-            control.stop()
-            for live in list(hub.service(Turns).in_flight):
-                live.close("proxy")
-    logger.info("stopped")
-
-
-def _settle_company_proxy(own_port: int) -> None:
-    """Give every later connection and child the same way out, which is never this very proxy."""
-    network = Network()
-    proxy = network.proxy
-    if proxy and proxy_address(proxy) in (("127.0.0.1", own_port), ("localhost", own_port)):
-        proxy = None
-    url = proxy.geturl() if proxy else ""
-    os.environ.clear()
-    os.environ.update(network.environ, HTTPS_PROXY=url, https_proxy=url)
-
-
-def _write_public_roots(hub: Hub, network: Network) -> None:
-    """What programs under `pitap run` trust besides pitap: the system's roots and certifi's."""
-    system = Path(ssl.get_default_verify_paths().openssl_cafile)
-    roots = network.roots()
-    if system.is_file():
-        roots += b"\n" + system.read_bytes()
-    if not hub.paths.public_roots.exists() or hub.paths.public_roots.read_bytes() != roots:
-        write_atomically(hub.paths.public_roots, roots)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _DESCRIPTORS
+    if hard != resource.RLIM_INFINITY:
+        wanted = min(wanted, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

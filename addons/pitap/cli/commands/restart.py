@@ -6,15 +6,15 @@ from pitap.store.paths import Paths
 
 
 @click.command("restart")
+@click.option("--now", is_flag=True, help="Cut the turns in flight instead of waiting for them.")
 @click.pass_context
-def command(context: click.Context) -> None:
-    """Stop the daemon and start it again. An idle pi carries on."""
-    from pitap.backend.network import Network
-    from pitap.store.settings import SettingsStore
-
+def command(context: click.Context, now: bool) -> None:
+    """Stop the daemon once no turn is in flight, and start it again. Running pis carry on."""
     paths = Paths.from_environment()
-    # What would keep a new daemon from starting must not cost the sessions the one they have.
-    SettingsStore(paths).get()
-    Network().roots()
-    daemon.stop(paths)
+    daemon.check_can_start(paths)
+    if now:
+        daemon.stop(paths)
+    elif not daemon.stop_if_idle(paths, wait=False):
+        click.echo("Waiting for the turns in flight. `pitap restart --now` cuts them.", err=True)
+        daemon.stop_if_idle(paths, wait=True)
     context.invoke(start.command)

@@ -8,7 +8,7 @@ from pitap.util.text import plain
 
 _PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
 _KEPT = ("PATH", *_PROXIES, "NO_PROXY", "no_proxy", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
-_COMMAND = [sys.executable, "-P", "-m", "pitap", "serve"]
+_COMMAND = [sys.executable, "-P", "-m", "pitap", "serve", "--as-service"]
 
 
 @click.group("service")

@@ -1,1 +1,1 @@
-"""Background work that belongs to no feature. `daemon/run.py` lists it."""
+"""Background work that belongs to no feature. `daemon/serving.py` lists it."""

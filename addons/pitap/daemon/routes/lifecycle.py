@@ -1,7 +1,12 @@
 """Whether the daemon is there, and stopping it."""
 
+import msgspec
+
+from pitap.app.activity import Activity
+from pitap.app.hub import Hub
 from pitap.app.tools.runner import Tools
 from pitap.daemon.api import Endpoint
+from pitap.util.errors import PitapError
 
 
 class Ping(Endpoint):
@@ -10,11 +15,37 @@ class Ping(Endpoint):
 
 
 class Stop(Endpoint):
+    """Stops at once, and says what that costs."""
+
     def post(self) -> None:
         finishing = len(self.hub.service(Tools).prepaid)
-        unsaved = self.hub.ledger.is_stuck or self.hub.settings.has_unsaved
-        self.reply({"finishing": finishing, "unsaved": unsaved})
+        self.reply({"finishing": finishing, "unsaved": _has_unsaved(self.hub)})
         self.hub.stopping.set()
 
 
-ROUTES = [("/ping", Ping), ("/stop", Stop)]
+class _IdleRequest(msgspec.Struct):
+    wait: bool = False
+
+
+class StopIfIdle(Endpoint):
+    """Stops only if nothing is lost by it. A caller that hangs up while it waits calls the stop off."""
+
+    async def post(self) -> None:
+        if _has_unsaved(self.hub):
+            raise PitapError(
+                "The daemon holds records or settings that it could not write yet; see `pitap status`. "
+                "`pitap restart --now` drops them."
+            )
+        activity = self.hub.service(Activity)
+        if self.body(_IdleRequest).wait:
+            await activity.stop_when_idle()
+        else:
+            await activity.stop_if_idle()
+        self.reply({"stopping": self.hub.stopping.is_set()})
+
+
+def _has_unsaved(hub: Hub) -> bool:
+    return hub.ledger.is_stuck or hub.settings.has_unsaved
+
+
+ROUTES = [("/ping", Ping), ("/stop", Stop), ("/stop-if-idle", StopIfIdle)]
