@@ -274,5 +274,5 @@ def test_config_stores_a_value_as_its_type_and_refuses_what_would_do_nothing(wor
 def test_commands_work_in_a_deleted_folder_but_it_is_no_project(world):
     script = "mkdir gone; cd gone; rmdir ../gone; pitap tier; pitap tier flex --project"
     result = world.run("sh", "-c", script, check=False)
-    assert ("Tier: off" in result.stdout, result.returncode) == (True, 2)
+    assert ("Tier: Off" in result.stdout, result.returncode) == (True, 2)
     assert world.json("tier")["tier"] == "off"

@@ -142,7 +142,19 @@ async def test_completions(attach):
 async def test_the_picker_toggles_takes_text_and_survives_a_bad_value(attach, pi_hub):
     pi = await attach()
     refresh = "footer.tps.refresh_ms"
-    pi.answers = ["pi.persist_tier", refresh, "5", refresh, "500", "tier", 3, NO, None]
+    pi.answers = [
+        "Footer and keys",
+        "pi.persist_tier",
+        refresh,
+        "5",
+        refresh,
+        "500",
+        None,
+        "tier",
+        3,
+        NO,
+        None,
+    ]
     await pi.command("/openai-settings")
     settings = pi_hub.settings.get()
     assert (settings.pi.persist_tier, settings.footer.tps.refresh_ms, settings.tier) == (True, 500, "off")

@@ -45,7 +45,7 @@ async def test_a_session_that_never_chose_follows_the_default(attach, pi_hub, pe
 
 async def test_fast_says_how_far_it_reaches_and_status_changes_nothing(attach, pi_hub):
     pi = await attach()
-    assert await pi.command("/fast status") == "No tier is set: requests go untouched."
+    assert await pi.command("/fast status") == "The tier is off: pitap sets none."
     said = await pi.command("/fast")
     assert said.startswith("Fast is on for this session.")
     assert await pi.command("/fast STATUS") == said

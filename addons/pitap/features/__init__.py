@@ -17,4 +17,5 @@ FEATURES = (
     "voice",
     "pets",
     "migration",
+    "guide",
 )

@@ -16,11 +16,11 @@ from pitap.settings.voice import VoiceSettings
 
 class Settings(Section):
     tier: Tier = setting(
-        "off", "The service tier; `off` leaves requests untouched.", project=no_higher(*TIERS_BY_PRICE)
+        "off", "The service tier; with `off` pitap sets none.", project=no_higher(*TIERS_BY_PRICE)
     )
     verbosity: Verbosity = setting(
         "default",
-        "Answer detail; `default` leaves requests untouched.",
+        "Answer detail; `default` leaves it to the client.",
         project=no_higher("low", "default", "medium", "high"),
     )
     temporary: TemporaryTier = Field(default_factory=TemporaryTier)

@@ -58,7 +58,7 @@ def test_it_follows_a_turn_explains_it_and_switches_tiers(world, standin):
     top.wait_for("Esc closes", gone=True)
 
     top.press("f")
-    top.wait_for("Tier fast (everywhere)")
+    top.wait_for("Tier Fast (everywhere)")
     top.press("s", "t")
     top.wait_for("Tier for session")
     top.press("Down", "Down", "Down", "Enter")

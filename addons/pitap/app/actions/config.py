@@ -1,8 +1,9 @@
 """Listing, reading and changing settings."""
 
 import json
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic_core import to_jsonable_python
 from rich.console import Group, RenderableType
@@ -20,43 +21,55 @@ from pitap.store.settings_edits import split_name
 from pitap.util.errors import UsageError
 from pitap.util.render import table
 
+type Source = Literal["default", "global", "project"]
+
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
+@dataclass
+class Setting:
+    """A setting's value here, as JSON, and where it comes from."""
+
+    name: str
+    value: Any
+    source: Source = "default"
+    description: str = ""
+    choices: list[Any] = field(default_factory=list)
+
+    @property
+    def written(self) -> str:
+        return json.dumps(self.value, ensure_ascii=False)
+
+
 @action
-async def listing(call: Call, *, prefix: str = "") -> Reply:
+async def listing(call: Call, *, prefix: str = "") -> Reply[list[Setting]]:
     layered = call.hub.settings.layered(call.folder)
-    rows = [row for row in _rows(call) if row["name"].startswith(prefix.lower())]
+    rows = [row for row in _rows(call) if row.name.startswith(prefix.lower())]
     if not rows:
         raise UsageError(f"No setting starts with {prefix!r}.")
 
     def view() -> RenderableType:
         listed = table("Setting", "Value", "Source")
         for row in rows:
-            style = "dim" if row["source"] == "default" else "bold"
-            listed.add_row(
-                row["name"], Text(json.dumps(row["value"], ensure_ascii=False)), Text(row["source"], style)
-            )
-        files = [
-            f"global: {call.hub.paths.settings}",
-            layered.project_file and f"project: {layered.project_file}",
-        ]
-        notes = [Text(line, "dim") for line in files if line] + [
-            Text(line, "yellow") for line in layered.problems
-        ]
+            style = "dim" if row.source == "default" else "bold"
+            listed.add_row(row.name, Text(row.written), Text(row.source, style))
+        notes = [Text(f"global: {call.hub.paths.settings}", "dim")]
+        if layered.project_file:
+            notes.append(Text(f"project: {layered.project_file}", "dim"))
+        notes += [Text(problem, "yellow") for problem in layered.problems]
         return Group(listed, "", *notes)
 
     return Reply(rows, view, has_settings_problems=True)
 
 
 @action
-async def get(call: Call, *, name: str) -> Reply:
+async def get(call: Call, *, name: str) -> Reply[Setting]:
     row = _row(call, name)
-    return Reply(row, lambda: row["value"] if isinstance(row["value"], str) else json.dumps(row["value"]))
+    return Reply(row, lambda: row.value if isinstance(row.value, str) else row.written)
 
 
 @action
-async def set(call: Call, *, name: str, value: str, project: bool = False) -> Reply:
+async def set(call: Call, *, name: str, value: str, project: bool = False) -> Reply[Setting]:
     entry, rest = _find(name)
     parsed = _parse(value, _within(entry.field.annotation, rest))
     if entry.key[-1] == "tier":
@@ -65,10 +78,10 @@ async def set(call: Call, *, name: str, value: str, project: bool = False) -> Re
 
 
 @action
-async def unset(call: Call, *, name: str, project: bool = False) -> Reply:
+async def unset(call: Call, *, name: str, project: bool = False) -> Reply[Setting]:
     if _is_misspelled_in_a_file(call, name):
         await call.hub.change_settings({name: None}, _project(call, project))
-        return Reply({"name": name, "value": None}, lambda: f"Removed {name}.")
+        return Reply(Setting(name, None), lambda: f"Removed {name}.")
     return await _change(call, name, None, project)
 
 
@@ -83,7 +96,7 @@ def _project(call: Call, wanted: bool) -> Path | None:
     return call.project() if wanted else None
 
 
-async def _change(call: Call, name: str, value: object, project: bool) -> Reply:
+async def _change(call: Call, name: str, value: object, project: bool) -> Reply[Setting]:
     entry, rest = _find(name)
     changes = {name if rest else entry.name: value}
     if entry.name == "tier" and not project:
@@ -91,26 +104,24 @@ async def _change(call: Call, name: str, value: object, project: bool) -> Reply:
         changes["temporary"] = None
     await call.hub.change_settings(changes, _project(call, project))
     row = _row(call, name)
-    return Reply(
-        row, lambda: f"{row['name']} = {json.dumps(row['value'], ensure_ascii=False)} ({row['source']})"
-    )
+    return Reply(row, lambda: f"{row.name} = {row.written} ({row.source})")
 
 
-def _rows(call: Call) -> list[dict[str, Any]]:
+def _rows(call: Call) -> list[Setting]:
     layered = call.hub.settings.layered(call.folder)
     return [
-        {
-            "name": entry.name,
-            "value": to_jsonable_python(entry.value, exclude_none=True),
-            "source": _source(entry, layered),
-            "description": entry.field.description,
-            "choices": choices(entry.field.annotation),
-        }
+        Setting(
+            entry.name,
+            to_jsonable_python(entry.value, exclude_none=True),
+            _source(entry, layered),
+            entry.field.description or "",
+            choices(entry.field.annotation),
+        )
         for entry in entries(layered.settings)
     ]
 
 
-def _source(entry: Entry, layered: Layered) -> str:
+def _source(entry: Entry, layered: Layered) -> Source:
     if entry.name in layered.from_project:
         return "project"
     if entry.is_set:
@@ -118,13 +129,13 @@ def _source(entry: Entry, layered: Layered) -> str:
     return "default"
 
 
-def _row(call: Call, name: str) -> dict[str, Any]:
+def _row(call: Call, name: str) -> Setting:
     entry, rest = _find(name)
-    row = next(row for row in _rows(call) if row["name"] == entry.name)
+    row = next(row for row in _rows(call) if row.name == entry.name)
     for part in rest:
-        within = row["value"]
-        row["name"] = name
-        row["value"] = within.get(part) if isinstance(within, dict) else None
+        within = row.value
+        row.name = name
+        row.value = within.get(part) if isinstance(within, dict) else None
     return row
 
 
@@ -149,8 +160,9 @@ def _within(annotation: Any, rest: tuple[str, ...]) -> Any:
     for kind in (annotation, *get_args(annotation)):
         if get_origin(kind) is dict:
             return _within(get_args(kind)[1], rest[1:])
-        if field := getattr(kind, "model_fields", {}).get(rest[0].lower()):
-            return _within(field.annotation, rest[1:])
+        declared = getattr(kind, "model_fields", {}).get(rest[0].lower())
+        if declared:
+            return _within(declared.annotation, rest[1:])
     return None
 
 

@@ -10,6 +10,7 @@ from pitap.app.action import Call, Reply, action
 from pitap.app.prices.notes import PRICED_TIERS, price_note
 from pitap.app.session import Session
 from pitap.app.tiers.choosing import scope_of
+from pitap.app.tiers.names import tier_name
 from pitap.app.tiers.policy import Choice
 from pitap.app.tiers.rejected import RejectedTiers
 from pitap.app.tiers.tiering import Tiering
@@ -77,9 +78,9 @@ def confirm_price(call: Call, tier: object, session: Session | None = None) -> N
 
 def describe(choice: Choice) -> Text:
     if choice.tier == "off" and choice.source == "global" and not choice.until:
-        return Text.assemble(("off", "bold"), " (requests go untouched)")
+        return Text.assemble(("Off", "bold"), " (pitap sets no tier)")
     lapse = f", lapses in {format_duration(choice.until - time.time())}" if choice.until else ""
-    return Text.assemble((choice.tier, "bold"), f" ({_SOURCES[choice.source]}{lapse})")
+    return Text.assemble((tier_name(choice.tier), "bold"), f" ({_SOURCES[choice.source]}{lapse})")
 
 
 def session_state(call: Call, session: Session) -> dict[str, Any]:
@@ -117,20 +118,22 @@ def _report(call: Call, target: Session | None, chosen: Tier | None = None) -> R
     sessions = [session_state(call, one) for one in ([target] if target else recent_sessions(call))]
     lines = [Text.assemble("Tier: ", describe(choice))]
     if chosen and chosen != choice.tier:
-        lines.append(
-            Text(f"{chosen} is stored, but this project's settings keep {choice.tier} here.", "yellow")
-        )
+        kept = f"this project's settings keep {tier_name(choice.tier)} here"
+        lines.append(Text(f"{tier_name(chosen)} is stored, but {kept}.", "yellow"))
     elif chosen in PRICED_TIERS:
         lines.append(Text(price_note(choice.tier, call.hub.settings.get(), target), "dim"))
     for state in sessions:
         which = "" if target else f"Session {state['session'][-8:]}: "
         if state["reason"]:
             lines.append(
-                Text(f"{which}{state['tier']} is requested but inactive: {state['reason']}.", "yellow")
+                Text(
+                    f"{which}{tier_name(state['tier'])} is requested but inactive: {state['reason']}.",
+                    "yellow",
+                )
             )
         elif state["tier"] != choice.tier:
-            lines.append(Text(f"{which}{state['tier']}, from its {state['source']} setting."))
+            lines.append(Text(f"{which}{tier_name(state['tier'])}, from its {state['source']} setting."))
     # A project's broken file may be why its cheaper tier does not apply.
     lines += [Text(problem, "yellow") for problem in call.hub.settings.layered(folder).problems]
     data = {"tier": choice.tier, "source": choice.source, "until": choice.until, "sessions": sessions}
-    return Reply(data, lambda: Group(*lines))
+    return Reply(data, lambda: Group(*lines), has_settings_problems=True)

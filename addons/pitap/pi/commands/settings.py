@@ -1,11 +1,14 @@
-"""`/openai-settings`: every setting in a searchable list, and diagnostics."""
+"""`/openai-settings`: the settings in groups, and diagnostics."""
 
 import json
+import re
 from collections.abc import Iterable
-from typing import Any
 
 from pitap.app.actions import config, last, status
+from pitap.app.actions.config import Setting
+from pitap.app.tiers.names import tier_name
 from pitap.pi.command import COMMANDS, command
+from pitap.pi.commands.settings_labels import EVERYDAY, GROUPS, label
 from pitap.pi.session import PiSession, Row
 from pitap.pi.traffic import Traffic
 from pitap.settings.base import choices
@@ -15,6 +18,8 @@ from pitap.util.text import plain
 
 _DIAGNOSTICS = Row("diagnostics", "Diagnostics", "", "The daemon, logins, this session and its last request.")
 _RESET = "(back to the default)"
+# Written by `pitap tier --for` and `pitap budget lift`.
+_STATE = re.compile(r"^temporary\.|\.lift")
 
 
 def _complete(pi: PiSession, typed: str) -> Iterable[str | tuple[str, str]]:
@@ -43,43 +48,86 @@ async def settings(pi: PiSession, text: str) -> None:
 
 
 async def _browse(pi: PiSession) -> None:
-    name = None
+    """The everyday settings, then a row for each group."""
+    chosen = None
     while True:
-        listed = {row["name"]: row for row in (await config.listing(pi.call())).data if _is_simple(row)}
-        rows = [Row(name, name, _shown(row["value"]), _about(row)) for name, row in listed.items()]
-        name = await pi.pick("pitap settings", [_DIAGNOSTICS, *rows], name)
-        if name is None:
+        listed = await _editable(pi)
+        groups = _grouped(listed)
+        rows = [_row(listed[name]) for name in EVERYDAY if name in listed]
+        rows += [Row(title, f"{title}…", "", f"{len(names)} settings.") for title, names in groups.items()]
+        chosen = await pi.pick("pitap settings", [*rows, _DIAGNOSTICS], chosen)
+        if chosen is None:
             return
-        if name == _DIAGNOSTICS.id:
+        if chosen == _DIAGNOSTICS.id:
             await _diagnose(pi)
             return
-        try:
-            await _edit(pi, listed[name])
-        except PitapError as error:
-            pi.notify(str(error), "error")
+        if chosen in groups:
+            await _browse_group(pi, chosen, groups[chosen])
+        else:
+            await _try_edit(pi, listed[chosen])
 
 
-async def _edit(pi: PiSession, row: dict[str, Any]) -> None:
-    title = f"{row['name']} is {_shown(row['value'])}. {row['description']}"
-    if row["name"] == "pets.slug" and "pets" in COMMANDS:
+async def _browse_group(pi: PiSession, title: str, names: list[str]) -> None:
+    chosen = None
+    while True:
+        listed = await _editable(pi)
+        chosen = await pi.pick(f"pitap settings: {title}", [_row(listed[name]) for name in names], chosen)
+        if chosen is None:
+            return
+        await _try_edit(pi, listed[chosen])
+
+
+async def _editable(pi: PiSession) -> dict[str, Setting]:
+    settings = (await config.listing(pi.call())).data
+    return {setting.name: setting for setting in settings if _is_simple(setting)}
+
+
+def _grouped(listed: dict[str, Setting]) -> dict[str, list[str]]:
+    groups = {
+        title: [name for name in listed if name.partition(".")[0] in tables]
+        for title, tables in GROUPS.items()
+    }
+    return {**groups, "All settings": list(listed)}
+
+
+def _row(setting: Setting) -> Row:
+    about = f"{setting.description} Its key is {setting.name}."
+    if setting.source == "project":
+        about += " Set by this project."
+    return Row(setting.name, label(setting.name), _shown(setting, setting.value), about)
+
+
+async def _try_edit(pi: PiSession, setting: Setting) -> None:
+    try:
+        await _edit(pi, setting)
+    except PitapError as error:
+        pi.notify(str(error), "error")
+
+
+async def _edit(pi: PiSession, setting: Setting) -> None:
+    title = f"{label(setting.name)}: {_shown(setting, setting.value)}. {setting.description}"
+    if setting.name == "pets.slug" and "pets" in COMMANDS:
         await COMMANDS["pets"].run(pi, "select")
-    elif isinstance(row["value"], bool):
-        await _change(pi, row, json.dumps(not row["value"]))
-    elif row["choices"] and not isinstance(row["value"], list):
-        options = [*map(str, row["choices"]), _RESET]
-        if (index := await pi.select(title, options)) is not None:
-            await _change(pi, row, None if options[index] == _RESET else options[index])
-    elif (typed := await pi.input(f"{title}\nAn empty answer goes back to the default.")) is not None:
-        await _change(pi, row, typed.strip() or None)
-
-
-async def _change(pi: PiSession, row: dict[str, Any], value: str | None) -> None:
-    # A change to the user's file would not show where the project's file has the last word.
-    project = row["source"] == "project"
-    if value is None:
-        await pi.show_action(config.unset, name=row["name"], project=project)
+    elif isinstance(setting.value, bool):
+        await _change(pi, setting, json.dumps(not setting.value))
+    elif setting.choices and not isinstance(setting.value, list):
+        values = [*map(str, setting.choices), None]
+        index = await pi.select(title, [*(_shown(setting, choice) for choice in setting.choices), _RESET])
+        if index is not None:
+            await _change(pi, setting, values[index])
     else:
-        await pi.show_action(config.set, value=value, name=row["name"], project=project)
+        typed = await pi.input(f"{title}\nAn empty answer goes back to the default.")
+        if typed is not None:
+            await _change(pi, setting, typed.strip() or None)
+
+
+async def _change(pi: PiSession, setting: Setting, value: str | None) -> None:
+    # A change to the user's file would not show where the project's file has the last word.
+    project = setting.source == "project"
+    if value is None:
+        await pi.show_action(config.unset, name=setting.name, project=project)
+    else:
+        await pi.show_action(config.set, value=value, name=setting.name, project=project)
 
 
 async def _diagnose(pi: PiSession) -> None:
@@ -94,20 +142,20 @@ async def _diagnose(pi: PiSession) -> None:
     pi.show("\n\n".join([*parts, plain(f"{model}\nSettings: {pi.hub.paths.settings}")]))
 
 
-def _is_simple(row: dict[str, Any]) -> bool:
-    """Tables are for an editor, and `temporary` is the state behind `pitap tier --for`."""
-    value = row["value"]
+def _is_simple(setting: Setting) -> bool:
+    """Whether a menu can edit it. Tables are for an editor, and state is for the command that keeps it."""
+    value = setting.value
     has_tables = isinstance(value, list) and any(isinstance(item, dict) for item in value)
-    return not (isinstance(value, dict) or has_tables or row["name"].startswith("temporary."))
+    return not (isinstance(value, dict) or has_tables or _STATE.search(setting.name))
 
 
-def _shown(value: object) -> str:
+def _shown(setting: Setting, value: object) -> str:
+    if setting.name == "tier":
+        return tier_name(str(value))
     if isinstance(value, list):
         return ", ".join(map(str, value)) or "(none)"
     if isinstance(value, bool):
         return "on" if value else "off"
-    return "(not set)" if value in (None, "") else str(value)
-
-
-def _about(row: dict[str, Any]) -> str:
-    return f"{row['description']}{' Set by this project.' if row['source'] == 'project' else ''}"
+    if value in (None, ""):
+        return "(not set)"
+    return str(value)

@@ -17,7 +17,7 @@ _TIERS: dict[Tier, str] = {
     "fast": "Quicker, at a higher price.",
     "ultrafast": "Quickest, at the highest price. It states the price and asks first.",
     "flex": "Cheaper, and answers can take minutes.",
-    "off": "Leave requests untouched.",
+    "off": "pitap sets no tier.",
 }
 _WORDS = ["on", "off", "status"]
 _REACH = {
@@ -83,7 +83,7 @@ def _report(pi: PiSession) -> None:
     decision = tiering.for_session(pi.session)
     name = decision.requested.title()
     if decision.requested == "off":
-        pi.notify("No tier is set: requests go untouched.")
+        pi.notify("The tier is off: pitap sets none.")
         return
     if decision.inactive:
         pi.notify(f"{name} is requested but inactive: {decision.inactive}.", "warning")
