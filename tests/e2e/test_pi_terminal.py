@@ -75,9 +75,9 @@ def test_two_sessions_keep_their_tiers_while_the_daemon_is_killed_and_comes_back
     first.submit("/ultrafast")
     first.wait_for("Use it?")
     second.submit("/openai-settings")
-    second.wait_for("Diagnostics")
+    second.wait_for("Answer detail")
     os.kill(world.json("status")["pid"], signal.SIGKILL)
-    second.wait_for("Diagnostics", gone=True)
+    second.wait_for("Answer detail", gone=True)
     assert "Ultrafast" not in last_lines(second.wait_for(DOWN))[0]
     first.wait_for("Use it?", gone=True)
     world.pitap("start")
@@ -127,7 +127,7 @@ def test_speed_is_live_and_the_whole_footer_fits_any_width(world, standin):
     pi.wait_for("The end.")
 
     pi.submit("/openai-settings")
-    pi.wait_for("Diagnostics")
+    pi.wait_for("Answer detail")
     pi.type("Footer")
     pi.wait_for(re.compile(r"→ Footer +status"))
     pi.press("Enter")

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -46,6 +46,7 @@ class Runner:
         if not self._as_json:
             request |= {"width": terminal_width(), "color": wants_color()}
         answer = _ask(_name_of(action), request)
+        print_warnings(answer)
         if self._as_json:
             print_json(answer["data"])
         elif answer["text"]:
@@ -60,6 +61,11 @@ class Runner:
 
 def _name_of(action: Action[..., Any]) -> str:
     return f"{action.__module__}.{action.__name__}"
+
+
+def print_warnings(answer: Mapping[str, Any]) -> None:
+    for warning in answer.get("warnings", ()):
+        print(f"pitap: {plain(warning)}", file=sys.stderr)
 
 
 def print_json(value: object) -> None:

@@ -30,7 +30,8 @@ class _Status:
         self._thread.start()
 
     def _show(self) -> None:
-        started, ticks = time.monotonic(), 0
+        started = time.monotonic()
+        ticks = 0
         redraws = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         while not self._stopped.wait(0.1):
             elapsed = time.monotonic() - started
@@ -80,11 +81,13 @@ def call(
             on_delta(plain(event["delta"]))
 
     try:
-        return _in_daemon(name, command, report)
+        result = _in_daemon(name, command, report)
     except control.NotRunning:
-        return _here(name, command, report)
+        result = _here(name, command, report)
     finally:
         status.stop()
+    actions.print_warnings(result)
+    return result
 
 
 def show(name: str, arguments: Mapping[str, Any], *, as_json: bool, expanded: bool = True) -> None:

@@ -87,7 +87,8 @@ def _grouped(listed: dict[str, Setting]) -> dict[str, list[str]]:
         title: [name for name in listed if name.partition(".")[0] in tables]
         for title, tables in GROUPS.items()
     }
-    return {**groups, "All settings": list(listed)}
+    filled = {title: names for title, names in groups.items() if names}
+    return {**filled, "All settings": list(listed)}
 
 
 def _row(setting: Setting) -> Row:
