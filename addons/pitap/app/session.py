@@ -1,18 +1,33 @@
 """What pitap knows of one conversation of pi or another client."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pitap.settings.tier import Tier
+from pitap.util.text import one_line
+from pitap.wire import redact
 from pitap.wire.hosts import Login
 from pitap.wire.identity import Identity
 from pitap.wire.turn import Exchange
 
+# A client with no bridge never says that it has left.
+QUIET_SECONDS = 600
+_PROMPT_CHARACTERS = 120
+# Enough to hold the whole of a secret that begins in the part that is kept.
+_MASKED_CHARACTERS = 4000
+
 
 @dataclass(slots=True, eq=False, weakref_slot=True)
 class Session:
+    """One conversation, as the daemon knows it from its turns and from pi's bridge."""
+
     id: str
+    # The name that it has in pi.
+    name: str | None = None
+    # The start of its first prompt, masked. It must never reach the disk.
+    first_prompt: str | None = None
     client: str = "pi"
     project: Path | None = None
     # The last model used or selected, and how it is reached. The login is None for another provider's.
@@ -28,12 +43,38 @@ class Session:
     tier_until: float | None = None
     # The session that started this one as a sub-agent.
     parent: Session | None = None
+    # The id of the session that this one is a fork of.
+    forked_from: str | None = None
     # The mark in the proxy URL of the pi that is attached for it.
     launch: str | None = None
     # Whether a bridge is connected for it.
     attached: bool = False
+    # When its last bridge went away.
+    left_at: float = 0.0
     last_seen: float = 0.0
     in_flight: Exchange | None = None
+    # Whether pi is compacting its history.
+    is_compacting: bool = False
+
+    @property
+    def title(self) -> str | None:
+        """What people know it by."""
+        return self.name or self.first_prompt
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether its pi, or its parent's, has left; or else whether it has long been quiet."""
+        if self.attached or self.in_flight:
+            return False
+        if any(not each.attached and each.left_at >= self.last_seen for each in self.lineage()):
+            return True
+        return time.time() - self.last_seen > QUIET_SECONDS
+
+    def note_prompt(self, text: str) -> None:
+        """Keep the start of a prompt, if it is the first."""
+        if not self.first_prompt:
+            masked = redact.text(text.lstrip()[:_MASKED_CHARACTERS])
+            self.first_prompt = one_line(masked)[:_PROMPT_CHARACTERS] or None
 
     def lineage(self) -> Iterator[Session]:
         """This session, its parent, its parent's parent and so on."""

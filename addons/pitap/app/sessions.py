@@ -4,12 +4,14 @@ import time
 from collections.abc import Iterator
 
 from pitap.app.session import Session
-from pitap.util.errors import UsageError
+from pitap.util.session_names import pick
 
 MAX_SESSIONS = 1000
 
 
 class Sessions:
+    """The daemon's sessions by id. The least recently seen make room for new ones."""
+
     def __init__(self) -> None:
         self._by_id: dict[str, Session] = {}
 
@@ -42,10 +44,14 @@ class Sessions:
                 self.touch(session_id).follow(other)
                 return
 
-    def find(self, part: str) -> Session:
-        """The one session whose id starts or ends this way."""
-        found = [session for session in self if session.id.startswith(part) or session.id.endswith(part)]
-        if len(found) != 1:
-            count = "More than one session" if found else "No session"
-            raise UsageError(f"{count} matches {part!r}. `pitap status` lists the sessions.")
-        return found[0]
+    def running(self) -> list[Session]:
+        """The sessions that have not ended, the most recently seen first."""
+        return [session for session in self if not session.has_ended]
+
+    def titles(self) -> dict[str, str | None]:
+        """Each session's id, with its name or, while it runs, its first prompt."""
+        return {session.id: session.name if session.has_ended else session.title for session in self}
+
+    def find(self, wanted: str) -> Session:
+        """The one session with this name or part of an id. `session_list.find` also knows the ledger's."""
+        return self._by_id[pick(wanted, self.titles(), listed_by="pitap status")]

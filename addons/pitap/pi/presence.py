@@ -1,5 +1,6 @@
 """Keeps the hub's record of a session in step with the pi that is attached for it."""
 
+import time
 from urllib.parse import urlsplit
 
 from pitap.app.prices import lists
@@ -10,7 +11,10 @@ from pitap.app.turns import Turns
 from pitap.pi import models, tiers
 from pitap.pi.facts import Event, Facts
 from pitap.pi.session import PiSession, PiSessions
-from pitap.wire import hosts, wiring
+from pitap.util.text import one_line
+from pitap.wire import hosts, redact, wiring
+
+_NAME_CHARACTERS = 200
 
 
 class Presence:
@@ -21,15 +25,18 @@ class Presence:
         pi.session.client = "pi"
         pi.session.project = pi.folder
         pi.session.attached = True
+        pi.session.forked_from = pi.start.forked_from or pi.session.forked_from
         tiers.begin(pi, open_elsewhere=self._is_open_elsewhere())
         self._note_launch()
         pi.listen(pi.hub.hooks.notice, self._show)
+        pi.events.connect(self._happened)
         pi.ended.connect(self._ended)
 
     def update(self, facts: Facts) -> None:
         """Take pi's latest facts."""
         before = self._pi.facts
         self._pi.facts = facts
+        self._record_title(facts)
         if _route(before) != _route(facts):
             self._model_selected(is_switch=bool(before.model))
         self._pi.changed.send()
@@ -42,6 +49,23 @@ class Presence:
         """Take pi's word that it is leaving the session: `quit`, `reload`, `new`, `resume` or `fork`."""
         if not self._is_open_elsewhere():
             tiers.end(self._pi, reason)
+
+    def _record_title(self, facts: Facts) -> None:
+        session = self._pi.session
+        session.note_prompt(facts.first_prompt or "")
+        name = one_line(redact.text(facts.name or ""))[:_NAME_CHARACTERS] or None
+        if name != session.name:
+            session.name = name
+            self._pi.hub.hooks.session_changed.send(session)
+
+    def _happened(self, event: Event) -> None:
+        session = self._pi.session
+        if event.type == "message_end" and event.role == "user":
+            session.note_prompt(event.text)
+        elif event.type == "session_before_compact":
+            session.is_compacting = True
+        elif event.type in ("session_compact", "session_compact_failed", "turn_start"):
+            session.is_compacting = False
 
     def _note_launch(self) -> None:
         pi = self._pi
@@ -111,8 +135,13 @@ class Presence:
         return any(other is not self._pi and other.id == self._pi.id for other in bridges)
 
     def _ended(self) -> None:
-        self._pi.session.attached = self._is_open_elsewhere()
-        self._pi.hub.hooks.session_changed.send(self._pi.session)
+        session = self._pi.session
+        session.attached = self._is_open_elsewhere()
+        if not session.attached:
+            session.left_at = time.time()
+            session.first_prompt = None
+            session.is_compacting = False
+        self._pi.hub.hooks.session_changed.send(session)
 
 
 def _route(facts: Facts) -> tuple[object, ...]:

@@ -12,14 +12,14 @@ from pathlib import Path
 from types import ModuleType
 
 from pitap import loader
-from pitap.store.tables import turns, unfinished
+from pitap.store.tables import imported, sessions, turns, unfinished
 from pitap.util.files import locked
 
 
 @functools.cache
 def table_modules() -> list[ModuleType]:
     """The modules that declare the ledger's tables."""
-    return [turns, unfinished, *loader.modules("tables")]
+    return [turns, unfinished, imported, sessions, *loader.modules("tables")]
 
 
 def _declared() -> dict[str, dict[str, str]]:

@@ -4,6 +4,7 @@ from pathlib import PurePath
 
 from rich.cells import cell_len
 
+from pitap.util.session_names import short_id
 from pitap.util.text import format_dollars, format_duration, one_line
 
 
@@ -37,8 +38,7 @@ def cost(dollars: float | None, equivalent: bool, estimated: bool = False) -> st
 
 
 def session(session_id: str | None) -> str:
-    """pi's ids start with the time, so it is their ends that differ."""
-    return session_id[-8:] if session_id else "(none)"
+    return short_id(session_id) if session_id else "(none)"
 
 
 def project_name(folder: str | None) -> str:

@@ -38,13 +38,23 @@ MIGRATIONS = {
         WHERE cost_usd IS NOT NULL AND tier_sent IN ('priority', 'ultrafast', 'flex');
     """,
     "add_image_tokens_to_turns": "ALTER TABLE turns ADD COLUMN input_image_tokens INTEGER;",
+    "add_notes_to_turns": """
+        ALTER TABLE turns ADD COLUMN prompt_at REAL;
+        ALTER TABLE turns ADD COLUMN is_compaction INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE turns ADD COLUMN miss_cause TEXT;
+        ALTER TABLE turns ADD COLUMN miss_tokens INTEGER;
+        ALTER TABLE turns ADD COLUMN miss_usd REAL;
+    """,
 }
 PRUNE = ["DELETE FROM turns WHERE started_at < :before"]
 
-_COLUMNS = [field.name for field in fields(Turn)]
-_FLAGS = [field.name for field in fields(Turn) if field.type is bool]
-_INSERT = f"INSERT INTO turns ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
-_values = attrgetter(*_COLUMNS)
+# Columns that are filled in shortly after a turn is stored, and so are not part of `Turn`: when its
+# prompt's first turn started, whether it compacted the history, and what a cache miss lost.
+NOTES = ("prompt_at", "is_compaction", "miss_cause", "miss_tokens", "miss_usd")
+COLUMNS = [field.name for field in fields(Turn)]
+FLAGS = [field.name for field in fields(Turn) if field.type is bool]
+_INSERT = f"INSERT INTO turns ({', '.join(COLUMNS)}) VALUES ({', '.join('?' * len(COLUMNS))})"
+_values = attrgetter(*COLUMNS)
 
 
 def insert(db: sqlite3.Connection, turn: Turn) -> None:
@@ -56,9 +66,9 @@ def insert(db: sqlite3.Connection, turn: Turn) -> None:
 
 def select(db: sqlite3.Connection, clauses: str = "", *parameters: object) -> list[Turn]:
     """Turns by the SQL that follows `FROM turns`."""
-    rows = db.execute(f"SELECT {', '.join(_COLUMNS)} FROM turns {clauses}", parameters)
+    rows = db.execute(f"SELECT {', '.join(COLUMNS)} FROM turns {clauses}", parameters)
     turns = [Turn(*row) for row in rows]
     for turn in turns:
-        for flag in _FLAGS:
+        for flag in FLAGS:
             setattr(turn, flag, bool(getattr(turn, flag)))
     return turns
