@@ -51,6 +51,8 @@ class Context(_Reported, frozen=True):
 
 class Facts(_Reported, frozen=True):
     name: str | None = None
+    # The start of it. It must never reach the disk.
+    first_prompt: str | None = None
     provider: str | None = None
     model: str | None = None
     base_url: str | None = None

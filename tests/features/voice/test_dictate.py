@@ -40,7 +40,7 @@ def test_an_edge_block_is_named(world, standin, memo):
         (["voice"], "needs a terminal"),
         (["dictate", "missing.wav"], "No such file"),
         (["voice", "--voice", "alloy"], "juniper"),
-        (["voice", "--session", "nope"], "No pi session matches"),
+        (["voice", "--session", "nope"], "No session matches"),
     ],
 )
 def test_wrong_usage_starts_nothing(world, standin, arguments, words):

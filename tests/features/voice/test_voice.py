@@ -187,7 +187,7 @@ def test_the_panel_takes_the_call_over_and_works_in_the_pi_it_is_given(world, st
     panel = world.terminal(PITAP, "voice", "--voice", "maple")
     listed = panel.wait_for("Which pi should do the work?")
     second_id = max(session["id"] for session in world.json("voice", "status")["sessions"])
-    panel.submit(re.search(rf"(\d)  project · {second_id[-8:]}", listed)[1])
+    panel.submit(re.search(rf"(\d)  project · {second_id[:13]}", listed)[1])
     far = answered(standin, 2)
     first.wait_for("Voice moved to project")
     wait_until(lambda: earlier.closed)

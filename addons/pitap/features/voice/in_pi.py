@@ -23,6 +23,7 @@ from pitap.pi.facts import Event
 from pitap.pi.session import PiSession
 from pitap.settings.voice import VoiceSettings
 from pitap.util.render import render
+from pitap.util.session_names import short_id
 from pitap.util.text import plain
 
 MESSAGE_TYPE = "pitap-voice"
@@ -49,7 +50,7 @@ def start(
 def label(pi: PiSession) -> str:
     """A pi session as the user knows it: its folder, and its name or the end of its id."""
     # Session ids begin with the time, so it is their ends that differ.
-    return plain(f"{pi.folder.name} · {pi.facts.name or pi.id[-8:]}")
+    return plain(f"{pi.folder.name} · {pi.facts.name or short_id(pi.id)}")
 
 
 class PiAgent:

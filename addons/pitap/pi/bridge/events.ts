@@ -7,12 +7,20 @@ import type { Link } from "./link.ts";
 const VARIABLES =
   /^((https?|all|no)_proxy|SSL_CERT_FILE|PITAP_SAVED_ENV|NO_COLOR|HOME|CODEX_HOME|PI_CODING_AGENT_DIR|PI_IMAGE_SAVE_DIR)$/i;
 const BATCH_MS = 100;
+const PROMPT_CHARACTERS = 1000;
 
 export const environment = () =>
   Object.fromEntries(Object.entries(process.env).filter(([name]) => VARIABLES.test(name)));
 
 export const textOf = (content: string | { type: string; text?: string }[] = "") =>
   typeof content === "string" ? content : content.flatMap((part) => part.text ?? []).join("\n");
+
+function firstPrompt(ctx: ExtensionContext): string | undefined {
+  for (const entry of ctx.sessionManager.getEntries()) {
+    if (entry.type !== "message" || entry.message.role !== "user") continue;
+    return textOf(entry.message.content).trimStart().slice(0, PROMPT_CHARACTERS).toWellFormed();
+  }
+}
 
 export function facts(ctx: ExtensionContext) {
   const { model, sessionManager: session } = ctx;
@@ -24,6 +32,7 @@ export function facts(ctx: ExtensionContext) {
   }
   return {
     name: session.getSessionName(),
+    firstPrompt: firstPrompt(ctx),
     provider: model?.provider,
     model: model?.id,
     baseUrl: model?.baseUrl,

@@ -8,6 +8,7 @@ import click
 from pitap.cli import actions, control
 from pitap.cli.options import json_option
 from pitap.store.paths import Paths
+from pitap.util import session_names
 from pitap.util.errors import PitapError, UsageError
 from pitap.util.text import plain
 
@@ -131,13 +132,9 @@ def _status() -> Any:
 
 
 def _find_session(part: str) -> str:
-    """The id of the one pi session whose id starts or ends with `part`."""
-    ids: list[str] = [session["id"] for session in _status()["sessions"]]
-    found = [each for each in ids if part and (each.startswith(part) or each.endswith(part))]
-    if len(found) != 1:
-        count = "More than one pi session" if found else "No pi session"
-        raise UsageError(f"{count} matches {part!r}. `pitap voice status` lists them.")
-    return found[0]
+    """The id of the one pi session with this name or part of an id."""
+    labels = {session["id"]: session["label"] for session in _status()["sessions"]}
+    return session_names.pick(part, labels, listed_by="pitap voice status")
 
 
 def _pick_session() -> str | None:
