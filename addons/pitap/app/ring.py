@@ -14,6 +14,8 @@ class Ring:
     def __init__(self) -> None:
         self._held: dict[int, tuple[Exchange, int]] = {}
         self._size = 0
+        # The part of the limit that whole sessions take up. Their keeper sets it.
+        self.reserved_bytes = 0
 
     def __iter__(self) -> Iterator[Exchange]:
         """Oldest first."""
@@ -21,7 +23,8 @@ class Ring:
 
     def put(self, exchange: Exchange, limits: HistorySettings) -> None:
         """Add a turn, or weigh it again now that it has its answer."""
-        key, budget = id(exchange.turn), limits.payload_megabytes * 2**20
+        key = id(exchange.turn)
+        budget = max(0, limits.payload_megabytes * 2**20 - self.reserved_bytes)
         size = len(exchange.payload.body) if exchange.payload else 0
         size += exchange.event_bytes + _EVENT_OVERHEAD * len(exchange.events)
         if size > budget:

@@ -35,4 +35,9 @@ class ProxySettings(Section):
 class HistorySettings(Section):
     keep_days: int = setting(730, "Days of ledger rows to keep before the newest turn; 0 is all.", ge=0)
     payloads: int = setting(200, "Turns whose texts stay in memory for `last` and `web`.", ge=0, le=10_000)
-    payload_megabytes: int = setting(48, "The most memory that those texts may take.", ge=1)
+    payload_megabytes: int = setting(
+        48, "The most memory that those texts and whole sessions may take.", ge=1
+    )
+    record: bool = setting(False, "Keep redacted sessions on disk, so that they outlive the daemon.")
+    record_days: int = setting(30, "Days for which a recording is kept after its last turn.", ge=1, le=36_500)
+    record_megabytes: int = setting(500, "The most disk space that recordings may take.", ge=1)

@@ -16,7 +16,7 @@ _CACHE_SECONDS = 30 * 60
 # Until a model has answered once.
 _USUAL_OUTPUT_TOKENS = 2000
 # A picture or a document is billed by what it shows, whatever the length of its base64.
-_ATTACHMENT_TOKENS = 1500
+ATTACHMENT_TOKENS = 1500
 _ATTACHMENT_START = b";base64,"
 _OUTPUT_LIMITS = ("max_output_tokens", "max_completion_tokens", "max_tokens")
 
@@ -108,7 +108,7 @@ def lacks_usage(exchange: Exchange) -> bool:
 def _request_tokens(exchange: Exchange) -> int:
     if not exchange.payload:
         is_upload = exchange.origin.api == "image"
-        return _ATTACHMENT_TOKENS if is_upload else estimated_tokens(exchange.turn.request_bytes or 0)
+        return ATTACHMENT_TOKENS if is_upload else estimated_tokens(exchange.turn.request_bytes or 0)
     body = exchange.payload.body
     text_bytes = len(body)
     attachments = 0
@@ -120,4 +120,4 @@ def _request_tokens(exchange: Exchange) -> int:
             text_bytes -= end - start
             attachments += 1
         start = body.find(_ATTACHMENT_START, end)
-    return estimated_tokens(text_bytes) + attachments * _ATTACHMENT_TOKENS
+    return estimated_tokens(text_bytes) + attachments * ATTACHMENT_TOKENS

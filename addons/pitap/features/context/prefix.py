@@ -1,0 +1,121 @@
+"""Where a request stops being an extension of an earlier one. It needs none of their texts.
+
+The prompt cache serves the start of a request that an earlier one shares.
+"""
+
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from pitap.features.context.records import Item, Request
+from pitap.features.context.transcript import Transcript, shared_start
+
+
+@dataclass
+class Difference:
+    """What keeps a request from reusing an earlier one's cache. The ledger stores it, so it holds no text."""
+
+    # Of `instructions`, `tools`, `text` and `history`.
+    changed: list[str] = field(default_factory=list)
+    history_known: bool = True
+    # The first item that differs, counted from 1 in the later request, and what used to be there.
+    item: int | None = None
+    item_kind: str | None = None
+    items_before: int | None = None
+    items_now: int | None = None
+    tools_added: list[str] = field(default_factory=list)
+    tools_removed: list[str] = field(default_factory=list)
+    tools_changed: list[str] = field(default_factory=list)
+    # The first line of the instructions that differs, counted from 1.
+    line: int | None = None
+
+    def describe_tools(self) -> str:
+        """Name the tools that differ, as a clause."""
+        clauses = []
+        for names, verb in (
+            (self.tools_added, "added"),
+            (self.tools_removed, "removed"),
+            (self.tools_changed, "redefined"),
+        ):
+            if len(names) == 1:
+                clauses.append(f"the tool {names[0]} was {verb}")
+            elif names:
+                clauses.append(f"the tools {', '.join(names)} were {verb}")
+        return " and ".join(clauses) or "the list of tools changed"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A request's context in three parts. Tools and instructions that come later count as history."""
+
+    tools: list[Item]
+    instructions: list[Item]
+    history: list[int]
+    # The number in `input` of the history's first item, counted from 1.
+    first_number: int
+
+    @classmethod
+    def of(cls, transcript: Transcript, request: Request) -> Layout:
+        ids = transcript.ids_of(request)
+        items = (transcript.items[item_id] for item_id in ids)
+        preamble = list(takewhile(lambda item: item.kind in ("tools", "instructions"), items))
+        return cls(
+            tools=[item for item in preamble if item.kind == "tools"],
+            instructions=[item for item in preamble if item.kind == "instructions"],
+            history=ids[len(preamble) :],
+            first_number=len(preamble) - request.head + 1,
+        )
+
+    @property
+    def instruction_lines(self) -> list[str] | None:
+        """None if a text has been dropped."""
+        if any(item.json is None for item in self.instructions):
+            return None
+        return "\n".join(item.text for item in self.instructions).split("\n")
+
+
+def difference(transcript: Transcript, earlier: Request, later: Request) -> Difference:
+    """Compare two requests of a session."""
+    found = Difference(history_known=earlier.whole and later.whole)
+    before = Layout.of(transcript, earlier)
+    now = Layout.of(transcript, later)
+    # A request with no items, such as a prewarm, promises nothing.
+    if found.history_known and earlier.length:
+        _compare_instructions(before, now, found)
+        _compare_tools(before, now, found)
+    if earlier.fields.get("text") != later.fields.get("text"):
+        found.changed.append("text")
+    shared = shared_start(before.history, now.history)
+    if found.history_known and shared < len(before.history):
+        found.changed.append("history")
+        found.item = now.first_number + shared
+        found.item_kind = transcript.items[before.history[shared]].type
+        found.items_before = earlier.length - earlier.head
+        found.items_now = later.length - later.head
+    return found
+
+
+def _compare_instructions(before: Layout, now: Layout, found: Difference) -> None:
+    if before.instructions == now.instructions:
+        return
+    found.changed.append("instructions")
+    old_lines = before.instruction_lines
+    new_lines = now.instruction_lines
+    if old_lines is not None and new_lines is not None and old_lines != new_lines:
+        found.line = shared_start(old_lines, new_lines) + 1
+
+
+def _compare_tools(before: Layout, now: Layout, found: Difference) -> None:
+    if before.tools == now.tools:
+        return
+    found.changed.append("tools")
+    old = {part.name: part for item in before.tools for part in item.parts}
+    new = {part.name: part for item in now.tools for part in item.parts}
+    found.tools_added = [name for name in new if name not in old]
+    found.tools_removed = [name for name in old if name not in new]
+    found.tools_changed = [name for name in new if name in old and old[name] != new[name]]
+
+
+def effort_of(transcript: Transcript, request: Request) -> str | None:
+    """The effort that the history's items set. pi adds an item, and leaves `reasoning.effort` as it was."""
+    efforts = (transcript.items[item_id].effort for item_id in reversed(transcript.ids_of(request)))
+    return next(filter(None, efforts), None)
