@@ -60,7 +60,7 @@ def test_past_and_live_turns_are_shown_with_their_edits_and_without_secrets(worl
     readable = viewer.http.get(f"flows/{past['id']}/response/content/auto.json").json()["text"]
     assert '{"response.output_text.delta": "Said in several words."}' in readable
     assert "A live turn" in viewer.http.get(f"flows/{current['id']}/request/content.data").text
-    assert "Said so far on a socket." in viewer.http.get(unfinished).json()["text"]
+    assert '{"response.output_text.delta": "Said so far"}' in viewer.http.get(unfinished).json()["text"]
     everything = b"".join(
         viewer.http.get(page).content for page in ("flows", "flows/dump", "options", "events")
     )

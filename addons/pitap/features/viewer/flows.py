@@ -30,6 +30,9 @@ def flow_of(copy: Copy) -> http.HTTPFlow:
     shown.comment = _comment(copy)
     shown.request.method = _method(copy)
     shown.request.headers = _headers(copy.request_headers)
+    if shown.request.method == "WS":
+        # A handshake has no body, and so names no type for the message.
+        shown.request.headers["content-type"] = "application/json"
     shown.request.raw_content = copy.body or b""
     shown.response = _response(copy)
     if turn.outcome not in (None, "completed"):

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 # They would run code, make a CA, or end the process.
 _UNWANTED_ADDONS = ("scriptloader", "tlsconfig", "errorcheck")
-_COLUMNS = ["timestamp", "method", "status", "comment", "path", "time"]
+_COLUMNS = ["method", "status", "comment", "path", "time"]
 
 
 class _NoConnections:
