@@ -1,10 +1,12 @@
-"""Runs a command under `pitap run` in a network namespace that has only loopback.
+"""Runs a test, or a command under `pitap run`, in a network namespace that has only loopback.
 
 A client that is not ours may ignore the proxy variables for some of its calls; in there they reach nothing.
 The stand-in and the daemon have to be in the namespace too, so the whole world is built inside it.
 """
 
+import functools
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,6 +19,32 @@ from tests.standin import StandIn
 from .world import REPOSITORY, World
 
 ENTER = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+INSIDE = "PYTEST_IN_NAMESPACE"
+
+
+def isolated(test):
+    """Decorate a test, so that a second pytest runs it in the namespace, fixtures and all."""
+    if INSIDE in os.environ:
+        return test
+
+    @functools.wraps(test)
+    def from_outside(**_fixtures):
+        _skip_without_namespaces()
+        name = os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)")
+        with tempfile.TemporaryDirectory() as folder:
+            options = ["-q", "-p", "no:cacheprovider", "--basetemp", folder]
+            command = [*ENTER, sys.executable, "-m", "pytest", *options, name]
+            environ = os.environ | {INSIDE: "1"}
+            result = subprocess.run(command, cwd=REPOSITORY, env=environ, capture_output=True, text=True)
+        if result.returncode:
+            pytest.fail(result.stdout + result.stderr, pytrace=False)
+
+    return from_outside
+
+
+def _skip_without_namespaces():
+    if sys.platform != "linux" or subprocess.run([*ENTER, "true"], capture_output=True).returncode:
+        pytest.skip("this machine cannot make a network namespace")
 
 
 def run_isolated(login, *command, turns):
@@ -26,8 +54,7 @@ def run_isolated(login, *command, turns):
 
 def run_module_isolated(module, *arguments):
     """Run a module of the tests in the namespace, and return the JSON that it prints."""
-    if sys.platform != "linux" or subprocess.run([*ENTER, "true"], capture_output=True).returncode:
-        pytest.skip("this machine cannot make a network namespace")
+    _skip_without_namespaces()
     inner = [*ENTER, sys.executable, "-m", module, *map(str, arguments)]
     result = subprocess.run(inner, cwd=REPOSITORY, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -49,6 +49,8 @@ class Session:
     launch: str | None = None
     # Whether a bridge is connected for it.
     attached: bool = False
+    # Why the requests of the attached pi go round the proxy, if they do.
+    bypass: str | None = None
     # When its last bridge went away.
     left_at: float = 0.0
     last_seen: float = 0.0

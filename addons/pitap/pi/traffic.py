@@ -16,7 +16,7 @@ class Traffic:
         self._latest: Exchange | None = None
         # Whether the proxy has seen the request that pi is making. None when pi is making none.
         self._seen: bool | None = None
-        self._cause = _cause_of_bypass(pi.environment)
+        pi.session.bypass = _cause_of_bypass(pi.environment)
         pi.listen(pi.hub.hooks.turn_started, self._started)
         pi.events.connect(self._take)
 
@@ -27,7 +27,7 @@ class Traffic:
             return None
         if self._pi.session.host in self._pi.settings.proxy.pass_through:
             return "its host is in proxy.pass_through"
-        return self._cause
+        return self._pi.session.bypass
 
     def price_factor(self, response_id: str | None) -> float | None:
         """A response's cost as a multiple of what pi's catalog makes of it, where pi may have it wrong.
@@ -36,7 +36,7 @@ class Traffic:
         neither Ultrafast, nor each model's price for Fast, nor that of a 12-hour cache write.
         """
         exchange = self._latest
-        if not exchange or self._cause or response_id not in (None, exchange.response_id):
+        if not exchange or self._pi.session.bypass or response_id not in (None, exchange.response_id):
             return None
         turn = exchange.turn
         if response_id is None and turn.model != self._pi.facts.model:
@@ -51,8 +51,11 @@ class Traffic:
         return costs.multiple(turn, settings)
 
     def _started(self, exchange: Exchange) -> None:
-        if exchange.turn.session == self._pi.id and exchange.turn.kind == "turn":
-            self._latest, self._seen, self._cause = exchange, True, None
+        if exchange.turn.session != self._pi.id or exchange.turn.kind != "turn":
+            return
+        self._latest = exchange
+        self._seen = True
+        self._pi.session.bypass = None
 
     def _take(self, event: Event) -> None:
         # The proxy's news and the bridge's come over two sockets, in either order. So a request counts
@@ -60,13 +63,14 @@ class Traffic:
         if event.type == "request" and self._seen is None:
             self._seen = False
         elif event.type == "message_end" and event.role == "assistant":
-            if (
-                self._seen is False
-                and self._pi.session.login
-                and event.stop_reason not in ("error", "aborted")
-            ):
-                self._cause = self._cause or "its last request went around the proxy"
+            if self._seen is False and event.stop_reason not in ("error", "aborted"):
+                self._note_unseen_request()
             self._seen = None
+
+    def _note_unseen_request(self) -> None:
+        session = self._pi.session
+        if session.login and not session.bypass:
+            session.bypass = "its last request went around the proxy"
 
 
 def _cause_of_bypass(environment: dict[str, str]) -> str | None:

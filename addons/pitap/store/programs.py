@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from pitap.store import shim
 from pitap.store.paths import pi_agent_dir
 from pitap.util.errors import PitapError
 from pitap.wire.wiring import unwired
@@ -17,7 +18,9 @@ INSTALL_PI = "With Node 26, run: npm install -g @earendil-works/pi-coding-agent@
 def find_pi() -> tuple[list[str], dict[str, str]]:
     """The command that runs pi, and the user's own environment to run it in."""
     environ = unwired(os.environ)
-    if found := shutil.which("pi"):
+    if "PATH" in environ:
+        environ["PATH"] = shim.left_out_of(environ["PATH"])
+    if found := shutil.which("pi", path=environ.get("PATH")):
         return [found], environ
     # The copy that scripts/run installs beside the virtual environment, with a Node new enough for it.
     private = Path(sys.prefix).parent / ".tools" / "node_modules" / ".bin"

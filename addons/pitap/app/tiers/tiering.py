@@ -41,6 +41,8 @@ class Tiering:
         reason = (
             self.why_unedited(session.client, host) if session.login else "the model is not one of OpenAI's"
         )
+        if session.login and session.bypass:
+            reason = f"pitap is bypassed: {session.bypass}"
         if reason or not session.login:
             tier = self.choice(session, session.project).tier
             return policy.Decision(tier, None if tier == "off" else reason)

@@ -1,0 +1,1 @@
+"""Keeps turns from going round pitap, and reports those that do."""
