@@ -8,7 +8,6 @@ import pitap
 from pitap.backend import errors
 from pitap.backend.client import Client
 from pitap.backend.credentials import Credential, Credentials
-from pitap.backend.network import Network
 from pitap.wire.identity import Identity
 from tests.standin import CODEX, BadCertificate, Cut, Gate, Reply, Reset, Silence, Status
 from tests.support import eventually
@@ -22,7 +21,7 @@ GZIP = {"Content-Encoding": "gzip"}
 
 @pytest.fixture
 async def client(inside):
-    client = Client(Credentials(), Network())
+    client = Client(Credentials())
     yield client
     await client.close()
 

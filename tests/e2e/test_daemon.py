@@ -75,7 +75,7 @@ def test_the_daemon_does_not_start_on_broken_settings(world):
 
 def test_a_restart_that_could_not_succeed_leaves_the_daemon_running(world):
     client = world.client()
-    assert "SSL_CERT_FILE" in world.pitap("restart", env={"SSL_CERT_FILE": "gone"}, check=False).stderr
+    assert "HTTPS_PROXY" in world.pitap("restart", env={"HTTPS_PROXY": "ftp://127.0.0.1"}, check=False).stderr
     (world.pitap_home / "settings.toml").write_text('\ntier = "quick"\n')
     assert "line 2" in world.pitap("restart", check=False).stderr
     assert client.sse().completed
@@ -171,7 +171,7 @@ def test_the_daemon_chains_to_whatever_proxy_pi_would_use(world, standin, source
     with StandIn() as other:
         variable = standin.url if source == "HTTP_PROXY" else other.url
         world.pitap("restart", env={"HTTPS_PROXY": None, "HTTP_PROXY": variable})
-    assert standin.url.endswith(world.json("status")["company_proxy"])
+    assert standin.url.endswith(world.json("status", env={"HTTPS_PROXY": None})["company_proxy"])
 
 
 def test_a_daemon_started_from_a_wired_shell_never_chains_to_itself(world):

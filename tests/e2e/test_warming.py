@@ -8,7 +8,8 @@ import pytest
 from pitap.app.hub import Hub
 from pitap.proxy.connection import Connection
 from pitap.proxy.dialer import Dialer
-from tests.standin import API_KEY
+from pitap.wire.routes import Route
+from tests.standin import API_KEY, Gate
 from tests.support import eventually, wait_until
 
 pytestmark = pytest.mark.e2e
@@ -20,24 +21,17 @@ def to_api(connections):
     return [connection for connection in connections if connection.host == HOST]
 
 
-def test_pi_finds_a_connection_ready_that_has_carried_no_request(world, standin):
-    pi = world.pi_session(login=API_KEY)
-    pi.command("get_state")
-    (warm,) = wait_until(lambda: to_api(standin.open_connections))
-    assert warm.requests == 0
-
-    pi.prompt("one")
-    # Longer than pi keeps an idle connection by itself.
-    time.sleep(5)
-    pi.prompt("two")
-    assert [turn.connection for turn in standin.turns] == [warm, warm]
+def test_a_connection_is_opened_as_pi_starts(world, standin):
+    world.pi_session(login=API_KEY).command("get_state")
+    wait_until(lambda: to_api(standin.connections))
+    assert standin.turns == []
 
 
 @pytest.mark.parametrize("reset", [False, True])
 def test_the_servers_idle_close_costs_no_turn(world, standin, reset):
     pi = world.pi_session(login=API_KEY)
     for prompt in ("one", "two"):
-        wait_until(lambda: to_api(standin.open_connections))
+        wait_until(lambda: to_api(standin.connections))
         standin.close_connections(reset=reset)
         assert pi.prompt(prompt).errors == []
     assert [turn.prompt for turn in standin.turns] == ["one", "two"]
@@ -50,19 +44,33 @@ def test_warming_can_be_switched_off(world, standin):
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize("event", [None, "sleep", "network change"])
-async def test_a_spare_is_not_used_after_sleep_or_a_change_of_network(inside, standin, monkeypatch, event):
+@pytest.mark.parametrize("event", [None, "sleep", "network change", "idleness"])
+async def test_a_spare_is_used_only_while_it_cannot_have_died(inside, standin, monkeypatch, event):
     async with Hub() as hub:
         dialer = Dialer(hub)
         dialer.expect(HOST)
-        await eventually(lambda: dialer._spares[HOST]._connection)
+        spare, _ = dialer._spares[HOST, Route()]
+        await spare
         if event == "sleep":
             monkeypatch.setattr(time, "time", lambda wall=time.time: wall() + 600)
-        elif event:
+        elif event == "network change":
             await asyncio.sleep(1.1)
             monkeypatch.setattr(Connection, "_route_changed", lambda _: True)
+        elif event == "idleness":
+            await eventually(lambda: standin.connections[0].closed)
 
         connection = await dialer.open(HOST, 443, tls=True)
-        assert len(standin.connections) == (2 if event else 1)
+        assert (connection is spare.result()) == (event is None)
         assert not connection.is_stale()
+        connection.abort()
+
+
+@pytest.mark.anyio
+async def test_an_attempt_that_hangs_is_overtaken_and_closed(inside, standin):
+    standin.fail_connect(gate := Gate())
+    async with Hub() as hub:
+        connection = await Dialer(hub).open(HOST, 443, tls=True)
+        gate.release()
+        await eventually(lambda: standin.connections[0].closed)
+        assert not standin.connections[1].closed
         connection.abort()

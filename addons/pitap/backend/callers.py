@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from pitap.backend.errors import LoginError
 from pitap.backend.profiles import Profile
-from pitap.backend.routes import Route
 from pitap.store.known_profiles import KnownProfiles
 from pitap.store.paths import Paths
 from pitap.util.bounded import remember
 from pitap.wire.identity import Identity, RunningPi
+from pitap.wire.routes import Route
 
 _REMEMBERED_PROFILES = 64
 # Work that a call sets off, such as reading the quota, begins within this time.

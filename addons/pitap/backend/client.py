@@ -11,12 +11,11 @@ import httpx
 from pitap.backend import errors
 from pitap.backend.bodies import Options, build_request
 from pitap.backend.credentials import Credential, Credentials
-from pitap.backend.network import Network
 from pitap.backend.refusals import error_for
-from pitap.backend.routes import Route
 from pitap.backend.streams import Answer, Deadline, Stream
 from pitap.backend.transports import Transports
 from pitap.wire.hosts import CODEX_HOST, is_openai_host
+from pitap.wire.routes import Route
 
 _LONGEST_ERROR = 2**16
 _TIMEOUT_SECONDS = 30
@@ -27,15 +26,12 @@ Observer = Callable[[Credential, Mapping[str, str], Mapping[str, Any]], None]
 
 
 class Client:
-    """Sends each call with its credential, by that credential's route.
+    """Sends each call with its credential, by that credential's route."""
 
-    Making one loads the trusted roots, which is slow: in the daemon, do it in a thread.
-    """
-
-    def __init__(self, credentials: Credentials, network: Network, observer: Observer | None = None) -> None:
+    def __init__(self, credentials: Credentials, observer: Observer | None = None) -> None:
         self.credentials = credentials
         self._observer = observer
-        self._transports = Transports(network)
+        self._transports = Transports()
 
     async def request(
         self, method: str, url: str, credential: Credential, **options: Unpack[Options]
@@ -95,7 +91,7 @@ def prepared(credentials: Credentials, observer: Observer | None = None) -> Clie
     """A client whose first call imports nothing more. For a thread that has no event loop."""
     # This loads anyio's backend. In the caller's context anyio would believe that it is running already.
     contextvars.Context().run(anyio.run, anyio.sleep, 0)
-    return Client(credentials, Network(), observer)
+    return Client(credentials, observer)
 
 
 def _check_destination(url: httpx.URL, credential: Credential) -> None:

@@ -12,7 +12,6 @@ import pitap
 from pitap.backend.callers import Callers
 from pitap.backend.errors import LoginError, LoginExpired, LoginMissing
 from pitap.backend.profiles import Profile
-from pitap.backend.routes import Route
 from pitap.backend.tokens import Claims, claims_of
 from pitap.store.paths import Paths, pi_agent_dir
 from pitap.util.bounded import remember
@@ -20,6 +19,7 @@ from pitap.util.fields import number, text
 from pitap.util.text import one_line
 from pitap.wire.hosts import LOGIN_NAMES, Login, account_key, provider_of
 from pitap.wire.identity import Identity, RunningPi
+from pitap.wire.routes import Route
 
 USER_AGENT = f"pitap/{pitap.__version__}"
 HOW_TO_LOG_IN: dict[Login, str] = {

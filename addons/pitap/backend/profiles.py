@@ -14,7 +14,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pitap.backend.errors import LoginError
-from pitap.backend.routes import Route
 from pitap.backend.tokens import claims_of
 from pitap.store.caller import KEY_VARIABLES, referenced_variables
 from pitap.store.programs import find_pi
@@ -22,6 +21,7 @@ from pitap.util.fields import member, parse_object, text
 from pitap.util.text import one_line
 from pitap.wire.hosts import API_HOST, LOGIN_NAMES, Login, is_openai_host, provider_of
 from pitap.wire.identity import Identity
+from pitap.wire.routes import Route
 
 _PI_TIMEOUT_SECONDS = 45
 # pi rewrites auth.json in place, so a reader can catch it empty or half written.

@@ -1,56 +1,53 @@
 """The pools of connections behind the HTTP client, one for each way out that callers ask for."""
 
 import asyncio
+import ssl
 
 import httpx
 
-from pitap.backend.network import Network
-from pitap.backend.routes import Route
+from pitap.backend import errors
+from pitap.backend.network import Network, Networks, Proxy
+from pitap.wire.routes import Route
 
-_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=8, keepalive_expiry=30)
-
-
-class _Pools:
-    """The direct and the proxied connections of one network. Making them loads its roots, which is slow."""
-
-    def __init__(self, network: Network) -> None:
-        self.network = network
-        context = network.ssl_context
-        self._direct = httpx.AsyncHTTPTransport(verify=context, limits=_LIMITS)
-        self._proxied = self._direct
-        if network.proxy:
-            tls = context if network.proxy.scheme == "https" else None
-            proxy = httpx.Proxy(network.proxy.geturl(), ssl_context=tls)
-            self._proxied = httpx.AsyncHTTPTransport(verify=context, limits=_LIMITS, proxy=proxy)
-
-    def transport_for(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
-        if self.network.proxy_for(url.host, url.port or 443):
-            return self._proxied
-        return self._direct
-
-    async def close(self) -> None:
-        await self._direct.aclose()
-        await self._proxied.aclose()
+# An idle connection is trusted no longer than pi trusts one: it may have died without a word.
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=8, keepalive_expiry=4)
 
 
 class Transports:
-    """Callers whose route is this process's own share its connections."""
+    """Finds the pool for a call. Callers that go the same way share their connections."""
 
-    def __init__(self, network: Network) -> None:
-        self._own = _Pools(network)
-        self._others: dict[Route, _Pools] = {}
-        self._making = asyncio.Lock()
+    def __init__(self) -> None:
+        self._networks = Networks()
+        self._pools: dict[tuple[Network, Proxy | None], httpx.AsyncHTTPTransport] = {}
 
     async def get(self, route: Route, url: httpx.URL) -> httpx.AsyncHTTPTransport:
-        own_environ = self._own.network.environ
-        environ = route.over(own_environ)
-        if environ == own_environ:
-            return self._own.transport_for(url)
-        async with self._making:
-            if route not in self._others:
-                self._others[route] = await asyncio.to_thread(lambda: _Pools(Network(environ)))
-        return self._others[route].transport_for(url)
+        network = await self._networks.get(route)
+        proxy = await network.proxy_for(url.host, url.port or 443)
+        key = (network, proxy)
+        if key not in self._pools:
+            # httpx imports its connection library only now.
+            pool = await asyncio.to_thread(_pool, network.ssl_context, proxy)
+            self._pools.setdefault(key, pool)
+        return self._pools[key]
 
     async def close(self) -> None:
-        for pools in (self._own, *self._others.values()):
-            await pools.close()
+        for pool in list(self._pools.values()):
+            await pool.aclose()
+
+
+def _pool(context: ssl.SSLContext, proxy: Proxy | None) -> httpx.AsyncHTTPTransport:
+    if not proxy:
+        return httpx.AsyncHTTPTransport(verify=context, limits=_LIMITS)
+    return httpx.AsyncHTTPTransport(verify=context, limits=_LIMITS, proxy=_for_httpx(proxy, context))
+
+
+def _for_httpx(proxy: Proxy, context: ssl.SSLContext) -> httpx.Proxy:
+    if proxy.scheme.startswith("socks4"):
+        raise errors.Unreachable(f"pitap's own calls cannot use SOCKS4. Set {proxy.variable} to socks5://.")
+    url = httpx.URL(scheme="socks5" if proxy.is_socks else proxy.scheme, host=proxy.host, port=proxy.port)
+    auth = None
+    if proxy.user is not None:
+        auth = (proxy.user, proxy.password)
+    if proxy.scheme == "https":
+        return httpx.Proxy(url, auth=auth, ssl_context=context)
+    return httpx.Proxy(url, auth=auth)

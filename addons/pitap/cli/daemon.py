@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import pitap
 from pitap.cli import control
-from pitap.store import daemon_file
+from pitap.store import caller, daemon_file
 from pitap.store.daemon_file import DaemonInfo
 from pitap.store.paths import Paths
 from pitap.util.errors import PitapError
@@ -72,7 +72,7 @@ def environment() -> dict[str, str]:
     for name in PATHS:
         if environ.get(name):
             environ[name] = str(Path(environ[name]).expanduser().absolute())
-    return environ
+    return wiring.with_absolute_roots(environ, Path())
 
 
 def _start(port: int) -> None:
@@ -196,7 +196,7 @@ def check_can_start(paths: Paths) -> None:
     from pitap.util.files import write_atomically
 
     SettingsStore(paths).get()
-    Network().roots()
+    Network()
     trial = paths.daemon.with_suffix(".trial")
     try:
         write_atomically(trial, b"{}")
@@ -228,7 +228,7 @@ def variables(
 ) -> dict[str, str]:
     """What to add to the environment so that a program goes through the daemon."""
     info = ensure(paths)
-    url = wiring.proxy_url(info.proxy_port, info.proxy_password, folder)
+    url = wiring.proxy_url(info.proxy_port, info.proxy_password, folder, caller.route().packed())
     return wiring.wiring(os.environ, url, trust(paths, wiring.unwired(os.environ)))
 
 

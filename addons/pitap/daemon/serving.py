@@ -6,6 +6,7 @@ import importlib
 import json
 import logging
 import os
+import re
 import secrets
 import signal
 import ssl
@@ -19,7 +20,7 @@ from pitap import loader
 from pitap.app.hub import Hub
 from pitap.app.tools.runner import Tools
 from pitap.app.turns import Turns
-from pitap.backend.network import Network, proxy_address
+from pitap.backend.network import Network
 from pitap.daemon import api, listener
 from pitap.daemon.log import logging_to_file
 from pitap.daemon.threads import ElasticPool
@@ -28,6 +29,7 @@ from pitap.proxy.dialer import Dialer
 from pitap.store import certs
 from pitap.store.daemon_file import DaemonInfo
 from pitap.util.files import write_atomically
+from pitap.wire.wiring import PROXY_VARIABLES, unwired
 
 _JOBS = ("catalog", "memory", "prices", "pruning", "session_tiers", "settings", "unfinished")
 
@@ -56,7 +58,7 @@ async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], No
     stored = listener.load(hub.paths)
     port = port or hub.settings.get().proxy.port or stored.port
     _settle_company_proxy(port)
-    _write_public_roots(hub, hub.service(Dialer).network)
+    _write_public_roots(hub, Network())
     leaf = certs.ensure(hub.paths)
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):
@@ -74,7 +76,7 @@ async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], No
         write_atomically(hub.paths.daemon, json.dumps(info._asdict()).encode())
         logger.info("pitap %s is listening on 127.0.0.1:%d", pitap.__version__, port)
         on_ready(info)
-        hub.spawn(hub.service(Dialer).ssl_context(), "certificate")
+        hub.spawn(hub.service(Dialer).network(), "certificate")
         try:
             await hub.stopping.wait()
             await hub.service(Tools).finish()
@@ -87,14 +89,13 @@ async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], No
 
 
 def _settle_company_proxy(own_port: int) -> None:
-    """Give every later connection and child the same way out, which is never this very proxy."""
-    network = Network()
-    proxy = network.proxy
-    if proxy and proxy_address(proxy) in (("127.0.0.1", own_port), ("localhost", own_port)):
-        proxy = None
-    url = proxy.geturl() if proxy else ""
+    """Give the daemon and its children the user's own variables, less any that lead to this very proxy."""
+    environ = unwired(os.environ)
     os.environ.clear()
-    os.environ.update(network.environ, HTTPS_PROXY=url, https_proxy=url)
+    os.environ.update(environ)
+    for name in PROXY_VARIABLES:
+        if re.search(rf"\b(127\.0\.0\.1|localhost):{own_port}\b", environ.get(name, "")):
+            del os.environ[name]
 
 
 def _write_public_roots(hub: Hub, network: Network) -> None:

@@ -4,12 +4,14 @@ import base64
 import hmac
 import ipaddress
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mitmproxy import connection, http
 
+from pitap.proxy.mitm.handler import handler_of
 from pitap.wire import hosts, wiring
+from pitap.wire.routes import Route
 
 
 @dataclass
@@ -18,6 +20,7 @@ class Admission:
 
     launch: str | None = None
     project: Path | None = None
+    route: Route = field(default_factory=Route)
     # The intercepted host, if any.
     host: str | None = None
 
@@ -65,17 +68,27 @@ class AccessControl:
         flow.response = _refusal(407, "Use the proxy URL that `pitap env` prints.")
         flow.response.headers["Proxy-Authenticate"] = 'Basic realm="pitap"'
         try:
-            offered = base64.b64decode(flow.request.headers.pop("Proxy-Authorization", "").partition(" ")[2])
+            admission = self._read_credentials(flow.request.headers.pop("Proxy-Authorization", ""))
         except ValueError:
             return None
-        user, _, password = offered.partition(b":")
-        if self._password and not hmac.compare_digest(password, self._password.encode()):
-            return None
-        launch, folder = wiring.parse_user(user.decode(errors="replace"))
         flow.response = earlier_response
-        if not folder or "\0" in folder:
-            return Admission(launch)
-        return Admission(launch, Path(folder))
+        handler_of(flow.client_conn).route = admission.route
+        return admission
+
+    def _read_credentials(self, authorization: str) -> Admission:
+        """Raises ValueError unless they are those of a proxy URL that pitap made."""
+        offered = base64.b64decode(authorization.partition(" ")[2]).decode(errors="replace")
+        user, _, secret = offered.partition(":")
+        launch, folder = wiring.parse_user(user)
+        admission = Admission(launch)
+        if folder and "\0" not in folder:
+            admission.project = Path(folder)
+        if self._password:
+            password, packed_route = wiring.parse_password(secret)
+            if not hmac.compare_digest(password.encode(), self._password.encode()):
+                raise ValueError("wrong password")
+            admission.route = Route.unpack(packed_route)
+        return admission
 
 
 def _refusal(status: int, text: str) -> http.Response:

@@ -6,8 +6,8 @@ import ssl
 import time
 from contextlib import suppress
 
-# Below the idle limits of OpenAI's edge and of common gateways, so that a request rarely crosses a close.
-MAX_IDLE_SECONDS = 240
+# As long as pi trusts an idle connection. HTTP/1.1 has no ping, and a gateway may drop one without a word.
+MAX_IDLE_SECONDS = 4
 READ_SIZE = 2**18
 
 

@@ -1,196 +1,189 @@
-"""Opens the proxy's upstream connections, through the company proxy if any, and keeps one ready."""
+"""Opens the proxy's upstream connections, each by its client's way out, and has one ready for a turn."""
 
 import asyncio
-import socket
+import os
 import ssl
-import time
-from contextlib import suppress
-from urllib.parse import SplitResult
+from collections.abc import Iterable
+from typing import Literal
 
 from pitap.app.hub import Hub
-from pitap.backend.network import Network, proxy_address, proxy_authorization
-from pitap.proxy.connection import READ_SIZE, Connection
+from pitap.backend.network import Network, Networks, Proxy
+from pitap.proxy import tunnels
+from pitap.proxy.connection import MAX_IDLE_SECONDS, Connection
+from pitap.util.errors import PitapError
+from pitap.util.text import one_line
 from pitap.wire.hosts import is_openai_host
+from pitap.wire.routes import Route
 
 CONNECT_TIMEOUT_SECONDS = 30
-# How long a spare connection is kept after the last sign that a request is coming.
-WARM_SECONDS = 90
-_REDIAL_GAP_SECONDS = 2
-_SPARE_CHECK_SECONDS = 5
-# Probes find a dead path while a connection idles, and unacknowledged data ends it within 30 s.
-_TCP_OPTIONS = {
-    "TCP_KEEPIDLE": 15,
-    "TCP_KEEPALIVE": 15,
-    "TCP_KEEPINTVL": 5,
-    "TCP_KEEPCNT": 3,
-    "TCP_USER_TIMEOUT": 30_000,
-    "TCP_RXT_CONNDROPTIME": 30,
-}
+# An attempt that takes longer may have lost its path, so a second one races it.
+SECOND_ATTEMPT_SECONDS = 2.5
+# A spare that is younger is good for some seconds yet, and is not replaced.
+_FRESH_SECONDS = MAX_IDLE_SECONDS / 2
+_OWN_ROUTE = Route()
+
+type _Attempt = asyncio.Task[Connection]
 
 
 class DialError(OSError):
-    """A connection could not be opened. The message is fit for the client."""
+    """A connection could not be opened. The message is one line, fit for the client.
 
-    def __init__(self, host: str, cause: Exception, through_proxy: bool) -> None:
-        self.code = "unreachable"
-        reason = str(cause) or "closed during the handshake"
+    pi retries a turn whose error says "connection error".
+    """
+
+    def __init__(self, host: str, cause: Exception, proxy: Proxy | None = None) -> None:
+        self.code: Literal["unreachable", "certificate"] = "unreachable"
         if isinstance(cause, ssl.SSLCertVerificationError):
             self.code = "certificate"
-            reason = cause.verify_message
-        elif isinstance(cause, TimeoutError):
-            reason = "timeout"
-        route = " through HTTPS_PROXY" if through_proxy else ""
-        super().__init__(f"pitap: connection error to {host}{route}: {reason}")
+        way = ""
+        if proxy:
+            way = f" through {proxy.name} ({proxy.variable})"
+        self.summary = one_line(f"connection error to {host}{way}: {_reason(cause)}")
+        advice = ""
+        if self.code == "certificate":
+            advice = ". If your company inspects TLS, name its CA in NODE_EXTRA_CA_CERTS."
+        super().__init__(f"pitap: {self.summary}{advice}")
 
 
 class Dialer:
-    """The proxy's one way out."""
+    """The proxy's one way to servers."""
 
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self.network = Network()
-        self._spares: dict[str, _Spare] = {}
+        self._networks = Networks()
+        # Each attempt is kept with the time at which it began.
+        self._spares: dict[tuple[str, Route], tuple[_Attempt, float]] = {}
+        hub.closing.callback(self._discard_spares)
 
-    async def open(self, host: str, port: int, tls: bool) -> Connection:
-        """The spare connection to this host, or else a new one. Raises DialError."""
-        if tls and port == 443 and host in self._spares:
-            connection = await self._spares.pop(host).take()
-            if connection:
-                return connection
-        return await self.dial(host, port, tls)
+    async def open(self, host: str, port: int, tls: bool, route: Route = _OWN_ROUTE) -> Connection:
+        """The spare connection to this host if it is sound, or else a new one. Raises DialError."""
+        first = None
+        if tls and port == 443:
+            first = self._take_spare(host, route)
+        attempts = [first or asyncio.create_task(self.dial(host, port, tls, route))]
+        try:
+            done, _ = await asyncio.wait(attempts, timeout=SECOND_ATTEMPT_SECONDS)
+            if not done:
+                attempts.append(asyncio.create_task(self.dial(host, port, tls, route)))
+            winner = await _first_success(attempts)
+            attempts.remove(winner)
+            return winner.result()
+        finally:
+            for attempt in attempts:
+                _discard(attempt)
 
-    def expect(self, host: str) -> None:
-        """Have a connection to this host ready. Nothing but the TLS handshake is sent on it."""
+    def expect(self, host: str, route: Route = _OWN_ROUTE) -> None:
+        """Have a connection to this host ready for the next seconds. It carries only the TLS handshake."""
         settings = self._hub.settings.get().proxy
         if not settings.warm or not is_openai_host(host) or host in settings.pass_through:
             return
-        if host not in self._spares or self._spares[host].task.done():
-            self._spares[host] = _Spare(self._hub, self, host)
-        self._spares[host].wanted_until = time.monotonic() + WARM_SECONDS
+        now = asyncio.get_running_loop().time()
+        key = (host, route)
+        if key in self._spares:
+            older, began = self._spares[key]
+            if not older.done() or now - began < _FRESH_SECONDS:
+                return
+            _discard(older)
+        attempt = asyncio.create_task(self.dial(host, 443, True, route))
+        self._spares[key] = (attempt, now)
+        attempt.add_done_callback(lambda _: self._expire_later(key, attempt))
 
-    async def dial(self, host: str, port: int, tls: bool) -> Connection:
-        """A new connection. Raises DialError."""
-        proxy = self._proxy_for(host, port)
+    async def dial(self, host: str, port: int, tls: bool, route: Route = _OWN_ROUTE) -> Connection:
+        """A new connection, in one attempt. Raises DialError."""
+        try:
+            network = await self.network(route)
+        except PitapError as error:
+            raise DialError(host, error) from None
+        proxy = await self._proxy_for(network, host, port)
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT_SECONDS):
-                return await self._dial(host, port, tls, proxy)
-        except (OSError, EOFError, ValueError, asyncio.LimitOverrunError) as error:
-            raise DialError(host, error, through_proxy=proxy is not None) from None
+                return await tunnels.connect(host, port, tls, proxy, network.ssl_context)
+        except (OSError, ValueError) as error:
+            if isinstance(error, ssl.SSLCertVerificationError):
+                self._networks.forget(network)
+            raise DialError(host, error, proxy) from None
 
-    async def ssl_context(self) -> ssl.SSLContext:
-        if "ssl_context" not in vars(self.network):
-            await asyncio.to_thread(getattr, self.network, "ssl_context")
-        return self.network.ssl_context
+    async def network(self, route: Route = _OWN_ROUTE) -> Network:
+        """The proxy and the roots of a route. The first call for each loads them, in a thread."""
+        return await self._networks.get(route)
 
-    def _proxy_for(self, host: str, port: int) -> SplitResult | None:
+    async def _proxy_for(self, network: Network, host: str, port: int) -> Proxy | None:
         daemon = self._hub.daemon
         if daemon and (host, port) == ("127.0.0.1", daemon.control_port):
             return None
-        return self.network.proxy_for(host, port)
+        proxy = await network.proxy_for(host, port)
+        # A variable that was pointed at pitap by hand names no way out, and would lead in a circle.
+        if daemon and proxy and proxy.port == daemon.proxy_port and proxy.host in ("127.0.0.1", "localhost"):
+            own = await self.network()
+            return await own.proxy_for(host, port)
+        return proxy
 
-    async def _dial(self, host: str, port: int, tls: bool, proxy: SplitResult | None) -> Connection:
-        first_hop = proxy_address(proxy) if proxy else (host, port)
-        connection = await _connect(*first_hop)
-        try:
-            # A tunnel is another program's, and outlasts an outage as it would without pitap.
-            if tls:
-                _notice_dead_path(connection.socket)
-            if proxy and proxy.scheme == "https":
-                await connection.start_tls(await self.ssl_context(), first_hop[0])
-            if proxy:
-                await _request_tunnel(connection, host, port, proxy_authorization(proxy))
-            if tls:
-                await connection.start_tls(await self.ssl_context(), host)
-        except BaseException:
-            connection.abort()
-            raise
-        return connection
-
-
-class _Spare:
-    """Keeps one unused connection open, and replaces it when the server closes it."""
-
-    def __init__(self, hub: Hub, dialer: Dialer, host: str) -> None:
-        self.wanted_until = time.monotonic() + WARM_SECONDS
-        self._connection: Connection | None = None
-        self._dialled = asyncio.Event()
-        self.task = hub.spawn(self._keep(dialer, host), "warming")
-
-    async def take(self) -> Connection | None:
-        """Hand the connection over, if it is sound, and stop keeping one."""
-        try:
-            # A handshake that is under way finishes sooner than a new one.
-            await self._dialled.wait()
-        finally:
-            self.task.cancel()
-        connection = self._connection
-        if not connection or connection.is_closing() or connection.is_stale():
+    def _take_spare(self, host: str, route: Route) -> _Attempt | None:
+        if (host, route) not in self._spares:
             return None
-        self._connection = None
-        try:
-            # The task has to stop reading before anybody else can.
-            await asyncio.wait([self.task])
-        except asyncio.CancelledError:
-            connection.abort()
-            raise
-        return connection
+        attempt, _ = self._spares.pop((host, route))
+        # A handshake that is under way finishes sooner than a new one.
+        if not attempt.done():
+            return attempt
+        connection = _result(attempt)
+        if connection and not connection.is_closing() and not connection.is_stale():
+            return attempt
+        _discard(attempt)
+        return None
 
-    async def _keep(self, dialer: Dialer, host: str) -> None:
-        try:
-            while time.monotonic() < self.wanted_until:
-                self._dialled.clear()
-                earliest_redial = time.monotonic() + _REDIAL_GAP_SECONDS
-                self._connection = await dialer.dial(host, 443, tls=True)
-                self._dialled.set()
-                await self._watch(self._connection)
-                self._discard()
-                await asyncio.sleep(earliest_redial - time.monotonic())
-        except DialError:
-            # The turn's own attempt will report the cause.
-            pass
-        finally:
-            self._dialled.set()
-            self._discard()
+    def _expire_later(self, key: tuple[str, Route], attempt: _Attempt) -> None:
+        def expire() -> None:
+            if key in self._spares and self._spares[key][0] is attempt:
+                del self._spares[key]
+                _discard(attempt)
 
-    async def _watch(self, connection: Connection) -> None:
-        """Return when the connection is no longer worth keeping. A sound one stays silent."""
-        while not connection.is_stale() and time.monotonic() < self.wanted_until:
-            try:
-                async with asyncio.timeout(_SPARE_CHECK_SECONDS):
-                    with suppress(OSError):
-                        await connection.read()
-                return
-            except TimeoutError:
-                continue
+        asyncio.get_running_loop().call_later(MAX_IDLE_SECONDS, expire)
 
-    def _discard(self) -> None:
-        if self._connection:
-            self._connection.abort()
-        self._connection = None
+    def _discard_spares(self) -> None:
+        for attempt, _ in self._spares.values():
+            _discard(attempt)
+        self._spares.clear()
 
 
-async def _connect(host: str, port: int) -> Connection:
-    streams = await asyncio.open_connection(host, port, limit=READ_SIZE, happy_eyeballs_delay=0.25)
-    return Connection(*streams)
+async def _first_success(attempts: Iterable[_Attempt]) -> _Attempt:
+    """The first attempt to succeed, or else the last to fail."""
+    pending = set(attempts)
+    while True:
+        done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+        for attempt in done:
+            if _result(attempt):
+                return attempt
+        if not pending:
+            return done.pop()
 
 
-def _notice_dead_path(connected: socket.socket) -> None:
-    connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    for name, value in _TCP_OPTIONS.items():
-        # Each system has some of them.
-        with suppress(AttributeError, OSError):
-            connected.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+def _result(attempt: _Attempt) -> Connection | None:
+    """The connection of an attempt that has ended."""
+    if attempt.cancelled() or attempt.exception():
+        return None
+    return attempt.result()
 
 
-async def _request_tunnel(connection: Connection, host: str, port: int, authorization: str | None) -> None:
-    authority = f"[{host}]:{port}" if ":" in host else f"{host.encode('idna').decode()}:{port}"
-    lines = [f"CONNECT {authority} HTTP/1.1", f"Host: {authority}"]
-    if authorization:
-        lines.append(f"Proxy-Authorization: {authorization}")
-    connection.write("\r\n".join([*lines, "", ""]).encode())
-    head = await connection.reader.readuntil(b"\r\n\r\n")
-    status = head.partition(b" ")[2][:3]
-    if not status.isdigit():
-        raise OSError("the proxy answered in another protocol")
-    if not status.startswith(b"2"):
-        raise OSError(f"the proxy answered {status.decode()}")
+def _discard(attempt: _Attempt) -> None:
+    if not attempt.done():
+        attempt.cancel()
+        # It may yet end in another way.
+        attempt.add_done_callback(_discard)
+        return
+    connection = _result(attempt)
+    if connection:
+        connection.abort()
+
+
+def _reason(cause: Exception) -> str:
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        problem = getattr(cause, "verify_message", cause)
+        return f"its certificate is not trusted ({problem})"
+    if isinstance(cause, ssl.SSLError):
+        return f"the TLS handshake failed ({cause.reason})"
+    if isinstance(cause, TimeoutError):
+        return "timeout"
+    if isinstance(cause, OSError) and cause.errno and cause.errno > 0:
+        # asyncio's own text has only the address.
+        return os.strerror(cause.errno)
+    return str(cause) or "closed during the handshake"

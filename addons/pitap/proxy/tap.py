@@ -107,6 +107,7 @@ class Tap:
             name(headers.get("session-id") or headers.get("session_id")),
             admission.project,
             admission.launch,
+            route=admission.route,
         )
         if account_id and origin.login == "codex":
             self._hub.hooks.credential_seen.send(origin, authorization, account_id)

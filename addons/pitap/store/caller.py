@@ -6,7 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from pitap.store.paths import pi_agent_dir
-from pitap.wire.wiring import NETWORK_VARIABLES, unwired
+from pitap.store.programs import pi_proxy_setting
+from pitap.wire.routes import Route
+from pitap.wire.wiring import NETWORK_VARIABLES, unwired, with_absolute_roots
 
 KEY_VARIABLES = ("OPENAI_API_KEY", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY")
 _REFERENCE = re.compile(r"\$\{?(\w+)")
@@ -21,9 +23,12 @@ def variables(*, keys: bool = False) -> dict[str, str]:
         names += [*KEY_VARIABLES, *referenced_variables(profile)]
     sent = {name: environ[name] for name in names if name in environ}
     sent["PI_CODING_AGENT_DIR"] = str(profile)
-    if sent.get("SSL_CERT_FILE"):
-        sent["SSL_CERT_FILE"] = str(Path(sent["SSL_CERT_FILE"]).expanduser().absolute())
-    return sent
+    return with_absolute_roots(sent, Path())
+
+
+def route() -> Route:
+    """The way out that a program started from this shell would take without pitap."""
+    return Route.of(variables(), pi_proxy_setting())
 
 
 def referenced_variables(profile: Path) -> list[str]:

@@ -30,8 +30,9 @@ def find_pi() -> tuple[list[str], dict[str, str]]:
     raise PitapError(f"pi is not on PATH. {INSTALL_PI}")
 
 
-def pi_proxy_setting() -> str:
+def pi_proxy_setting(profile: Path | None = None) -> str:
     """pi's `httpProxy`, or nothing. pi reports a broken settings file itself."""
+    settings = (profile or pi_agent_dir()) / "settings.json"
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        return str(json.loads((pi_agent_dir() / "settings.json").read_bytes())["httpProxy"].strip())
+        return str(json.loads(settings.read_bytes())["httpProxy"].strip())
     return ""

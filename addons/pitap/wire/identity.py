@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from pitap.wire.hosts import Login
-from pitap.wire.wiring import unwired
+from pitap.wire.wiring import unwired, with_absolute_roots
 
 
 class RunningPi(Protocol):
@@ -41,11 +41,11 @@ class Identity:
     @classmethod
     def of(cls, environ: Mapping[str, str], folder: Path | None = None) -> Identity:
         """The identity of a process that has these variables and works in this folder."""
-        own = unwired(environ)
+        own = with_absolute_roots(unwired(environ), folder or Path())
         home = Path(own.get("HOME") or Path.home())
-        for name in ("PI_CODING_AGENT_DIR", "SSL_CERT_FILE"):
-            if path := own.pop(name, "").strip():
-                own[name] = str(_absolute(path, home, folder))
+        named = own.pop("PI_CODING_AGENT_DIR", "").strip()
+        if named:
+            own["PI_CODING_AGENT_DIR"] = str(_absolute(named, home, folder))
         profile = own.get("PI_CODING_AGENT_DIR") or home / ".pi" / "agent"
         return cls(Path(profile), own)
 

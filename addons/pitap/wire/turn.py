@@ -7,6 +7,7 @@ from typing import Literal
 from pitap.wire.apis import Api
 from pitap.wire.hosts import Login, Transport
 from pitap.wire.payload import Payload, encode
+from pitap.wire.routes import Route
 
 Outcome = Literal["completed", "incomplete", "failed", "cancelled", "cut"]
 Closer = Literal["client", "server", "proxy"]
@@ -98,6 +99,8 @@ class Origin:
     api: Api = "responses"
     # Known once the body has been read.
     model: str | None = None
+    # The way out of the program that calls.
+    route: Route = field(default_factory=Route)
 
 
 @dataclass(frozen=True, slots=True)

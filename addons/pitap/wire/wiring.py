@@ -5,36 +5,53 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from pitap.wire.hosts import API_HOST, CODEX_HOST, LOCAL_HOST
 
 # JSON: what each variable held before pitap changed it, or null.
 SAVED = "PITAP_SAVED_ENV"
-# They choose a process's way out.
-NETWORK_VARIABLES = (
+PROXY_VARIABLES = (
     *("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"),
     *("https_proxy", "http_proxy", "all_proxy", "no_proxy"),
-    "SSL_CERT_FILE",
 )
+# Each names a file of further roots to trust, for OpenSSL, Node or Codex CLI.
+ROOT_FILE_VARIABLES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE")
+ROOT_VARIABLES = (*ROOT_FILE_VARIABLES, "SSL_CERT_DIR")
+# They choose a process's way out.
+NETWORK_VARIABLES = (*PROXY_VARIABLES, *ROOT_VARIABLES)
 _USER = "pitap"
 
 
-def proxy_url(port: int, password: str, folder: str | None = None) -> str:
-    """With a folder, the user name tells the proxy the project and marks one launch."""
+def proxy_url(port: int, password: str, folder: str | None = None, packed_route: str = "") -> str:
+    """The URL that leads a program through pitap.
+
+    With a folder, the user name tells the proxy the project and marks one launch. The program's own way out
+    follows the password, because it may hold a password too. So it outlives a daemon, and is never on disk.
+    """
     user = _USER
     if folder is not None:
         encoded = base64.urlsafe_b64encode(os.fsencode(folder)).decode().rstrip("=")
         user = f"{_USER}.{os.urandom(4).hex()}.{encoded}"
+    if packed_route:
+        password = f"{password}.{packed_route}"
     return f"http://{user}:{password}@127.0.0.1:{port}"
+
+
+def parse_password(offered: str) -> tuple[str, str]:
+    """The daemon's password and the packed route that `proxy_url` joined."""
+    password, _, packed_route = offered.partition(".")
+    return password, packed_route
 
 
 def parse_user(user: str) -> tuple[str | None, str | None]:
     """The launch and the folder that `proxy_url` put into a user name."""
     try:
         _, launch, encoded = user.split(".")
-        return launch, base64.urlsafe_b64decode(encoded + "==").decode(errors="replace")
+        folder = base64.urlsafe_b64decode(encoded + "==").decode(errors="replace")
     except ValueError:
         return None, None
+    return launch, folder
 
 
 def is_pitap_proxy(url: str) -> bool:
@@ -64,6 +81,16 @@ def exempts_openai(no_proxy_entry: str) -> bool:
         return "*" in no_proxy_entry
     hosts = (API_HOST, CODEX_HOST, LOCAL_HOST)
     return suffix.endswith(API_HOST) or any(host.endswith(suffix) for host in hosts)
+
+
+def with_absolute_roots(environ: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """The environment of a program that works in this folder, with roots that the daemon can find too."""
+    changed = dict(environ)
+    for name in ROOT_VARIABLES:
+        paths = [path for path in environ.get(name, "").strip().split(os.pathsep) if path]
+        if paths:
+            changed[name] = os.pathsep.join(str((folder / path).absolute()) for path in paths)
+    return changed
 
 
 def unwired(environ: Mapping[str, str]) -> dict[str, str]:

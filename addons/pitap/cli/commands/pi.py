@@ -4,7 +4,7 @@ import click
 
 from pitap.cli import control, daemon
 from pitap.pi import launcher
-from pitap.store import trust
+from pitap.store import caller, trust
 from pitap.store.paths import Paths
 from pitap.store.programs import find_pi
 
@@ -26,6 +26,6 @@ def command(arguments: list[str]) -> None:
     launcher.adopt_proxy_setting()
     paths = Paths.from_environment()
     wired = daemon.variables(paths, trust.for_node, str(Path.cwd()))
-    control.post(paths, "/bridge", {})
+    control.post(paths, "/bridge", {"variables": caller.variables()})
     environ |= {**wired, launcher.DAEMON_FILE: str(paths.daemon)}
     daemon.become([*pi, *launcher.with_bridge(arguments)], environ)

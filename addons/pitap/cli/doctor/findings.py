@@ -1,7 +1,7 @@
 """A check's result, and running checks so that one's failure does not hide the others."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,7 +16,10 @@ _MARKS = {"ok": ("✓", "green"), "note": ("!", "yellow"), "fail": ("✗", "red"
 
 @dataclass
 class Finding:
-    """`note` is for what only some features need. Only `fail` makes the exit status 1."""
+    """What a check found.
+
+    `note` is for what only some features need. Only `fail` makes the exit status 1.
+    """
 
     state: Literal["ok", "note", "fail"]
     detail: str
@@ -28,21 +31,20 @@ type Checks = dict[str, Awaitable[list[Finding]]]
 
 
 async def gather(checks: Checks) -> list[Finding]:
-    async def run(name: str, check: Awaitable[Iterable[Finding]]) -> list[Finding]:
-        try:
-            found = list(await check)
-        except (PitapError, OSError) as error:
-            # pitap's errors say what to do.
-            found = [Finding("fail", str(error))]
-        for finding in found:
-            finding.check = name
-        return found
+    """Run the checks side by side, and give their findings in the checks' order."""
+    results = await asyncio.gather(*(_run(name, check) for name, check in checks.items()))
+    return [finding for findings in results for finding in findings]
 
-    return [
-        finding
-        for found in await asyncio.gather(*map(run, checks, checks.values(), strict=True))
-        for finding in found
-    ]
+
+async def _run(name: str, check: Awaitable[list[Finding]]) -> list[Finding]:
+    try:
+        findings = await check
+    except (PitapError, OSError) as error:
+        # pitap's errors say what to do.
+        findings = [Finding("fail", str(error))]
+    for finding in findings:
+        finding.check = name
+    return findings
 
 
 def view(findings: list[Finding]) -> RenderableType:

@@ -15,6 +15,7 @@ from pitap.backend import account
 from pitap.backend.client import Client
 from pitap.backend.credentials import Credential, available_logins
 from pitap.backend.errors import BackendError
+from pitap.cli.doctor import network
 from pitap.cli.doctor.findings import Finding
 from pitap.cli.doctor.local import pi_version
 from pitap.util.fields import name, objects
@@ -34,6 +35,7 @@ def checks(hub: Hub) -> dict[str, Awaitable[list[Finding]]]:
 
     found: dict[str, Awaitable[list[Finding]]] = {
         "versions": asyncio.to_thread(_versions),
+        "connection": network.path_of_turns(hub),
         "codex/models": probe(
             hub, "codex", lambda c, key: account.catalog(c, key, client_version), catalog.parse
         ),
@@ -76,6 +78,7 @@ async def probe(
 
 
 def shape(value: object, depth: int = 4) -> str:
+    """The fields and types of a JSON value, without any of its values."""
     if isinstance(value, dict) and depth:
         members = (
             f"{key if _FIELD.fullmatch(key) else '*'}: {shape(one, depth - 1)}" for key, one in value.items()
@@ -83,4 +86,6 @@ def shape(value: object, depth: int = 4) -> str:
         return "{" + ", ".join(list(dict.fromkeys(members))[:60]) + "}"
     if isinstance(value, list) and depth:
         return f"[{shape(value[0], depth - 1)}]" if value else "[]"
-    return "null" if value is None else type(value).__name__
+    if value is None:
+        return "null"
+    return type(value).__name__

@@ -2,6 +2,7 @@
 
 import contextlib
 
+import msgspec
 from tornado.iostream import IOStream, StreamClosedError
 
 from pitap.app.backend import Backend
@@ -13,15 +14,20 @@ from pitap.wire.identity import Identity
 _CONNECTION = "pitap.pi.connection"
 
 
+class _Starting(msgspec.Struct):
+    variables: dict[str, str] = {}
+
+
 class Bridge(Guarded):
     def post(self) -> None:
         """A pi is starting. Node takes a while, in which to open its connection and load what it needs."""
+        starting = msgspec.json.decode(self.request.body or b"{}", type=_Starting)
         self.finish({})
         self.hub.spawn(self.hub.load(_CONNECTION), "bridge")
-        self.hub.spawn(self._expect_traffic(), "bridge")
+        self.hub.spawn(self._expect_traffic(Identity.of(starting.variables)), "bridge")
 
-    async def _expect_traffic(self) -> None:
-        logins = await self.hub.service(Backend).credentials.logins_of(Identity.own())
+    async def _expect_traffic(self, identity: Identity) -> None:
+        logins = await self.hub.service(Backend).credentials.logins_of(identity)
         for host in {CODEX_HOST if login == "codex" else API_HOST for login in logins}:
             self.hub.hooks.traffic_expected.send(host)
 

@@ -22,6 +22,7 @@ from pitap.app.hub import Hub
 from pitap.proxy.connection import Connection
 from pitap.proxy.dialer import Dialer, DialError
 from pitap.util.errors import PitapError
+from pitap.wire.routes import Route
 from pitap.wire.turn import Closer
 
 logger = logging.getLogger(__name__)
@@ -88,6 +89,7 @@ class Handler(_StockHandler):
         self.dialled: dict[connection.Connection, Connection] = {}
         # How to open a connection that is to be more than plain TCP.
         self.openers: dict[connection.Connection, Callable[[], Awaitable[Connection]]] = {}
+        self.route = Route()
         self.dial_error: DialError | None = None
         self._plan = Plan("")
         self._timed_out = False
@@ -102,18 +104,21 @@ class Handler(_StockHandler):
         """Who ended the exchange. mitmproxy reports its own idle limit as the client hanging up."""
         if self._timed_out:
             return "proxy"
-        return "client" if client_gone else "server"
+        if client_gone:
+            return "client"
+        return "server"
 
     async def dial(self, server: connection.Server, tls: bool) -> Connection:
+        """Connect to a server by this client's way out. Raises DialError."""
         assert server.address
         host, port = server.address[:2]
-        opened = await self.hub.service(Dialer).open(host, port, tls)
+        opened = await self.hub.service(Dialer).open(host, port, tls, self.route)
         try:
             server.peername = opened.socket.getpeername()
             server.sockname = opened.socket.getsockname()
         except OSError as error:
             opened.abort()
-            raise DialError(host, error, through_proxy=False) from None
+            raise DialError(host, error) from None
         self.dialled[server] = opened
         return opened
 
@@ -202,7 +207,9 @@ class Handler(_StockHandler):
             raise OSError(f"Connection killed: {server.error}")
         server.timestamp_start = time.time()
         try:
-            return await (opener() if opener else self.dial(server, tls=False))
+            if opener:
+                return await opener()
+            return await self.dial(server, tls=False)
         except DialError as error:
             self.dial_error = error
             raise

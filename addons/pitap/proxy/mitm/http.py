@@ -1,27 +1,36 @@
-"""mitmproxy's HTTP layers, with five changes that no hook can make.
+"""mitmproxy's HTTP layers, with six changes that no hook can make.
 
 - A connection from the dialer has done its TLS handshake already, which is what makes a spare one quick.
   mitmproxy would start another on top of it.
 - A flow can be served by pitap itself. An answer that a hook sets has to be whole, so it cannot stream.
 - An answer can be watched. mitmproxy has one `stream` callback, which any later addon may replace.
 - A held answer can be dropped, and the request sent again.
+- A failed connection is reported as the API reports errors. mitmproxy would send a page of HTML.
 - A WebSocket is relayed by the layers in `websocket`.
 """
 
+import json
+from dataclasses import replace
 from functools import partial
 
 from mitmproxy import connection
+from mitmproxy.http import Response
+from mitmproxy.net.http import http1
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers import http
 from mitmproxy.proxy.layers.http._events import (
+    ErrorCode,
     RequestData,
     RequestEndOfMessage,
     RequestHeaders,
+    RequestProtocolError,
     ResponseData,
     ResponseEndOfMessage,
+    ResponseProtocolError,
 )
 
+from pitap.proxy.dialer import DialError
 from pitap.proxy.mitm.handler import Plan, Wait, handler_of
 from pitap.proxy.mitm.websocket import socket_layer
 
@@ -118,6 +127,24 @@ class PlannedStream(http.HttpStream):
             RequestEndOfMessage(self.stream_id),
         ):
             yield http.SendHttp(event, self.context.server)
+
+    def handle_protocol_error(
+        self, event: RequestProtocolError | ResponseProtocolError
+    ) -> CommandGenerator[None]:
+        is_unanswered = not self.flow.response and self.context.client.connected
+        if isinstance(event, ResponseProtocolError) and is_unanswered and event.code.http_status_code():
+            yield commands.SendData(self.context.client, self._bad_gateway())
+            # With this code mitmproxy only hangs up.
+            event = replace(event, code=ErrorCode.KILL)
+        yield from super().handle_protocol_error(event)
+
+    def _bad_gateway(self) -> bytes:
+        # mitmproxy's own message may quote the bytes that it could not parse.
+        failure = handler_of(self.context.client).dial_error
+        failure = failure or DialError(self.flow.request.host, OSError("it ended with no readable answer"))
+        body = json.dumps({"error": {"message": str(failure)}})
+        headers = {"Content-Type": "application/json", "Connection": "close"}
+        return bytes(http1.assemble_response(Response.make(502, body, headers)))
 
     def flow_done(self) -> CommandGenerator[None]:
         if not self.flow.websocket:
