@@ -72,17 +72,45 @@ pip_install() {
     fi </dev/null >&2
 }
 
-# need_pitap EXTRAS: installs only when pyproject.toml or the checkout's place has changed.
+# Several pis may start at once. The link's target is the id of the process that holds it.
+lock_venv() {
+    local holder
+    until ln -s $$ "$VENV.lock" 2>/dev/null; do
+        [ -w "$ROOT" ] || die "cannot install into $ROOT, which is read-only."
+        holder=$(readlink "$VENV.lock") || continue
+        kill -0 "$holder" 2>/dev/null || rm -f "$VENV.lock"
+        sleep 1
+    done
+    trap 'rm -f "$VENV.lock"' EXIT
+}
+
+# Wheels only: a slightly older release is better than one that needs a compiler.
+install_extras() {
+    (cd "$ROOT" && pip_install "$VENV" --only-binary :all: --editable ".[$1]")
+}
+
+# is_current EXTRAS: whether they are installed, and neither pyproject.toml nor the checkout's place has changed.
+is_current() {
+    local stamp=$VENV/installed-$1
+    [ -x "$VENV/bin/python" ] && [ -f "$stamp" ] && [ "$(<"$stamp")" = "$ROOT$(<"$ROOT/pyproject.toml")" ]
+}
+
+# need_pitap EXTRAS [FEWER]: installs pitap unless it is current. It makes do with FEWER if EXTRAS fail.
 need_pitap() {
-    local stamp=$VENV/installed-$1 wanted
-    wanted=$ROOT$(<"$ROOT/pyproject.toml")
-    if [ -x "$VENV/bin/python" ] && [ -f "$stamp" ] && [ "$(<"$stamp")" = "$wanted" ]; then
-        return
+    is_current "$1" && return
+    lock_venv
+    if ! is_current "$1"; then
+        say "installing into $VENV; the first time takes a minute or two"
+        make_venv "$VENV"
+        if ! install_extras "$1"; then
+            [ $# = 2 ] && install_extras "$2" || die "the installation failed; the cause is above."
+            say "installed with $2 alone, since $1 failed. To try again, delete $VENV."
+        fi
+        printf %s "$ROOT$(<"$ROOT/pyproject.toml")" >"$VENV/installed-$1"
+        say "installed. The command is $VENV/bin/pitap"
     fi
-    say "installing into $VENV; the first time takes a minute or two"
-    make_venv "$VENV"
-    (cd "$ROOT" && pip_install "$VENV" --editable ".[$1]") || die "the installation failed; the cause is above."
-    printf %s "$wanted" >"$stamp"
+    rm -f "$VENV.lock"
+    trap - EXIT
 }
 
 # need_node_packages NAME@VERSION...: a private copy of each, in .tools.
