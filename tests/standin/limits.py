@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass, field
 
+from .faults import Status
+
 
 @dataclass
 class Window:
@@ -84,8 +86,38 @@ class Limits:
     reported: bool = True  # False leaves the headers and the frame out.
     sides: dict[str, SideAllowance] = field(default_factory=dict)  # By model.
     cap: MonthlyCap | None = None
+    enforced: bool = False  # True refuses turns at a full window, and resets a window when its time comes.
 
     reached = property(_is_full)
+
+    def use_up(self, resets_in=7200):
+        """Fill the short window, and refuse turns until it resets."""
+        self.primary = Window(100, 300, int(time.time() + resets_in))
+        self.enforced = True
+
+    def turn_over(self):
+        for window in (self.primary, self.secondary):
+            if self.enforced and window and window.reset_at and window.reset_at <= time.time():
+                window.used_percent = 0
+                window.reset_at = int(time.time()) + window.minutes * 60
+
+    def admit(self, model):
+        """Refuse a turn whose allowance is used up, unless purchased credits pay for it."""
+        self.turn_over()
+        allowance = self.sides.get(model, self)
+        if not self.enforced or not allowance.reached or self.balance is not None:
+            return
+        full = [
+            each for each in (allowance.primary, allowance.secondary) if each and each.used_percent >= 100
+        ]
+        error = {
+            "type": "usage_limit_reached",
+            "message": "The usage limit has been reached",
+            "plan_type": self.plan,
+            "resets_at": full[-1].reset_at,
+            "resets_in_seconds": full[-1].reset_after_seconds,
+        }
+        raise Status(429, {"error": error}, self.codex_headers(model))
 
     def codex_headers(self, model=None):
         side = self.sides.get(model)

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from pitap.app.draft import Draft
 from pitap.app.session import Session
-from pitap.app.signals import Faults, Notice, Signal
+from pitap.app.signals import Alert, Faults, Notice, Signal
 from pitap.settings import Settings
 from pitap.wire.turn import Exchange, Origin
 
 if TYPE_CHECKING:
     from mitmproxy.http import HTTPFlow
 
+    from pitap.app.action import Call
     from pitap.app.live_turn import LiveTurn
     from pitap.app.tools.context import Caller
     from pitap.app.tools.tool import Tool
@@ -119,6 +120,12 @@ class Hooks:
 
         self.notice = Signal[[Notice]](faults)
         """Something to tell the user."""
+
+        self.alert = Signal[[Alert]](faults)
+        """Something to tell the user outside pi. Sending it shows nothing in pi."""
+
+        self.status_line: Hook[[Call], Awaitable[list[str]]] = Hook()
+        """Add to `pitap status --line`. It runs at every shell prompt, so it asks no service."""
 
     def event(self, event_type: str) -> Signal[[Exchange, bytes]]:
         """One type of streamed event, with its JSON. The body of an HTTP error counts as an `error` event."""

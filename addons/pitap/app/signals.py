@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pitap.util.errors import PitapError
@@ -76,3 +76,30 @@ class Notice:
     text: str
     session: str | None = None
     level: Literal["info", "warning", "error"] = "warning"
+
+
+AlertEvent = Literal[
+    "limit_reached",
+    "limit_lifted",
+    "wait_given_up",
+    "quota_low",
+    "quota_running_out",
+    "credits_in_use",
+    "cache_switch",
+    "cache_misses",
+    "reset_expiring",
+    "reset_attempted",
+    "budget",
+    "test",
+]
+
+
+@dataclass(frozen=True)
+class Alert:
+    """Something worth reaching the user for while they are not looking at pi."""
+
+    event: AlertEvent
+    text: str
+    session: str | None = None
+    # Figures for the user's own command.
+    details: Mapping[str, str | float | None] = field(default_factory=dict)

@@ -195,6 +195,12 @@ class Connection:
     def on_price_factor(self, response_id: str | None) -> float | None:
         return self._pi.part(Traffic).price_factor(response_id)
 
+    async def on_question(self, name: str, subject: object) -> object:
+        answer = self._pi.answers.get(name)
+        if answer is None:
+            return None
+        return await answer(self._pi, subject)
+
     async def on_compact(self, request: object) -> object:
         for compact in self._hub.hooks.compact:
             if result := await compact(self._pi, convert(request, Compaction)):

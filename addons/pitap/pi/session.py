@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -68,6 +68,8 @@ class PiSession:
         # Its facts, terminal or surroundings are new.
         self.changed = Signal[[]](hub.faults)
         self.ended = Signal[[]](hub.faults)
+        # What features answer when their part of the bridge asks a question, by its name.
+        self.answers: dict[str, Callable[[PiSession, object], Awaitable[object]]] = {}
         self._captures: list[_Capture] = []
         self._parts: dict[object, object] = {}
         self._tasks: set[asyncio.Task[Any]] = set()

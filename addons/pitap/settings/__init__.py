@@ -4,6 +4,7 @@ from pydantic import Field
 
 from pitap.settings.base import Section, no_higher, setting
 from pitap.settings.budget import BudgetSettings
+from pitap.settings.limit import AlertSettings, LimitSettings
 from pitap.settings.native import NativeSettings
 from pitap.settings.pets import PetSettings
 from pitap.settings.pi import FooterSettings, PiSettings
@@ -32,6 +33,8 @@ class Settings(Section):
     usage: UsageSettings = Field(default_factory=UsageSettings)
     resets: ResetSettings = Field(default_factory=ResetSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    limit: LimitSettings = Field(default_factory=LimitSettings)
+    alerts: AlertSettings = Field(default_factory=AlertSettings)
     tools: ToolSettings = Field(default_factory=ToolSettings)
     image: ImageSettings = Field(default_factory=ImageSettings)
     search: SearchSettings = Field(default_factory=SearchSettings)

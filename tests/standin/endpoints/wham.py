@@ -54,7 +54,9 @@ class Wham:
 
 def _state(request):
     wham = request.standin.state(Wham)
-    return wham, wham.limits.get(request.account, request.standin.limits)
+    limits = wham.limits.get(request.account, request.standin.limits)
+    limits.turn_over()
+    return wham, limits
 
 
 def _window(window):

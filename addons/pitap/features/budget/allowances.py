@@ -77,9 +77,7 @@ class Allowances:
         for window in allowance.windows:
             # A window without a reset time has turned over, at the latest, one length after it was read.
             end = window.reset_at or allowance.at + (window.seconds or _USUAL_WINDOW_SECONDS)
-            label = window.label
-            if allowance.is_side:
-                label = f"{allowance.title} {label}"
+            label = allowance.name_for(window.label)
             if end > time.time():
                 gauges.append(Gauge("quota", window.left_percent, end, label))
         return gauges

@@ -65,13 +65,34 @@ class Budget:
             return
         if not self.is_known(kind):
             raise Refused(limits.UNREADABLE)
+        stop = self.stop(origin)
+        if stop:
+            raise Refused(stop.message(time.time()))
+
+    def allows(self, origin: Origin) -> bool:
+        """Whether `admit` would let the call through."""
+        try:
+            self.admit(origin)
+        except Refused:
+            return False
+        return True
+
+    def stop(self, origin: Origin) -> Breach | None:
+        """The stop that the caller has reached, counting the turns in flight."""
+        kind = _KINDS.get(origin.login)
+        if not kind or not self._has_stop(origin, kind):
+            return None
         gauges = self._gauges(origin, kind)
         if kind == "dollars":
             gauges = [replace(gauge, reserved=self.spending.reserved()) for gauge in gauges]
-        now = time.time()
-        for breach in limits.in_force(self._hub.settings.get(origin.project).budget, gauges, now):
-            if breach.level == "stop":
-                raise Refused(breach.message(now))
+        reached = limits.in_force(self._hub.settings.get(origin.project).budget, gauges, time.time())
+        return next((breach for breach in reached if breach.level == "stop"), None)
+
+    async def catch_up(self, origin: Origin) -> None:
+        """Read the figures if there are none, as after a start or after midnight."""
+        kind = self._limited_kind(origin)
+        if kind and not self.is_known(kind):
+            await self.prepare(origin)
 
     def is_known(self, kind: Kind) -> bool:
         """Whether the figures are good enough to let a call past a stop.

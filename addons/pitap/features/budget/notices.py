@@ -4,7 +4,7 @@ import time
 from collections.abc import Hashable
 
 from pitap.app.hub import Hub
-from pitap.app.signals import Notice
+from pitap.app.signals import Alert, Notice
 from pitap.features.budget import limits
 from pitap.features.budget.gate import Budget
 from pitap.features.budget.spending import is_unpriced
@@ -30,21 +30,30 @@ class Notices:
             return
         breach = breaches[0]
         subject = breach.gauge.window, breach.level, breach.threshold
-        self._once(subject, breach.gauge.until, Notice(breach.message(time.time()), exchange.origin.session))
+        text = breach.message(time.time())
+        session = exchange.origin.session
+        if self._is_new((session, subject), breach.gauge.until):
+            self._hub.hooks.notice.send(Notice(text, session))
+        if self._is_new(subject, breach.gauge.until):
+            details: dict[str, str | float] = {"level": breach.level, "resets_at": breach.gauge.until}
+            self._hub.hooks.alert.send(Alert("budget", text, session, details))
 
     def tell_of_missing_price(self, exchange: Exchange) -> None:
         """Say that a call could not be counted."""
-        turn, origin = exchange.turn, exchange.origin
+        turn = exchange.turn
+        origin = exchange.origin
         if not is_unpriced(turn):
             return
         if limits.thresholds(self._hub.settings.get(origin.project).budget, "dollars"):
             text = (
                 f"Budget: {turn.model or turn.kind} is not counted until you give it a price under [models]."
             )
-            self._once(text, day_of(time.time()).until, Notice(text, origin.session))
+            if self._is_new((origin.session, text), day_of(time.time()).until):
+                self._hub.hooks.notice.send(Notice(text, origin.session))
 
-    def _once(self, subject: Hashable, until: float, notice: Notice) -> None:
-        key = notice.session, subject
-        if self._told_until.get(key, 0) <= time.time():
-            remember(self._told_until, key, until, _REMEMBERED)
-            self._hub.hooks.notice.send(notice)
+    def _is_new(self, subject: Hashable, until: float) -> bool:
+        """Whether a subject is yet to be told. It then counts as told until the given time."""
+        if self._told_until.get(subject, 0) > time.time():
+            return False
+        remember(self._told_until, subject, until, _REMEMBERED)
+        return True

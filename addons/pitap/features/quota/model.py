@@ -129,6 +129,29 @@ class Bucket:
         """Whether the limit is reached though no known window accounts for it."""
         return self.reached and not any(map(self.exhausted, self.windows))
 
+    @property
+    def lifts_at(self) -> float | None:
+        """When requests are allowed again, if the limit is reached and that is known."""
+        moments = [window.reset_at for window in self.windows if self.exhausted(window)]
+        return max(filter(None, [*moments, self.reached_until]), default=None)
+
+    @property
+    def limit_name(self) -> str:
+        """What to call the limit that is reached, such as `5h` or `Spark weekly`."""
+        labels = [window.label for window in self.windows if self.exhausted(window)]
+        return self.name_for(labels[-1] if labels else "usage")
+
+    @property
+    def reset_times(self) -> list[float]:
+        """The known moments at which a window turns over, or the limit lifts."""
+        return list(filter(None, [self.reached_until, *(window.reset_at for window in self.windows)]))
+
+    def name_for(self, label: str) -> str:
+        """A window's label, with the title of a side allowance before it."""
+        if self.is_side:
+            return f"{self.title} {label}"
+        return label
+
     def lapsed(self, window: Window, now: float) -> bool:
         """Whether the window has reset since it was read, so that its percentage says nothing."""
         return window.reset_at is not None and self.at < window.reset_at <= now
@@ -141,6 +164,10 @@ class Credits:
     has_credits: bool
     unlimited: bool
     balance: float | None = None
+
+    @property
+    def can_pay(self) -> bool:
+        return self.has_credits or self.unlimited
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,9 +15,11 @@ from pitap.backend.errors import BackendError, BadAnswer
 from pitap.features.quota.model import Reading
 from pitap.features.quota.service import Quota
 from pitap.features.resets.attempts import Attempt, Trigger, outcome_of
-from pitap.features.resets.guard import Guard, GuardRefused
+from pitap.features.resets.guard import Guard, GuardRefused, GuardState
 from pitap.features.resets.model import Credit, Listing, parse_listing
+from pitap.features.resets.plans import Plan, Situation
 from pitap.features.resets.records import RecordFile
+from pitap.settings.quota import AutoRedeem
 from pitap.util.errors import PitapError
 from pitap.util.fields import count, name
 
@@ -65,6 +67,16 @@ class AccountResets:
         with suppress(PitapError):
             return await self._quota.ask_endpoint(self.account)
         return None
+
+    def plans(self, listing: Listing, reading: Reading | None, mode: AutoRedeem) -> list[Plan]:
+        """What will happen to each credit if the user does nothing."""
+        is_stuck = bool(self.guard.problem())
+        state = GuardState() if is_stuck else self.guard.read()
+        records = self.records.read()
+        situation = Situation(
+            listing, reading, records, mode, state, state.blocked_until, time.time(), is_stuck
+        )
+        return situation.plans()
 
     def check(self, credit: Credit, *, later: bool = False) -> None:
         """Raise what would stop an attempt, so that nobody is asked to confirm one that cannot be made."""

@@ -2,8 +2,6 @@
 
 import asyncio
 import time
-from dataclasses import asdict
-from typing import Any
 
 from pitap.app.action import Call, Reply, action
 from pitap.backend.credentials import login_missing
@@ -12,11 +10,11 @@ from pitap.features.quota.wording import format_moment
 from pitap.features.resets import view as reset_view
 from pitap.features.resets import wording
 from pitap.features.resets.account import AccountResets, Result
-from pitap.features.resets.guard import GuardState
+from pitap.features.resets.attempts import Attempt
 from pitap.features.resets.judging import reset_would_lift
 from pitap.features.resets.model import PERIOD
-from pitap.features.resets.plans import Plan, Situation
 from pitap.features.resets.records import RecordFile
+from pitap.features.resets.results import Armed, Choice, CreditPlan, Disarmed, Overview, Redemption
 from pitap.features.resets.service import Resets
 from pitap.util.errors import PitapError
 
@@ -24,7 +22,7 @@ _NO_DAEMON = "The daemon is not running, so nothing is redeemed automatically. S
 
 
 @action
-async def show(call: Call) -> Reply:
+async def show(call: Call) -> Reply[Overview]:
     """The credits by expiry, with what will happen to each."""
     resets = await _open(call)
     listing, reading = await asyncio.gather(resets.listing(), resets.recent_reading())
@@ -32,8 +30,7 @@ async def show(call: Call) -> Reply:
     mode = call.settings.resets.auto_redeem
     records = resets.records.read()
     problem = resets.guard.problem()
-    state = GuardState() if problem else resets.guard.read()
-    plans = Situation(listing, reading, records, mode, state, state.blocked_until, now, bool(problem)).plans()
+    plans = resets.plans(listing, reading, mode)
     notes = []
     if problem:
         notes.append(problem)
@@ -45,20 +42,20 @@ async def show(call: Call) -> Reply:
         notes.append("An attempt's outcome is unknown. `pitap resets retry` settles it.")
     if not call.hub.daemon and any(plan.fate in ("redeem", "skip", "armed") for plan in plans):
         notes.append(_NO_DAEMON)
-    data = {
-        "account": resets.account,
-        "auto_redeem": mode,
-        "available_count": listing.available_count,
-        "armed": records.armed,
-        "credits": [_plan_data(plan) for plan in plans],
-        "notes": notes,
-    }
+    data = Overview(
+        account=resets.account,
+        auto_redeem=mode,
+        available_count=listing.available_count,
+        armed=records.armed,
+        credits=[CreditPlan.of(plan) for plan in plans],
+        notes=notes,
+    )
     return Reply(data, lambda: reset_view.listing(plans, notes, now))
 
 
 @action
-async def choices(call: Call) -> Reply:
-    """The credits that can be redeemed, the first to expire first, for a picker."""
+async def choices(call: Call, *, later: bool = False) -> Reply[list[Choice]]:
+    """The credits that can be redeemed, now or `later`, the first to expire first, for a picker."""
     resets = await _open(call)
     now = time.time()
     offered = []
@@ -67,20 +64,20 @@ async def choices(call: Call) -> Reply:
         if credit.obstacle(now):
             continue
         try:
-            resets.check(credit)
+            resets.check(credit, later=later)
         except PitapError as refusal:
             refusals.append(refusal)
         else:
-            offered.append({"id": credit.id, "label": credit.label, "account_name": resets.label})
+            offered.append(Choice(credit.id, credit.label, resets.label))
     if refusals and not offered:
         raise refusals[-1]
     if not offered:
         raise PitapError("This account has no reset credit to redeem.")
-    return Reply(offered, lambda: "\n".join(choice["label"] for choice in offered))
+    return Reply(offered, lambda: "\n".join(choice.label for choice in offered))
 
 
 @action
-async def redeem(call: Call, *, credit: str) -> Reply:
+async def redeem(call: Call, *, credit: str) -> Reply[Redemption]:
     """Spend one credit. It has to be named, so that the one confirmed is the one spent."""
     resets = await _open(call)
     listing, reading = await asyncio.gather(resets.listing(), resets.fresh_reading())
@@ -91,7 +88,7 @@ async def redeem(call: Call, *, credit: str) -> Reply:
 
 
 @action
-async def retry(call: Call, *, credit: str | None = None) -> Reply:
+async def retry(call: Call, *, credit: str | None = None) -> Reply[Redemption]:
     """Repeat the latest attempt of unknown outcome, with its key and its credit."""
     resets = await _open(call)
     unsettled = [
@@ -113,7 +110,7 @@ async def retry(call: Call, *, credit: str | None = None) -> Reply:
 
 
 @action
-async def arm(call: Call, *, credit: str) -> Reply:
+async def arm(call: Call, *, credit: str) -> Reply[Armed]:
     """Have the daemon spend one credit when the limit is next hit."""
     resets = await _open(call)
     listing, reading = await asyncio.gather(resets.listing(), resets.recent_reading())
@@ -132,19 +129,21 @@ async def arm(call: Call, *, credit: str) -> Reply:
     lines.append(wording.CLOCK)
     if not call.hub.daemon:
         lines.append(_NO_DAEMON)
-    return Reply({"armed": chosen.id}, lambda: "\n".join(lines))
+    return Reply(Armed(chosen.id), lambda: "\n".join(lines))
 
 
 @action
-async def disarm(call: Call) -> Reply:
+async def disarm(call: Call) -> Reply[Disarmed]:
     """Take back `arm`."""
     records = await _records(call)
     was = await asyncio.to_thread(records.arm, None)
-    return Reply({"disarmed": was}, lambda: f"{was} is no longer armed." if was else "No credit was armed.")
+    if was is None:
+        return Reply(Disarmed(None), lambda: "No credit was armed.")
+    return Reply(Disarmed(was), lambda: f"{was} is no longer armed.")
 
 
 @action
-async def history(call: Call) -> Reply:
+async def history(call: Call) -> Reply[list[Attempt]]:
     """The attempts, oldest first."""
     attempts = (await _records(call)).read().attempts
     return Reply(attempts, lambda: reset_view.history(attempts))
@@ -166,14 +165,9 @@ async def _records(call: Call) -> RecordFile:
     return RecordFile(call.hub.paths, account)
 
 
-def _plan_data(plan: Plan) -> dict[str, Any]:
-    outlook = {"redeemable": plan.redeemable, "fate": plan.fate, "plan": plan.text, "acts_at": plan.at}
-    return {**asdict(plan.credit), "label": plan.credit.label, **outlook}
-
-
-def _report(result: Result) -> Reply:
+def _report(result: Result) -> Reply[Redemption]:
     attempt = result.attempt
-    data = {**asdict(attempt), "problem": result.problem, "credit_status": result.credit_status}
+    data = Redemption(**vars(attempt), problem=result.problem, credit_status=result.credit_status)
     return Reply(
         data, lambda: reset_view.result(attempt, result.problem, result.credit_status), int(not attempt.spent)
     )

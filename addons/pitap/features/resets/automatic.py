@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
-from pitap.app.signals import Notice
+from pitap.app.signals import Alert, Notice
 from pitap.backend.errors import BackendError, EdgeBlocked, LoginError
 from pitap.features.quota.model import Reading
 from pitap.features.quota.service import FRESH_SECONDS, Quota
@@ -221,6 +221,8 @@ class _AccountWatch:
     def _report(self, attempt: Attempt) -> None:
         summary = wording.summary(attempt)
         if attempt.settled:
+            details = {"credit": attempt.credit_id, "outcome": attempt.outcome}
+            self._hub.hooks.alert.send(Alert("reset_attempted", summary, details=details))
             went_well = attempt.spent and not wording.shortfall(attempt)
             self._notify(Notice(summary, level="info" if went_well else "warning"))
             return

@@ -16,7 +16,7 @@ def why_useless(reading: Reading | None, now: float) -> str | None:
     """Why a reset would lose more than it gains, or None if it is worth making."""
     if reading is None or reading.main is None:
         return "the quota is unknown"
-    if _workspace_blocks(reading):
+    if workspace_blocks(reading):
         return "a workspace limit is reached, which a reset does not lift"
     if not reading.main.rate_windows:
         return "the plan has no window that a reset restores"
@@ -44,7 +44,7 @@ def why_useless(reading: Reading | None, now: float) -> str | None:
 
 def reset_would_lift(reading: Reading | None, now: float) -> bool:
     """Whether the main allowance stops turns, for longer than a short wait, and a reset would end that."""
-    if reading is None or reading.main is None or not reading.reached or _workspace_blocks(reading):
+    if reading is None or reading.main is None or not reading.reached or workspace_blocks(reading):
         return False
     blocking = _blocking_window(reading.main)
     lifts_at = reading.main.reached_until
@@ -53,7 +53,7 @@ def reset_would_lift(reading: Reading | None, now: float) -> bool:
     return lifts_at is None or lifts_at - now > SHORT_WAIT_SECONDS
 
 
-def _workspace_blocks(reading: Reading) -> bool:
+def workspace_blocks(reading: Reading) -> bool:
     """A reset buys no workspace credits and lifts no admin's cap."""
     if reading.reached_type not in (None, "rate_limit_reached"):
         return True

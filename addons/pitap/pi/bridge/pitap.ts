@@ -3,6 +3,7 @@ import * as agent from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { relayCompaction } from "./compaction.ts";
 import { environment, facts, relayEvents } from "./events.ts";
+import { relayLimits } from "./limits.ts";
 import { trackLineage } from "./lineage.ts";
 import { DOWN, Link } from "./link.ts";
 import { addModels, type Fallbacks } from "./models.ts";
@@ -113,6 +114,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
   drawTranscript(pi, link, known, () => screen?.redraw());
   relayEvents(pi, link);
   relayCompaction(pi, link);
+  relayLimits(pi, link);
   pi.on("session_start", async (event, context) => {
     [ctx, reason] = [context, event.reason];
     if (ctx.mode === "tui") screen = new Screen(pi, ctx, link);

@@ -90,6 +90,11 @@ export class Screen {
     });
   }
 
+  /** Send the terminal a sequence that draws nothing, such as a notification. */
+  emit(sequence: string): void {
+    this.host?.terminal.write(sequence);
+  }
+
   redraw(): void {
     this.host?.requestRender();
   }

@@ -1,0 +1,1 @@
+"""Warns before a loss, and reaches the user outside pi."""
