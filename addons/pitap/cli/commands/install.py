@@ -15,7 +15,9 @@ from pitap.util.text import plain
 @click.command("install")
 # What the installed file runs at each start of pi, with the PITAP_HOME of the installation.
 @click.option("--variables", "home", hidden=True)
-def command(home: str | None) -> None:
+# What the pi package asks for, in place of that file.
+@click.option("--describe", is_flag=True, hidden=True)
+def command(home: str | None, describe: bool) -> None:
     """Make plain `pi` work like `pitap pi`.
 
     This adds one file to pi's extensions folder. `pitap uninstall` removes it.
@@ -26,6 +28,18 @@ def command(home: str | None) -> None:
         print_json(daemon.variables(Paths.from_environment(), trust.for_node, str(Path.cwd())))
         return
     paths = Paths.from_environment()
-    home = str(paths.state) if os.environ.get("PITAP_HOME", "").strip() else ""
-    launcher.install(paths, [sys.executable, "-P", "-m", "pitap", "install", f"--variables={home}"])
+    variables_command = _variables_command(paths)
+    if describe:
+        print_json(
+            {"bridge": str(launcher.BRIDGE), "daemonFile": str(paths.daemon), "command": variables_command}
+        )
+        return
+    launcher.install(paths, variables_command)
     click.echo(plain(f"Wrote {launcher.loader_path()}. From its next start, plain `pi` goes through pitap."))
+
+
+def _variables_command(paths: Paths) -> list[str]:
+    home = ""
+    if os.environ.get("PITAP_HOME", "").strip():
+        home = str(paths.state)
+    return [sys.executable, "-P", "-m", "pitap", "install", f"--variables={home}"]
