@@ -64,6 +64,9 @@ class Hooks:
         An admitted call is in `Turns.in_flight` before the next one is asked about.
         """
 
+        self.refused = Signal[[Origin, str]](faults)
+        """`admit` has stopped a client's request, with this message."""
+
         self.turn_started = Signal[[Exchange]](faults)
         """The request is about to go upstream."""
 

@@ -14,6 +14,7 @@ from pitap.util.repositories import repository_of
 from pitap.util.session_names import short_id, short_ids
 
 if TYPE_CHECKING:
+    from pitap.app.action import Call
     from pitap.app.hub import Hub
     from pitap.app.session import Session
 
@@ -25,6 +26,13 @@ async def find(hub: Hub, wanted: str) -> str:
     """The id of the session, running or ended, with this name or part of an id. Raises UsageError."""
     titles = hub.sessions.titles()
     return await hub.ledger.read(lambda db: sessions.find(db, wanted, titles))
+
+
+async def chosen(call: Call, wanted: str | None) -> str | None:
+    """The id of the session that was named, or else of the one that the call comes from."""
+    if wanted:
+        return await find(call.hub, wanted)
+    return call.session.id if call.session else None
 
 
 async def listing(hub: Hub, limit: int = 20) -> list[ListedSession]:

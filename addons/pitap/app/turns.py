@@ -120,8 +120,12 @@ class Turns:
         self, origin: Origin, sent: Payload | None, draft: Draft | None = None, *, gone: bool = False
     ) -> LiveTurn:
         """Admit a client's request and start following it. Raises Refused, unless it is `gone` already."""
-        if not gone:
-            self.admit(origin)
+        try:
+            if not gone:
+                self.admit(origin)
+        except Refused as refusal:
+            self._hub.hooks.refused.send(origin, str(refusal))
+            raise
         exchange = Exchange(_new_turn(origin, sent), origin, payload=sent)
         if draft:
             exchange.turn.tier_requested = draft.tier_requested

@@ -5,6 +5,7 @@ FEATURES = (
     "resets",
     "budget",
     "limit",
+    "context",
     "insight",
     "alerts",
     "native",

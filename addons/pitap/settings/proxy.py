@@ -38,6 +38,7 @@ class HistorySettings(Section):
     payload_megabytes: int = setting(
         48, "The most memory that those texts and whole sessions may take.", ge=1
     )
+    ask_miss_cause: bool = setting(False, "With an API key, ask OpenAI for the cause of each cache miss.")
     record: bool = setting(False, "Keep redacted sessions on disk, so that they outlive the daemon.")
     record_days: int = setting(30, "Days for which a recording is kept after its last turn.", ge=1, le=36_500)
     record_megabytes: int = setting(500, "The most disk space that recordings may take.", ge=1)

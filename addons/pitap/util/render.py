@@ -6,8 +6,12 @@ from collections.abc import Iterable
 from rich.console import Console, RenderableType
 from rich.segment import Segment, Segments
 from rich.table import Table
+from rich.text import Text
 
 from pitap.util.text import plain
+
+_LONGEST_DIFF_LINE = 200
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def render(view: RenderableType, *, width: int = 100, color: bool = False) -> str:
@@ -53,3 +57,15 @@ def table(*headers: str) -> Table:
         right = header.startswith(">")
         listing.add_column(header.removeprefix(">"), justify="right" if right else "left", overflow="fold")
     return listing
+
+
+def diff_lines(lines: list[str], most: int | None) -> Text:
+    """Colour the lines of a unified diff. With `most`, only that many are shown, each cut short."""
+    shown = []
+    for line in lines[:most]:
+        if most and len(line) > _LONGEST_DIFF_LINE:
+            line = f"{line[:_LONGEST_DIFF_LINE]}…"
+        shown.append(Text(line, _DIFF_STYLES.get(line[:1], "")))
+    if len(shown) < len(lines):
+        shown.append(Text(f"… {len(lines) - len(shown):,} more lines", "dim"))
+    return Text("\n").join(shown)

@@ -2,93 +2,160 @@
 
 import asyncio
 from datetime import datetime
-from typing import Any
 
 import msgspec
+from msgspec import UNSET, Raw, UnsetType
 from rich.console import Group, RenderableType
 from rich.segment import Segment, Segments
 from rich.text import Text
 
+from pitap.app import session_list
 from pitap.app.action import Call, Reply, action
+from pitap.app.tiers.names import tier_name
 from pitap.app.turns import Turns
 from pitap.util.errors import PitapError
 from pitap.util.render import facts
-from pitap.wire import redact
-from pitap.wire.hosts import LOGIN_NAMES
-from pitap.wire.turn import Exchange
+from pitap.wire import answer, content, redact
+from pitap.wire.hosts import LOGIN_NAMES, Login
+from pitap.wire.turn import Change, Exchange, Outcome
+
+
+class AnswerPart(msgspec.Struct):
+    """One item of an answer, or the message of a failure."""
+
+    # Such as `assistant message`, `reasoning`, `function_call` or `error`.
+    type: str
+    tool: str | None
+    text: str
+
+
+class Shown(msgspec.Struct):
+    """A recent request, with the main fields of its turn."""
+
+    id: int | None
+    started_at: float
+    session: str | None
+    client: str | None
+    login: Login | None
+    model: str | None
+    transport: str | None
+    tier_requested: str | None
+    tier_sent: str | None
+    tier_echoed: str | None
+    outcome: Outcome | None
+    error: str | None
+    url: str = ""
+    changes: list[Change] = []
+    notes: list[str] = []
+    # These are redacted, and only there when asked for.
+    headers: list[tuple[str, str]] | UnsetType = UNSET
+    payload: Raw | UnsetType | None = UNSET
+    answer: list[AnswerPart] | UnsetType = UNSET
 
 
 @action
-async def show(call: Call, *, turn: int | None = None, limit: int = 1, whole: bool = False) -> Reply:
-    """The data is a list, oldest first."""
+async def show(
+    call: Call,
+    *,
+    turn: int | None = None,
+    session: str | None = None,
+    limit: int = 1,
+    whole: bool = False,
+    with_answer: bool = False,
+) -> Reply[list[Shown]]:
+    """The latest requests, oldest first."""
     hub = call.hub
     if not hub.daemon:
         raise PitapError("Payloads live in the daemon's memory, and it is not running. Try `pitap log`.")
+    session_id = await session_list.chosen(call, session)
     # A turn gets its id when it is stored.
     await hub.ledger.settle()
     recent = [one for one in hub.service(Turns).recent if turn in (None, one.turn.id)]
-    if call.session:
-        recent = [one for one in recent if one.turn.session == call.session.id]
+    if session_id:
+        recent = [one for one in recent if one.turn.session == session_id]
     if turn is not None and not recent:
         raise PitapError(
             f"Turn {turn} is not in memory. Only the latest are: see the setting history.payloads."
         )
-    recent = recent[-limit:]
-    data = await asyncio.to_thread(lambda: [_data(one, whole, hub.secrets) for one in recent])
     if not recent:
-        return Reply(data, lambda: "No request is in memory. `pitap log` lists earlier turns.")
-    return Reply(data, lambda: Group(*map(_view, recent, data, strict=True)))
+        return Reply([], lambda: "No request is in memory. `pitap log` lists earlier turns.")
+
+    def describe(exchange: Exchange) -> Shown:
+        shown = msgspec.convert(exchange.turn, Shown, from_attributes=True)
+        shown.url = exchange.url
+        shown.changes = exchange.changes
+        shown.notes = exchange.notes
+        if whole:
+            shown.headers = exchange.request_headers
+            shown.payload = _payload(exchange, hub.secrets)
+        if with_answer:
+            shown.answer = _answer(exchange, hub.secrets)
+        return shown
+
+    data = await asyncio.to_thread(lambda: [describe(one) for one in recent[-limit:]])
+    return Reply(data, lambda: Group(*map(_view, data)))
 
 
-def _data(exchange: Exchange, whole: bool, secrets: list[str]) -> dict[str, Any]:
-    turn = exchange.turn
-    data = {name: getattr(turn, name) for name in ("id", "started_at", "session", "client", "login", "model")}
-    data |= {
-        name: getattr(turn, name) for name in ("transport", "tier_requested", "tier_sent", "tier_echoed")
-    }
-    data |= {
-        "outcome": turn.outcome,
-        "error": turn.error,
-        "url": exchange.url,
-        "changes": exchange.changes,
-        "notes": exchange.notes,
-    }
-    if whole:
-        data["headers"] = exchange.request_headers
-        data["payload"] = exchange.payload and msgspec.Raw(
-            redact.body(exchange.payload.body, secrets).decode(errors="replace")
-        )
-    return data
+def _payload(exchange: Exchange, secrets: list[str]) -> Raw | None:
+    if not exchange.payload:
+        return None
+    return Raw(redact.body(exchange.payload.body, secrets).decode(errors="replace"))
 
 
-def _view(exchange: Exchange, data: dict[str, Any]) -> RenderableType:
-    turn = exchange.turn
-    started = datetime.fromtimestamp(turn.started_at).astimezone()
+def _answer(exchange: Exchange, secrets: list[str]) -> list[AnswerPart]:
+    events = list(exchange.events)
+    parts = []
+    for item in content.redacted(answer.items(events), secrets):
+        parts.append(AnswerPart(content.type_of(item), content.tool_name(item), content.text_of(item)))
+        for call in content.calls_within(item):
+            parts.append(AnswerPart(content.type_of(call), content.tool_name(call), content.text_of(call)))
+    if exchange.turn.outcome == "failed" and (message := answer.error_message(events)):
+        parts.append(AnswerPart("error", None, content.encodable(redact.text(message, secrets))))
+    return parts
+
+
+def _view(shown: Shown) -> RenderableType:
+    started = datetime.fromtimestamp(shown.started_at).astimezone()
     heading = [
         f"{started:%H:%M:%S}",
-        turn.client,
-        turn.model,
-        LOGIN_NAMES[exchange.origin.login],
-        turn.transport,
-        turn.outcome or "in flight",
-        turn.error,
+        shown.client,
+        shown.model,
+        LOGIN_NAMES[shown.login] if shown.login else None,
+        shown.transport,
+        shown.outcome or "in flight",
+        shown.error,
     ]
-    tiers = (turn.tier_requested or "-", turn.tier_sent or "nothing", turn.tier_echoed or "nothing")
     rows: list[tuple[str, RenderableType]] = [
-        (f"Turn {turn.id or ''}", " · ".join(filter(None, heading))),
-        ("Tier", "requested {}, sent {}, echoed {}".format(*tiers)),
-        *(("Changed", Text(str(change), "green")) for change in exchange.changes),
-        *(("Note" if exchange.changes else "Unchanged", note) for note in exchange.notes),
+        (f"Turn {shown.id or ''}", " · ".join(filter(None, heading))),
+        ("Tier", _tiers(shown)),
+        *(("Changed", Text(str(change), "green")) for change in shown.changes),
+        *(("Note" if shown.changes else "Unchanged", note) for note in shown.notes),
     ]
-    if "payload" not in data:
-        return Group(facts(rows), "")
-    if data["payload"] is None:
-        return Group(facts(rows), "The payload was not kept: it was unreadable or too large.", "")
-    # Not wrapped or measured: a payload can be megabytes.
-    return Group(facts(rows), Segments([Segment(_indented(data["payload"]) + "\n\n")]))
+    parts: list[RenderableType] = [facts(rows)]
+    if shown.payload is None:
+        parts.append("The payload was not kept: it was unreadable or too large.")
+    elif shown.payload is not UNSET:
+        parts.append(_verbatim(_indented(shown.payload)))
+    if shown.answer is not UNSET:
+        for part in shown.answer:
+            title = part.tool or part.type.replace("_", " ").capitalize()
+            parts += ["", Text(title, "bold"), _verbatim(part.text)]
+        if not shown.answer:
+            parts.append("No text of an answer has arrived.")
+    return Group(*parts, "")
 
 
-def _indented(raw: msgspec.Raw) -> str:
+def _tiers(shown: Shown) -> str:
+    tiers = {"requested": shown.tier_requested, "sent": shown.tier_sent, "echoed": shown.tier_echoed}
+    return ", ".join(f"{verb} {tier_name(tier) if tier else 'nothing'}" for verb, tier in tiers.items())
+
+
+def _verbatim(text: str) -> RenderableType:
+    """Text that is not wrapped or measured, since it can be megabytes."""
+    return Segments([Segment(f"{text}\n")])
+
+
+def _indented(raw: Raw) -> str:
     try:
         return msgspec.json.format(bytes(raw)).decode()
     except msgspec.DecodeError:

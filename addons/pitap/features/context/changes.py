@@ -9,10 +9,12 @@ from typing import Literal
 from msgspec import Struct
 
 from pitap.app.tiers.names import tier_name
-from pitap.features.context import content, prefix, sizing
-from pitap.features.context.prefix import Difference, Layout
+from pitap.features.context import prefix, sizing
+from pitap.features.context.difference import Difference
+from pitap.features.context.prefix import Layout
 from pitap.features.context.records import Item, Request
 from pitap.features.context.transcript import Transcript, shared_start
+from pitap.wire import content
 
 # The top-level fields that the cache depends on, with their names for people.
 _CACHE_FIELDS = {
@@ -72,6 +74,8 @@ class Diff(Struct):
     # As the later turn reported them.
     input_tokens: int | None
     cached_tokens: int | None
+    # False if a request continues a response that pitap did not see.
+    history_known: bool = True
 
 
 def between(transcript: Transcript, earlier: Request, later: Request) -> Diff:
@@ -86,7 +90,7 @@ def between(transcript: Transcript, earlier: Request, later: Request) -> Diff:
         reasons.append(difference.describe_tools())
     if "instructions" in difference.changed:
         edits.append(_instructions_edit(before, now))
-        reasons.append(describe_instructions(difference))
+        reasons.append(difference.describe_instructions())
     history = _history_edits(transcript, before, now) if difference.history_known else []
     edits += history
     if history:
@@ -105,14 +109,8 @@ def between(transcript: Transcript, earlier: Request, later: Request) -> Diff:
         edits,
         turn.input_tokens,
         turn.cached_tokens,
+        difference.history_known,
     )
-
-
-def describe_instructions(difference: Difference) -> str:
-    """Say where the instructions differ, as a clause."""
-    if difference.line:
-        return f"the instructions changed at line {difference.line}"
-    return "the instructions changed"
 
 
 def _cache_break(
@@ -127,10 +125,10 @@ def _cache_break(
         reason = difference.describe_tools()
         edit = first("tools")
     elif "instructions" in difference.changed:
-        reason = describe_instructions(difference)
+        reason = difference.describe_instructions()
         edit = first("instructions")
     elif "history" in difference.changed:
-        reason = f"the history was edited at item {difference.item} ({difference.item_kind})"
+        reason = difference.describe_history()
         edit = first("history")
     else:
         return None

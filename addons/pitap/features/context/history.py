@@ -10,7 +10,7 @@ from functools import partial
 from pitap.app.hub import Hub
 from pitap.app.prices import costs
 from pitap.app.turns import Turns
-from pitap.features.context import content, parts
+from pitap.features.context import parts
 from pitap.features.context.intake import Intake
 from pitap.features.context.recordings import Recordings
 from pitap.features.context.records import Cursor, Request, Streaming, Update
@@ -18,7 +18,7 @@ from pitap.features.context.transcript import NotKept, Transcript
 from pitap.settings import Settings
 from pitap.settings.proxy import HistorySettings
 from pitap.util.errors import PitapError
-from pitap.wire import answer
+from pitap.wire import answer, content
 from pitap.wire.tracker import MAX_KEPT
 from pitap.wire.turn import Exchange
 
@@ -57,7 +57,7 @@ class History:
         self._waiting: list[Callable[[], None]] = []
         self._waiting_bytes = 0
         self._timer: asyncio.TimerHandle | None = None
-        self.on_ended: list[Callable[[Transcript, Request], None]] = []
+        self.on_ended: list[Callable[[Transcript, Request, Exchange], None]] = []
         """Called in the worker thread with each request that has ended."""
 
     def start(self) -> None:
@@ -187,7 +187,7 @@ class History:
             request.rates = (rates.cached, rates.cache_write, rates.input)
             request.output_rate = rates.output
         for listener in self.on_ended:
-            self._guarded(partial(listener, kept.intake.transcript, request))
+            self._guarded(partial(listener, kept.intake.transcript, request, exchange))
         if settings.history.record:
             self._guarded(partial(self._record, kept, settings.history))
         self._trim(settings.history)

@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from pitap.features.context import content, parts
+from pitap.features.context import parts
 from pitap.features.context.records import Item, Request
 from pitap.features.context.transcript import Transcript, shared_start
 from pitap.util.fields import name
-from pitap.wire import redact
+from pitap.wire import content, redact
 from pitap.wire.payload import Payload
 from pitap.wire.turn import Change, Exchange
 
@@ -134,7 +134,7 @@ class Intake:
                 self.text_bytes += len(original.json or "")
 
     def _previous(self, request: Request) -> Request | None:
-        cache_key = request.fields.get("prompt_cache_key")
+        cache_key = request.cache_key
         if request.aside:
             return None
         if not request.turn.session:
@@ -145,7 +145,7 @@ class Intake:
         if request.response_id and request.turn.outcome in ("completed", "incomplete"):
             self._by_response[request.response_id] = request
         if request.turn.input_tokens and not request.aside:
-            cache_key = request.fields.get("prompt_cache_key")
+            cache_key = request.cache_key
             self._latest.pop(cache_key, None)
             self._latest[cache_key] = request
 

@@ -6,10 +6,10 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pitap.features.context import content
 from pitap.features.context.records import Category, Item, Part
-from pitap.util.fields import member, name, objects
+from pitap.util.fields import member, name
 from pitap.util.text import one_line
+from pitap.wire import content
 from pitap.wire.estimates import ATTACHMENT_TOKENS
 from pitap.wire.tracker import estimated_tokens
 
@@ -56,9 +56,8 @@ def calls_in(item: Item, value: Any) -> Iterator[Item]:
     if item.kind == "call":
         yield item
     elif item.kind == "message":
-        for call in objects(value.get("tool_calls")):
-            as_item = member(call, "function") | {"type": "function_call", "call_id": call.get("id")}
-            yield item_of(as_item, item.id, {})
+        for call in content.calls_within(value):
+            yield item_of(call, item.id, {})
 
 
 def _call_id(value: dict[str, Any]) -> str | None:

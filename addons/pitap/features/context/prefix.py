@@ -3,44 +3,12 @@
 The prompt cache serves the start of a request that an earlier one shares.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import takewhile
 
+from pitap.features.context.difference import Difference
 from pitap.features.context.records import Item, Request
 from pitap.features.context.transcript import Transcript, shared_start
-
-
-@dataclass
-class Difference:
-    """What keeps a request from reusing an earlier one's cache. The ledger stores it, so it holds no text."""
-
-    # Of `instructions`, `tools`, `text` and `history`.
-    changed: list[str] = field(default_factory=list)
-    history_known: bool = True
-    # The first item that differs, counted from 1 in the later request, and what used to be there.
-    item: int | None = None
-    item_kind: str | None = None
-    items_before: int | None = None
-    items_now: int | None = None
-    tools_added: list[str] = field(default_factory=list)
-    tools_removed: list[str] = field(default_factory=list)
-    tools_changed: list[str] = field(default_factory=list)
-    # The first line of the instructions that differs, counted from 1.
-    line: int | None = None
-
-    def describe_tools(self) -> str:
-        """Name the tools that differ, as a clause."""
-        clauses = []
-        for names, verb in (
-            (self.tools_added, "added"),
-            (self.tools_removed, "removed"),
-            (self.tools_changed, "redefined"),
-        ):
-            if len(names) == 1:
-                clauses.append(f"the tool {names[0]} was {verb}")
-            elif names:
-                clauses.append(f"the tools {', '.join(names)} were {verb}")
-        return " and ".join(clauses) or "the list of tools changed"
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from pitap.features.context import content
-from pitap.features.context.content import Kind
+from pitap.wire import content
+from pitap.wire.content import Kind
 from pitap.wire.turn import Change, Turn
 
 Category = Literal[
@@ -109,6 +109,11 @@ class Request(Struct, omit_defaults=True):
     # Dollars for a million input tokens: read from the cache, written to it, and neither.
     rates: tuple[float, float, float] | None = None
     output_rate: float | None = None
+
+    @property
+    def cache_key(self) -> str | None:
+        """Tells apart the conversations of one session."""
+        return self.fields.get("prompt_cache_key")
 
     @property
     def length(self) -> int:

@@ -1,7 +1,7 @@
 """One session: its items, each stored once, and its requests as lists of them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pitap.features.context.records import Cursor, Item, Request, Update
 from pitap.util.errors import PitapError
@@ -87,15 +87,29 @@ class Transcript:
 
     def find(self, turn_id: int | None) -> Request:
         """The request of a turn, or by default the conversation's latest that reported its tokens."""
-        if turn_id is not None:
-            found = [request for request in self.requests if request.turn.id == turn_id]
-        else:
-            ordinary = [one for one in self.requests if one.turn.kind == "turn" and not one.aside]
-            found = [one for one in ordinary if one.ended and one.turn.input_tokens]
-            found = found or ordinary or self.requests
-        if not found:
-            raise NotKept("This session" if turn_id is None else f"Turn {turn_id}")
-        return found[-1]
+        if turn_id is None:
+            measured = (one for one in self._conversation() if one.ended and one.turn.input_tokens)
+            return next(measured, None) or self.latest()
+        for request in reversed(self.requests):
+            if request.turn.id == turn_id:
+                return request
+        raise NotKept(f"Turn {turn_id}")
+
+    def latest(self) -> Request:
+        """The conversation's latest request, whatever became of it."""
+        if not self.requests:
+            raise NotKept("This session")
+        return next(self._conversation(), self.requests[-1])
+
+    def before(self, request: Request) -> Request | None:
+        """The request to compare this one with."""
+        if request.previous is not None:
+            return self.requests[request.previous]
+        return self.requests[request.index - 1] if request.index else None
+
+    def _conversation(self) -> Iterator[Request]:
+        """The requests other than prewarms and summaries, the latest first."""
+        return (one for one in reversed(self.requests) if one.turn.kind == "turn" and not one.aside)
 
 
 class NotKept(PitapError):

@@ -1,25 +1,15 @@
-"""What a diagnosis goes by."""
+"""What a diagnosis goes by, and what it finds."""
 
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
+from pitap.features.context.difference import Difference
 from pitap.wire.turn import Turn
 
 
 @dataclass
-class Difference:
-    # Of `instructions`, `tools`, `text` and `history`.
-    changed: list[str] = field(default_factory=list)
-    history_known: bool = True
-    # The first item that differs, counted from 1 in the later request, and what used to be there.
-    item: int | None = None
-    item_kind: str | None = None
-    items_before: int | None = None
-    items_now: int | None = None
-
-
-@dataclass
 class Evidence:
-    """What was noted of a turn's request while its text was at hand."""
+    """What was noted of a turn while its texts were at hand."""
 
     # A request beside the conversation, such as pi's summary for compaction.
     aside: bool = False
@@ -33,6 +23,10 @@ class Evidence:
     # The dollars that a million tokens would have cost less if they had been read from the cache, at the
     # prices of the time: tokens written to the cache, and other input.
     savings: tuple[float, float] | None = None
+    # When the service said that a rejected request could be made again.
+    retry_at: float | None = None
+    # The service's own code for the cause of a miss, where it was asked.
+    reported_cause: str | None = None
 
 
 @dataclass
@@ -45,3 +39,17 @@ class Context:
     baseline: Turn | None = None
     before: Turn | None = None
     after: Turn | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing to say of a turn."""
+
+    topic: Literal["outcome", "transport", "model", "cache"]
+    # A fixed word for scripts.
+    cause: str
+    text: str
+    problem: bool = True
+    details: dict[str, Any] = field(default_factory=dict)
+    # What to do about it.
+    advice: str | None = None

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from pitap.app.tiers.names import tier_of
 from pitap.features.insight import diagnosis, labels, tables
-from pitap.features.insight.diagnosis import Finding
+from pitap.features.insight.evidence import Finding
 from pitap.features.insight.labels import seconds
 from pitap.store.tables import turns
 from pitap.util.errors import PitapError

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Raw
 
-from pitap.features.insight.evidence import Difference
+from pitap.features.context.difference import Difference
 from pitap.util.errors import Uneditable
 from pitap.util.fields import name, parse_object
 from pitap.wire.payload import Payload, members

@@ -4,6 +4,7 @@ import sqlite3
 from dataclasses import fields
 from operator import attrgetter
 
+from pitap.util.errors import PitapError
 from pitap.wire.turn import Turn
 
 MIGRATION_SET = "turns"
@@ -72,3 +73,16 @@ def select(db: sqlite3.Connection, clauses: str = "", *parameters: object) -> li
         for flag in FLAGS:
             setattr(turn, flag, bool(getattr(turn, flag)))
     return turns
+
+
+def chosen(db: sqlite3.Connection, turn_id: int | None, session: str | None) -> Turn | None:
+    """The row with this id, which must exist. Without one, the last turn: the session's, if one is given."""
+    if turn_id:
+        found = select(db, "WHERE id = ?", turn_id)
+        if not found:
+            raise PitapError(f"There is no turn {turn_id}. `pitap log` lists the turns with their numbers.")
+    elif session:
+        found = select(db, "WHERE session = ? AND kind = 'turn' ORDER BY id DESC LIMIT 1", session)
+    else:
+        found = select(db, "WHERE kind = 'turn' ORDER BY id DESC LIMIT 1")
+    return found[0] if found else None

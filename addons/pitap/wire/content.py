@@ -118,6 +118,12 @@ def tool_name(tool_or_call: dict[str, Any]) -> str | None:
     return name(tool_or_call.get("name")) or name(member(tool_or_call, "function").get("name"))
 
 
+def calls_within(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The tool calls in a message of Chat Completions, as items of Responses."""
+    for call in objects(message.get("tool_calls")):
+        yield member(call, "function") | {"type": "function_call", "call_id": call.get("id")}
+
+
 def arguments_of(call: dict[str, Any]) -> object:
     """A call's arguments, parsed if they are JSON."""
     text = _text(call)
