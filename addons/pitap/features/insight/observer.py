@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pitap.app.hub import Hub
 from pitap.app.prices import costs
 from pitap.app.signals import Notice
-from pitap.features.insight import tables
+from pitap.features.insight import misses, tables
 from pitap.features.insight.conversations import Conversations
 from pitap.features.insight.diagnosis import swapped_model
 from pitap.settings import Settings
@@ -86,6 +86,7 @@ class Observer:
             noted.previous_id = compared.id if compared else None
             if turn.id:
                 tables.insert(db, turn.id, noted)
+                misses.record(db, turn.id)
 
         self._hub.ledger.write(store)
 

@@ -11,6 +11,20 @@ from pitap.wire.turn import Turn
 MIGRATION_SET = "evidence"
 MIGRATIONS = {
     "create_evidence": "CREATE TABLE evidence (turn_id INTEGER PRIMARY KEY, noted TEXT NOT NULL);",
+    # Later misses are recorded as they happen, with their cause.
+    "note_earlier_misses": """
+        UPDATE turns SET miss_tokens = lost, miss_usd = round((
+            min(lost, written) * json_extract(noted, '$.savings[0]')
+            + (lost - min(lost, written)) * json_extract(noted, '$.savings[1]')) / 1e6, 10)
+        FROM (
+            SELECT turn_id, noted, coalesce(later.cache_write_tokens, 0) AS written,
+                min(earlier.input_tokens, later.input_tokens) - later.cached_tokens AS lost
+            FROM evidence JOIN turns AS later ON later.id = turn_id
+            JOIN turns AS earlier ON earlier.id = json_extract(noted, '$.previous_id')
+        ) WHERE id = turn_id AND lost >= 1024;
+        UPDATE turns SET is_compaction = 1
+        WHERE id IN (SELECT turn_id FROM evidence WHERE json_extract(noted, '$.aside'));
+    """,
 }
 PRUNE = [
     """DELETE FROM evidence WHERE turn_id < coalesce(
