@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from tests.standin import API_KEY, CODEX, Reply, StandIn, Status
-from tests.support.tls_front import tls_front
+from tests.support.fronts import tls_front
 from tests.support.world import PITAP
 
 pytestmark = pytest.mark.e2e

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from OpenSSL import crypto
 
 YEAR = datetime.timedelta(days=365)
 
@@ -45,6 +46,13 @@ class Authority:
             .sign(self.key, hashes.SHA256())
             .public_bytes(Encoding.PEM)
         )
+
+    def hashed_folder(self, folder):
+        """Make a folder with this root in it, named as OpenSSL looks for it in SSL_CERT_DIR."""
+        folder.mkdir()
+        subject = crypto.X509.from_cryptography(x509.load_pem_x509_certificate(self.pem)).subject_name_hash()
+        (folder / f"{subject:08x}.0").write_bytes(self.pem)
+        return folder
 
     def issue(self, host, lifetime=YEAR):
         """A server's TLS context for `host`."""

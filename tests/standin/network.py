@@ -24,6 +24,7 @@ class Connection:
         self.method = self.target = self.host = self.port = None
         self.headers = {}
         self.status = None
+        self.client_port = writer.get_extra_info("peername")[1]
         self.opened_at = time.monotonic()
         self.bytes_up = self.bytes_down = 0
         self.requests = 0

@@ -18,8 +18,17 @@ from tests.standin import StandIn
 
 from .world import REPOSITORY, World
 
-ENTER = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+_UNSHARE = ["unshare", "--map-root-user", "--net", "--mount"]
+ENTER = [*_UNSHARE, "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 INSIDE = "PYTEST_IN_NAMESPACE"
+
+
+def require_own_network():
+    """Guard what changes a firewall or a mount, so that it never touches the machine's own."""
+    in_namespace = Path("/proc/self/uid_map").read_text().split()[2] == "1"
+    links = json.loads(subprocess.run(["ip", "-json", "link", "show", "up"], capture_output=True).stdout)
+    names = [link["ifname"] for link in links if link]
+    assert in_namespace and names == ["lo"], "this needs a namespace of its own, with only loopback"
 
 
 def isolated(test):

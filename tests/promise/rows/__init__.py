@@ -1,0 +1,1 @@
+"""The table's rows. Every module here is found by its name."""
