@@ -48,19 +48,23 @@ class Screen:
             os.read(self._terminal, 65536)
 
 
+def add_skill(world):
+    """pi lists its skills once its extensions have started, so `[Skills]` marks the end of its start."""
+    skill = world.agent_dir / "skills/example/SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text(f"---\n{json.dumps({'name': 'example', 'description': 'An example.'})}\n---\n")
+
+
 def run(bench):
     with bench.world() as world:
         world.start()
         daemon = world.daemon()
 
         def start(direct):
-            # pi lists its skills once its extensions have started.
             with Screen(world, direct=direct) as screen:
                 return screen.milliseconds_until("[Skills]", screen.started)
 
-        skill = world.agent_dir / "skills/example/SKILL.md"
-        skill.parent.mkdir(parents=True)
-        skill.write_text(f"---\n{json.dumps({'name': 'example', 'description': 'An example.'})}\n---\n")
+        add_skill(world)
         starts = bench.interleave(
             {"pi": lambda: start(True), "pitap pi": lambda: start(False)}, bench.scale(7, 2)
         )

@@ -39,11 +39,10 @@ class Activity:
             self._other_work -= 1
             self._work_ended.set()
 
-    async def announce_request(self) -> bool:
-        """Promise to stay for a request that is about to be sent. False if the daemon is stopping."""
+    async def announce_request(self) -> None:
+        """Stay for a request that is about to be sent, unless the daemon is stopping by then."""
         async with self._deciding:
             self._announced_until = time.monotonic() + _ANNOUNCED_SECONDS
-            return not self._hub.stopping.is_set()
 
     async def stop_if_idle(self) -> bool:
         """Have the daemon stop, unless it has work. Returns whether it is stopping."""

@@ -19,6 +19,9 @@ from pitap.wire import wiring
 if TYPE_CHECKING:
     import subprocess
 
+# Gives a program's variables besides the proxy's, from the user's own. See store/trust.py.
+type Trust = Callable[[Paths, Mapping[str, str]], dict[str, str]]
+
 PATHS = ("PITAP_HOME", "PI_CODING_AGENT_DIR", "CODEX_HOME", "SSL_CERT_FILE")
 # The release that cannot be asked to stop when it is idle, and whose actions have short names.
 FIRST_RELEASE = "0.1.0"
@@ -223,12 +226,15 @@ def replace_if_older(paths: Paths) -> DaemonInfo | None:
     return None
 
 
-def variables(
-    paths: Paths, trust: Callable[[Paths, Mapping[str, str]], dict[str, str]], folder: str | None
-) -> dict[str, str]:
-    """What to add to the environment so that a program goes through the daemon."""
+def variables(paths: Paths, trust: Trust, folder: str | None) -> dict[str, str]:
+    """What to add to the environment so that a program goes through the daemon, which is started."""
     info = ensure(paths)
-    url = wiring.proxy_url(info.proxy_port, info.proxy_password, folder, caller.route().packed())
+    return variables_for(info.proxy_port, info.proxy_password, paths, trust, folder)
+
+
+def variables_for(port: int, password: str, paths: Paths, trust: Trust, folder: str | None) -> dict[str, str]:
+    """The same for a daemon that may not be listening yet."""
+    url = wiring.proxy_url(port, password, folder, caller.route().packed())
     return wiring.wiring(os.environ, url, trust(paths, wiring.unwired(os.environ)))
 
 

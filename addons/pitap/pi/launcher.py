@@ -13,6 +13,8 @@ from pitap.util.files import write_atomically
 BRIDGE = Path(__file__).with_name("bridge") / "pitap.ts"
 # Tells the bridge where the daemon's address and token are, so that neither is in the environment.
 DAEMON_FILE = "PITAP_DAEMON_FILE"
+# JSON: the command that the bridge runs when it finds no daemon.
+START_COMMAND = "PITAP_START_COMMAND"
 _SUBCOMMANDS = ("install", "remove", "uninstall", "update", "list", "config", "auth", "mcp")
 _MARK = "// Written by `pitap install`; `pitap uninstall` removes it."
 _LOADER = """{mark}

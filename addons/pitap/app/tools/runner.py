@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from pitap.app.activity import Activity
 from pitap.app.hub import Hub
 from pitap.app.tools import registry
 from pitap.app.tools.context import Caller, Progress
@@ -100,7 +101,7 @@ class Tools:
         context = HubContext(
             hub=hub, caller=caller, settings=settings, paths=hub.paths, turn=turn, report=report
         )
-        with context.recording(always=tool.local):
+        with hub.service(Activity).working(), context.recording(always=tool.local):
             result = await tool.run(parameters, context)
             if result.is_error:
                 turn.outcome = turn.outcome or "failed"

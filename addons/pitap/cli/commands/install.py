@@ -4,10 +4,9 @@ from pathlib import Path
 
 import click
 
-from pitap.cli import daemon
+from pitap.cli import daemon, for_pi
 from pitap.cli.actions import print_json
 from pitap.pi import launcher
-from pitap.store import trust
 from pitap.store.paths import Paths
 from pitap.util.text import plain
 
@@ -25,7 +24,7 @@ def command(home: str | None, describe: bool) -> None:
     if home is not None:
         os.environ["PITAP_HOME"] = home
         launcher.adopt_proxy_setting()
-        print_json(daemon.variables(Paths.from_environment(), trust.for_node, str(Path.cwd())))
+        print_json(daemon.variables(Paths.from_environment(), for_pi.besides_proxy, str(Path.cwd())))
         return
     paths = Paths.from_environment()
     variables_command = _variables_command(paths)

@@ -1,10 +1,7 @@
-from pathlib import Path
-
 import click
 
-from pitap.cli import control, daemon
+from pitap.cli import daemon, for_pi
 from pitap.pi import launcher
-from pitap.store import caller, trust
 from pitap.store.paths import Paths
 from pitap.store.programs import find_pi
 
@@ -24,8 +21,5 @@ def command(arguments: list[str]) -> None:
     if not launcher.starts_session(arguments):
         daemon.become([*pi, *arguments], environ)
     launcher.adopt_proxy_setting()
-    paths = Paths.from_environment()
-    wired = daemon.variables(paths, trust.for_node, str(Path.cwd()))
-    control.post(paths, "/bridge", {"variables": caller.variables()})
-    environ |= {**wired, launcher.DAEMON_FILE: str(paths.daemon)}
+    environ |= for_pi.variables(Paths.from_environment())
     daemon.become([*pi, *launcher.with_bridge(arguments)], environ)

@@ -1,17 +1,38 @@
 """Whether the daemon is there, and stopping it."""
 
+from pathlib import Path
+
 import msgspec
 
 from pitap.app.activity import Activity
 from pitap.app.hub import Hub
 from pitap.app.tools.runner import Tools
 from pitap.daemon.api import Endpoint
+from pitap.pi import policy
 from pitap.util.errors import PitapError
 
 
 class Ping(Endpoint):
     def post(self) -> None:
         self.reply({})
+
+
+class _ReadyRequest(msgspec.Struct):
+    folder: str
+    announce: bool = False
+
+
+class Ready(Endpoint):
+    """What pi's bridge asks before a request. After a yes to one that is announced, no restart cuts it."""
+
+    async def post(self) -> None:
+        request = self.body(_ReadyRequest)
+        folder = Path(request.folder)
+        await self.hub.settings.refresh(folder)
+        if request.announce:
+            await self.hub.service(Activity).announce_request()
+        ready = not self.hub.stopping.is_set()
+        self.reply({"ready": ready, "policy": policy.of(self.hub.settings, folder)})
 
 
 class Stop(Endpoint):
@@ -48,4 +69,4 @@ def _has_unsaved(hub: Hub) -> bool:
     return hub.ledger.is_stuck or hub.settings.has_unsaved
 
 
-ROUTES = [("/ping", Ping), ("/stop", Stop), ("/stop-if-idle", StopIfIdle)]
+ROUTES = [("/ping", Ping), ("/ready", Ready), ("/stop", Stop), ("/stop-if-idle", StopIfIdle)]

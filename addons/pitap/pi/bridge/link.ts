@@ -1,6 +1,6 @@
 // The connection to the daemon: one JSON message per line, in both directions. See pi/link.py.
-import { readFileSync } from "node:fs";
 import { connect, type Socket } from "node:net";
+import { readDaemonFile } from "./healing.ts";
 
 export type Handlers = Record<string, (...args: any[]) => unknown>;
 type Waiter = { resolve(value: any): void; reject(error: Error): void; progress?(value: any): void };
@@ -33,9 +33,7 @@ export class Link {
 
   /** Throws when no daemon runs. Messages may be sent at once. */
   open(): void {
-    const { pid, control_port: port, token } = JSON.parse(readFileSync(this.daemonFile, "utf8"));
-    // The daemon can steer the agent. Once it is dead, whoever has its port must not be taken for it.
-    process.kill(pid, 0);
+    const { control_port: port, token } = readDaemonFile(this.daemonFile);
     const socket = connect({ host: "127.0.0.1", port, noDelay: true }).setEncoding("utf8").unref();
     this.socket = socket;
     this.opened = new AbortController();

@@ -1,16 +1,20 @@
 // pitap's extension for pi. It only relays: the daemon decides what to register, draw and do.
 import * as agent from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { shieldChildren } from "./children.ts";
 import { relayCompaction } from "./compaction.ts";
 import { environment, facts, relayEvents } from "./events.ts";
+import { healerOf } from "./healing.ts";
 import { relayLimits } from "./limits.ts";
 import { trackLineage } from "./lineage.ts";
 import { DOWN, Link } from "./link.ts";
 import { addModels, type Fallbacks } from "./models.ts";
+import { daemonVariables } from "./routing.ts";
 import { Screen } from "./screen.ts";
+import { SessionHealing } from "./session_healing.ts";
 import { toolHandlers } from "./tools.ts";
 import { drawTranscript, type Known } from "./transcript.ts";
-import { shieldChildren, wire } from "./wiring.ts";
+import { wire } from "./wiring.ts";
 
 type Installed = { daemonFile: string; command: string[] };
 
@@ -23,13 +27,16 @@ const patience = () => AbortSignal.timeout(10_000);
 export default async function bridge(pi: agent.ExtensionAPI, installed?: Installed): Promise<void> {
   const daemonFile = installed?.daemonFile ?? process.env.PITAP_DAEMON_FILE;
   if (!daemonFile || (installed && process.env.PITAP_DAEMON_FILE)) return;
-  const warn = (error: any) => console.error(`This pi does not go through pitap. ${error.stderr || error.message}`);
-  if (installed) await wire(installed.command).catch(warn);
-  shieldChildren();
+  // The healer meets the same failure, and reports it.
+  if (installed) await wire(installed.command).catch(() => {});
+  shieldChildren(daemonFile);
+  const healer = healerOf(daemonFile, installed?.command);
+  const healing = healer && new SessionHealing(pi, healer, attach, (name) => known.tools.includes(name));
 
   let ctx: agent.ExtensionContext | undefined;
   let screen: Screen | undefined;
   let retry: NodeJS.Timeout | undefined;
+  let attachment: Promise<void> | undefined;
   let reason = "startup";
   let fallbacks: Fallbacks | null | undefined;
   const lineage = trackLineage(pi);
@@ -59,6 +66,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
           getArgumentCompletions: (typed) =>
             link.ask<AutocompleteItem[]>("complete", [name, typed], patience()).catch(() => null),
           async handler(text, ctx) {
+            await healing?.ensure();
             link.tell("facts", facts(ctx));
             await link.ask("command", [name, text]).catch((error) => ctx.ui.notify(error.message, "error"));
           },
@@ -76,7 +84,9 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
   }, lost);
 
   function lost(): void {
+    attachment = undefined;
     if (!ctx) return;
+    healing?.linkLost();
     screen?.clear();
     screen?.status("pitap", DOWN);
     clearTimeout(retry);
@@ -85,11 +95,20 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
 
   async function greet(): Promise<void> {
     link.open();
-    const welcome = await link.ask<Known & { models?: Fallbacks }>("hello", [environment(), options], patience());
+    await healer?.answers();
+    const variables = { ...environment(), ...(healer && (await daemonVariables(healer))) };
+    const welcome = await link.ask<Known & { models?: Fallbacks }>("hello", [variables, options], patience());
     [known.tools, known.citation, fallbacks] = [welcome.tools, welcome.citation, welcome.models];
   }
 
+  /** Connect this session to the daemon, unless that is done or under way. */
   async function attach(): Promise<void> {
+    if (!ctx) return;
+    // The pause lets `attachment` be set before a failure clears it.
+    await (attachment ??= Promise.resolve().then(introduceSession));
+  }
+
+  async function introduceSession(): Promise<void> {
     try {
       if (!link.isOpen) await greet();
       const { cwd, mode, sessionManager } = ctx!;
@@ -133,10 +152,14 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
     link.close();
   });
   // The daemon brings the tools up to date before it answers.
-  pi.on("input", (_, ctx) => link.ask<void>("prompt", [facts(ctx)], patience()).then(() => {}, () => {}));
+  pi.on("input", async (_, ctx) => {
+    if (healing && !(await healing.beforePrompt(ctx))) return;
+    await link.ask("prompt", [facts(ctx)], patience()).catch(() => {});
+  });
 
   // An extension that throws here stops pi.
   try {
+    if (healer && !(await healer.answers()) && healer.way === "daemon") await healer.start();
     await greet();
     if (!fallbacks?.early) return;
     const runtime = await agent.ModelRuntime.create({ modelsPath: null, refreshOnCreate: false });

@@ -7,8 +7,12 @@ if (daemonFile) {
   try {
     const { shieldChildren } = await import("./children.ts");
     const { useVariables } = await import("./wiring.ts");
+    const { healerOf } = await import("./healing.ts");
+    const { route } = await import("./routing.ts");
     shieldChildren(daemonFile);
     useVariables();
+    const healer = healerOf(daemonFile);
+    if (healer) route(healer);
   } catch (error) {
     console.error(`This program may not go through pitap. ${error.message}`);
   }

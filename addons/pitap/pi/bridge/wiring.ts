@@ -4,7 +4,6 @@ import { readFileSync } from "node:fs";
 import http from "node:http";
 import tls from "node:tls";
 import { promisify } from "node:util";
-import * as children from "./children.ts";
 
 const COMMAND_TIMEOUT_MS = 30_000;
 
@@ -29,8 +28,4 @@ export function useVariables(): void {
   // pi's own program builds its HTTP client from them after it has loaded extensions. Its SDK builds none.
   if (/^pi(-rpc)?$/.test(process.title)) return;
   http.setGlobalProxyFromEnv?.({ HTTPS_PROXY: process.env.HTTPS_PROXY, NO_PROXY: process.env.NO_PROXY });
-}
-
-export function shieldChildren(daemonFile = process.env.PITAP_DAEMON_FILE ?? "/"): void {
-  children.shieldChildren(daemonFile);
 }
