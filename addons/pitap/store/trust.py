@@ -18,7 +18,9 @@ def for_node(paths: Paths, own: Mapping[str, str]) -> dict[str, str]:
 
 def for_any_program(paths: Paths, own: Mapping[str, str]) -> dict[str, str]:
     usual = own.get("SSL_CERT_FILE") or str(paths.public_roots)
-    return for_node(paths, own) | {name: _bundle(paths, own.get(name) or usual) for name in _REPLACING}
+    bundles = {name: _bundle(paths, own.get(name) or usual) for name in _REPLACING}
+    # Without this Node ignores HTTPS_PROXY, and so does a program on pi's SDK.
+    return for_node(paths, own) | bundles | {"NODE_USE_ENV_PROXY": "1"}
 
 
 def _bundle(paths: Paths, *others: str | None) -> str:

@@ -16,7 +16,7 @@ from pitap.cli.doctor.findings import Finding
 from pitap.pi import launcher
 from pitap.proxy.connection import Connection
 from pitap.proxy.dialer import Dialer, DialError
-from pitap.store import caller, codex_env
+from pitap.store import caller, codex_env, pi_package
 from pitap.wire import wiring
 from pitap.wire.hosts import API_HOST, CODEX_HOST
 
@@ -34,7 +34,7 @@ def variables(hub: Hub) -> list[Finding]:
     spellings = [os.environ[name] for name in ("https_proxy", "HTTPS_PROXY") if name in os.environ]
     if not any(map(wiring.is_pitap_proxy, spellings)):
         plain = "plain `pi` does not, until `pitap install`"
-        if launcher.is_installed():
+        if launcher.is_installed() or pi_package.is_installed():
             plain = "plain `pi` too"
         return [Finding("ok", f"`pitap pi` goes through pitap; {plain}")]
     problems = _wiring_problems(hub, spellings[0])
