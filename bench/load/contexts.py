@@ -29,6 +29,16 @@ def _pieces():
     return [text[start : start + PIECE] for text in sources for start in range(0, len(text), PIECE)]
 
 
+def source_text(start, size):
+    """`size` characters of source code, from character `start` of the library."""
+    return _library()[start : start + size]
+
+
+@functools.cache
+def _library():
+    return "".join(_pieces())
+
+
 def coding_context(size, seed=0):
     """Input items of about `size` bytes as JSON. No passage repeats below about 6 MB."""
     chance = random.Random(seed)

@@ -27,8 +27,8 @@ def routes(bench, names=ALL):
             "direct": lambda: upstream,
             "relay": lambda: stack.enter_context(started("load.relay", upstream.url, upstream.ca_file)),
             "pitap": lambda: _pitap(world),
-            "stock": lambda: _stock(world, upstream),
-            "claude-tap": lambda: _claude_tap(world),
+            "stock": lambda: stock(world, upstream),
+            "claude-tap": lambda: claude_tap(world),
         }
         yield world, {name: starters[name]() for name in names}
 
@@ -41,7 +41,7 @@ def _pitap(world):
     return Route(url, wiring["NODE_EXTRA_CA_CERTS"], world.daemon())
 
 
-def _stock(world, upstream):
+def stock(world, upstream):
     settings = {
         "confdir": world.root / "stock",
         "connection_strategy": "lazy",
@@ -56,7 +56,7 @@ def _stock(world, upstream):
     return _peer(world, command, world.root / "stock/mitmproxy-ca-cert.pem")
 
 
-def _claude_tap(world):
+def claude_tap(world):
     options = "--tap-client pi --tap-proxy-mode forward --tap-no-launch --tap-no-live --tap-no-open"
     command = [CLAUDE_TAP, *options.split(), "--tap-host", "127.0.0.1", "--tap-port"]
     return _peer(world, command, world.home / ".claude-tap/ca.pem")

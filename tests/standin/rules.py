@@ -7,6 +7,8 @@ SIGNIN_FORBIDDEN = """background conversation max_output_tokens max_tool_calls m
     previous_response_id prompt prompt_cache_options prompt_cache_retention safety_identifier temperature
     top_logprobs top_p truncation user"""
 CODEX_FORBIDDEN = "temperature top_logprobs top_p"
+# Before compression. The service closes a socket on a message of this size or more.
+MAX_MESSAGE = 16 * 2**20
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 LITE_HEADER = "x-openai-internal-codex-responses-lite"
 LITE_METADATA = "ws_request_header_x_openai_internal_codex_responses_lite"
@@ -58,7 +60,8 @@ def _check_subscription(turn):
     if not isinstance(body.get("input"), list):
         raise Status(400, {"detail": "Input must be a list"})
     for name in (SIGNIN_FORBIDDEN if turn.login == SIGNIN else CODEX_FORBIDDEN).split():
-        if name in body:
+        # The sign-in may continue a response of its own WebSocket.
+        if name in body and (name, turn.transport) != ("previous_response_id", "websocket"):
             raise _unsupported(turn, name)
     if turn.login == SIGNIN:
         for index, item in enumerate(body["input"]):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pitap.pi.facts import Compaction
     from pitap.pi.line import Piece
     from pitap.pi.session import PiSession
+    from pitap.proxy.handshake import Handshake, SocketCarrier
 
 
 class Hook[**P, T]:
@@ -72,6 +73,9 @@ class Hooks:
 
         self.reroute: Hook[[HTTPFlow, LiveTurn], Awaitable[None]] = Hook()
         """Send an edited Responses request some other way than over HTTP, or leave the flow as it is."""
+
+        self.reroute_socket: Hook[[HTTPFlow, Handshake], Awaitable[SocketCarrier | None]] = Hook()
+        """Serve a WebSocket of the Responses API in the server's place, or leave the flow as it is."""
 
         self.response_headers = Signal[[Origin, int, Mapping[str, str]]](faults)
         """The status and headers of any proxied answer from OpenAI, WebSocket handshakes included."""

@@ -9,6 +9,7 @@ FEATURES = (
     "insight",
     "alerts",
     "native",
+    "socket",
     "viewer",
     "patch",
     "ask",

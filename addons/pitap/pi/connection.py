@@ -143,6 +143,7 @@ class Connection:
     def on_typing(self) -> None:
         self._pi.last_active = time.time()
         self._pi.part(Presence).expect_traffic()
+        self._pi.events.send(Event("typing"))
         self._pi.changed.send()
 
     def on_key(self, key: str) -> None:

@@ -80,11 +80,11 @@ class Event(_Reported, frozen=True):
     session_before_compact, session_compact, session_compact_failed, session_before_tree, session_tree,
     model_select.
 
-    pitap's: request, first_event, content (chars), aborted, resize.
+    pitap's: request, first_event, content (chars), aborted, resize, typing.
     """
 
     type: str
-    # Seconds on pi's monotonic clock; 0 for model_select and resize.
+    # Seconds on pi's monotonic clock; 0 for model_select, resize and typing.
     at: float = 0
     tool_call_id: str | None = None
     is_error: bool = False

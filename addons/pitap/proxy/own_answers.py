@@ -1,6 +1,7 @@
 """Answers an HTTP flow with a stream that pitap makes itself."""
 
 import asyncio
+import re
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 from functools import partial
@@ -11,6 +12,11 @@ from mitmproxy.net.http import http1
 
 from pitap.proxy.connection import Connection
 from pitap.proxy.mitm import flows
+
+# A name and a value, a line each. Those of one connection or one body are left out.
+_PASSED_ON = re.compile(
+    r"(?!(connection|keep-alive|upgrade|(content|transfer|sec-websocket)-.*)\n)[a-z0-9_-]+\n[ -~]*"
+)
 
 
 class OwnAnswer(Protocol):
@@ -31,6 +37,19 @@ def answer_with(flow: http.HTTPFlow, answer: OwnAnswer) -> None:
     flows.serve_with(flow, partial(_serve, answer))
 
 
+def response_head(status: int, headers: Mapping[str, str]) -> bytes:
+    """The status line and headers of an answer whose length is not given."""
+    head = http.Response.make(status, headers=dict(headers))
+    head.headers.pop("Content-Length", None)
+    return bytes(http1.assemble_response_head(head))
+
+
+def end_to_end(headers: Mapping[str, object]) -> dict[str, str]:
+    """Those of a server's headers that can go on another answer, with names in lower case."""
+    lowered = ((name.lower(), str(value)) for name, value in headers.items())
+    return {name: value for name, value in lowered if _PASSED_ON.fullmatch(f"{name}\n{value}")}
+
+
 async def _serve(answer: OwnAnswer, connection: Connection) -> None:
     # mitmproxy takes an answer only once it has begun the request.
     if not await connection.read():
@@ -44,10 +63,7 @@ async def _serve(answer: OwnAnswer, connection: Connection) -> None:
 
 
 async def _send(answer: OwnAnswer, connection: Connection) -> None:
-    head = http.Response.make(answer.status, headers=dict(answer.headers))
-    del head.headers["Content-Length"]
-    head.headers["Transfer-Encoding"] = "chunked"
-    connection.write(http1.assemble_response_head(head))
+    connection.write(response_head(answer.status, {**answer.headers, "Transfer-Encoding": "chunked"}))
     # Without the last chunk, a cut stream looks cut.
     with suppress(EOFError):
         async with aclosing(answer.body()) as pieces:

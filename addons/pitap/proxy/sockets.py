@@ -1,7 +1,6 @@
 """The turns on one WebSocket: admits and edits what the client asks for, and watches the answers pass."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable
 from urllib.parse import parse_qs, urlsplit
 
 from pitap.app.draft import Draft
@@ -9,6 +8,7 @@ from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
 from pitap.app.tiers.tiering import ROUTING_HINT
 from pitap.app.turns import Turns
+from pitap.proxy.handshake import Handshake
 from pitap.proxy.lanes import Lanes, RealtimeLanes, lane_of
 from pitap.proxy.requests import REFUSED, Outgoing, error_json, run_codec
 from pitap.proxy.resending import TieredRequest, Unanswered, sets_tier
@@ -18,7 +18,7 @@ from pitap.util.fields import name
 from pitap.wire import frames
 from pitap.wire.frames import Message
 from pitap.wire.payload import MAX_BODY, Payload
-from pitap.wire.turn import Change, Closer, Origin
+from pitap.wire.turn import Change, Closer
 
 # Messages up to this size are counted as turns, even when they are too large to edit.
 _MAX_HELD = 4 * MAX_BODY
@@ -29,20 +29,8 @@ _STEER = "response.steer"
 # The Realtime API answers speech by itself.
 _SPEECH = "input_audio_buffer.append"
 _ABNORMAL_CLOSURE = 1006
-
-
-@dataclass
-class Handshake:
-    """What is known of a socket from the request and the answer that opened it."""
-
-    origin: Origin
-    url: str
-    request_headers: list[tuple[str, str]]
-    # The routing hint, if pitap set it.
-    hint: Change | None
-    response_headers: list[tuple[str, str]] = field(default_factory=list)
-    extensions: str = ""
-    is_stale: Callable[[], bool] = bool
+# A carrier sends the whole input again when these change. Other edits may have reshaped that input.
+_CARRIER_MAY_CHANGE = ("service_tier", "text")
 
 
 class _MustReconnect(Exception):
@@ -67,6 +55,8 @@ class SocketTurns:
         self._previous_edits: dict[str, bytes | None] | None = None
         self._client_closed = False
         self._refusing_speech = False
+        # The turn whose message is being framed.
+        self._departing: LiveTurn | None = None
 
     def from_server(self, data: bytes) -> bytes | None:
         """Watch the server's bytes, and return those for the client. None to close."""
@@ -112,7 +102,7 @@ class SocketTurns:
                 self._tell_refusal(original.payload, str(refusal))
                 continue
             body = outgoing.new_body or rejected.draft.payload.body
-            pieces.append(await self._frame(body, rejected.compressed))
+            pieces.append(self._counted(await self._frame(body, rejected.compressed)))
         return b"".join(pieces)
 
     def closed(self, by: Closer) -> None:
@@ -170,15 +160,22 @@ class SocketTurns:
         try:
             new_body = await self._take(outgoing, message.compressed)
         except _MustReconnect as code:
-            self._down.add_own(error_json(str(code), "pitap: the tier or model changed; reconnect."))
+            self._down.add_own(error_json(str(code), "pitap: this request needs a new socket; reconnect."))
             return self._drop(message)
         except Refused as refusal:
             self._tell_refusal(outgoing.payload, str(refusal))
             return self._drop(message)
         body = new_body or content or b""
         if not new_body and not must_encode:
-            return message.raw
-        return await self._frame(body, message.compressed, message.opcode)
+            return self._counted(message.raw)
+        return self._counted(await self._frame(body, message.compressed, message.opcode))
+
+    def _counted(self, framed: bytes) -> bytes:
+        """Record the size of the frames on the turn that they start, if they start one."""
+        if self._departing:
+            self._departing.exchange.turn.sent_bytes = len(framed)
+        self._departing = None
+        return framed
 
     async def _frame(self, body: bytes, compressed: bool, opcode: int = frames.TEXT) -> bytes:
         if compressed:
@@ -217,27 +214,46 @@ class SocketTurns:
 
     def _start_turn(self, outgoing: Outgoing) -> LiveTurn:
         """Pass the gate and wait for the answer. Raises Refused."""
-        if outgoing.draft and self._handshake.hint:
-            outgoing.draft.changes.append(self._handshake.hint)
-        live = self._begin(outgoing)
         if outgoing.draft:
-            self._previous_edits = _edits(outgoing.draft)
+            outgoing.draft.changes += self._header_changes(outgoing.draft)
+        live = self._begin(outgoing)
+        self._departing = live
+        if self._handshake.carrier:
+            self._handshake.carrier.expect(live, outgoing.draft)
+        if outgoing.draft:
+            self._previous_edits = self._edits(outgoing.draft)
         if self._down.readable:
             self._lanes.add(live)
         else:
             live.mark_unreadable()
         return live
 
+    def _header_changes(self, draft: Draft) -> list[Change]:
+        """What pitap has changed in the handshake of the socket that the request goes up."""
+        if self._handshake.carrier:
+            return [Change(header, None, value) for header, value in draft.headers.items()]
+        return [self._handshake.hint] if self._handshake.hint else []
+
+    def _edits(self, draft: Draft) -> dict[str, bytes | None]:
+        """The edits that must stay the same within a continuation."""
+        ignored = ["input"]
+        if self._handshake.carrier:
+            ignored += _CARRIER_MAY_CHANGE
+        return {key: raw and bytes(raw) for key, raw in draft.updates.items() if key not in ignored}
+
     def _check_socket_suits(self, draft: Draft) -> None:
         """Raises _MustReconnect if the request needs a new socket, and its client would open one."""
         if draft.origin.client not in _RECONNECTS or not draft.editable or self._lanes:
             return
         hint = self._handshake.hint
-        wrong_hint = hint is not None and hint.after != draft.headers.get(ROUTING_HINT)
+        if self._handshake.carrier:
+            is_wrong_socket = not self._handshake.carrier.suits(draft)
+        else:
+            is_wrong_socket = hint is not None and hint.after != draft.headers.get(ROUTING_HINT)
         # The client cannot see our edits, and whether they may change within a continuation is unknown.
         continues = draft.payload.text("previous_response_id") is not None
-        changed = continues and self._previous_edits not in (None, _edits(draft))
-        if not (wrong_hint or changed or self._handshake.is_stale()):
+        changed = continues and self._previous_edits not in (None, self._edits(draft))
+        if not (is_wrong_socket or changed or self._handshake.is_stale()):
             return
         if draft.session:
             draft.session.model = draft.model
@@ -284,7 +300,3 @@ class SocketTurns:
                 return
             self._refusing_speech = True
         self._down.add_own(error_json(REFUSED, reason, **members))
-
-
-def _edits(draft: Draft) -> dict[str, bytes | None]:
-    return {key: raw and bytes(raw) for key, raw in draft.updates.items() if key != "input"}

@@ -10,13 +10,15 @@ from pitap.app.draft import Draft
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
 from pitap.app.signals import Notice
+from pitap.app.tiers.tiering import Tiering
 from pitap.app.turns import Turns
 from pitap.proxy.access import AccessControl, Admission
 from pitap.proxy.answers import Answer
+from pitap.proxy.handshake import Handshake, SocketCarrier
 from pitap.proxy.mitm import flows
 from pitap.proxy.requests import REFUSED, Outgoing, edit_http, error_json, redacted
 from pitap.proxy.resending import rejects_tier, sets_tier
-from pitap.proxy.sockets import Handshake, SocketTurns
+from pitap.proxy.sockets import SocketTurns
 from pitap.util.errors import Refused
 from pitap.util.fields import name
 from pitap.wire import hosts, redact
@@ -74,6 +76,7 @@ class Tap:
         if upgrade:
             await self._hub.service(Turns).prepare(followed.origin)
             followed.handshake = self._handshake(request, followed.origin)
+            followed.handshake.carrier = await self._find_carrier(flow, followed.handshake)
             return
         followed.is_turn = True
         # A body that is, or turns out to be, too large to hold goes upstream before `request` is called.
@@ -119,6 +122,21 @@ class Tap:
             request.headers[hint.field] = hint.after
         return Handshake(origin, *redacted(request), hint)
 
+    async def _find_carrier(self, flow: http.HTTPFlow, handshake: Handshake) -> SocketCarrier | None:
+        if not self._may_reroute(handshake.origin):
+            return None
+        for reroute in self._hub.hooks.reroute_socket:
+            if carrier := await reroute(flow, handshake):
+                return carrier
+        return None
+
+    def _may_reroute(self, origin: Origin) -> bool:
+        """In a stock mitmproxy, other people's addons have yet to see the request."""
+        is_only_observed = self._hub.service(Tiering).why_unedited(origin.client, origin.host)
+        if self._hosted or is_only_observed:
+            return False
+        return origin.api == "responses" and hosts.is_openai_host(origin.host)
+
     async def request(self, flow: http.HTTPFlow) -> None:
         followed = self._flows.get(flow)
         if not followed or not followed.is_turn or followed.live:
@@ -137,7 +155,9 @@ class Tap:
         except Refused as refusal:
             self._refuse(flow, refusal)
             return None
-        if followed.origin.api == "responses" and outgoing.draft and outgoing.draft.editable:
+        if flow.request.raw_content is not None:
+            followed.live.exchange.turn.sent_bytes = len(flow.request.raw_content)
+        if outgoing.draft and self._may_reroute(followed.origin):
             for reroute in self._hub.hooks.reroute:
                 await reroute(flow, followed.live)
         return outgoing.draft

@@ -20,6 +20,7 @@ class Profile(Section):
 
     websocket: bool | None = setting(None, "As `native.websocket`.")
     prewarm: bool | None = setting(None, "As `native.prewarm`.")
+    preload: bool | None = setting(None, "As `native.preload`.")
     hosted_search: bool | None = setting(None, "As `native.hosted_search`.")
     compaction: bool | None = setting(None, "As `native.compaction`.")
     lite: bool | None = setting(None, "As `native.lite`.")
@@ -44,10 +45,13 @@ class EndpointRule(Section):
 
 class NativeSettings(Section):
     enabled: bool = setting(
-        True, "False turns off all five wire features, whatever the profiles say.", project=ONLY_OFF
+        True, "False turns off all six wire features, whatever the profiles say.", project=ONLY_OFF
     )
-    websocket: bool = setting(False, "Carry the turns of pi's `openai` models over a WebSocket.")
-    prewarm: bool = setting(False, "Open that WebSocket when a session attaches.")
+    websocket: bool = setting(
+        False, "Carry each pi session's turns over one WebSocket, with only their new input."
+    )
+    prewarm: bool = setting(True, "Open that WebSocket while you type.")
+    preload: bool = setting(False, "Send a long session's history while you type. It may be billed.")
     hosted_search: bool = setting(False, "Declare OpenAI's hosted web search on pi's requests.")
     compaction: bool = setting(False, "Keep OpenAI's own checkpoint beside pi's summary when compacting.")
     lite: bool = setting(False, "Rewrite pi's requests as Responses Lite.")

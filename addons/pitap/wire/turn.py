@@ -74,6 +74,9 @@ class Turn:
     input_audio_tokens: int | None = None
     input_image_tokens: int | None = None
     output_audio_tokens: int | None = None
+    # The request as it went upstream, compressed, and how much more pi's own transport would have sent.
+    sent_bytes: int | None = None
+    saved_bytes: int | None = None
 
     def bill_to(self, host: str, login: Login | None, account: str | None) -> None:
         """Note who pays. The login is None for a provider other than OpenAI."""

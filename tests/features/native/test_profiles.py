@@ -16,15 +16,15 @@ ALL_ON = dict.fromkeys(WIRE_FEATURES, True)
 
 
 def native(**values):
-    return Settings.model_validate({"native": values}).native
+    return Settings.model_validate({"native": {"websocket": False} | values}).native
 
 
 def switched_on(settings, target=API, rejected=None):
     return {name for name, verdict in profiles.wire(settings, target, rejected or {}).items() if verdict.on}
 
 
-def test_everything_is_off_by_default():
-    assert not profiles.in_use(native())
+def test_nothing_that_changes_a_request_or_may_cost_is_on_by_default():
+    assert switched_on(Settings().native) <= {"websocket", "prewarm"}
     assert switched_on(native()) == set()
 
 
@@ -49,14 +49,14 @@ def test_a_profile_leaves_what_it_does_not_name_to_the_next():
         compaction=True,
         profiles={"gpt-6.1-sol": {"lite": True}, "openai/*": {"websocket": True}, "gpt-6": ALL_ON},
     )
-    assert switched_on(settings) == {"lite", "websocket", "compaction"}
+    assert switched_on(settings) == {"lite", "websocket", "prewarm", "compaction"}
     assert switched_on(settings, CODEX) == {"lite", "compaction"}
 
 
 def test_features_that_cannot_apply_say_why():
     assert profiles.wire(native(**ALL_ON), API, {})["lite"] == (False, profiles.LITE_CONFLICT)
     assert profiles.wire(native(prewarm=True), API, {})["prewarm"] == (False, "it needs websocket")
-    assert switched_on(native(**ALL_ON), CODEX) == {"hosted_search", "compaction"}
+    assert switched_on(native(**ALL_ON), CODEX) == set(WIRE_FEATURES) - {"lite"}
     assert switched_on(native(**ALL_ON), Target("anthropic", "claude")) == set()
     assert switched_on(native(lite=True), Target.at("api.openai.com", "api_key", "gpt-5.2")) == set()
     assert switched_on(native(**ALL_ON), rejected={"websocket": "no"}) == {"hosted_search", "compaction"}

@@ -84,6 +84,9 @@ async def over_websocket(handshake):
 
 async def _answer_frame(turn, socket, histories):
     """Returns what the next frame may continue from: the service keeps a socket's last response alone."""
+    if len(turn.raw) >= rules.MAX_MESSAGE:
+        await socket.close(code=1009)
+        return {}
     try:
         turn.decode()
         if isinstance(turn.body, dict) and turn.body.get("type") != "response.create":

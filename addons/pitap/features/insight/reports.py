@@ -35,7 +35,7 @@ _TALLY = f"""
     sum(kind = 'turn'), sum(kind != 'turn'), sum(kind = 'turn' AND outcome IN ('failed', 'cut')),
     sum(input_tokens), sum(cached_tokens), sum(output_tokens),
     sum(cost_usd), sum(iif(cost_is_equivalent, cost_usd, NULL)), sum(iif(cost_is_estimate, cost_usd, NULL)),
-    sum(cost_usd IS NULL AND input_tokens IS NOT NULL),
+    sum(cost_usd IS NULL AND input_tokens IS NOT NULL), sum(sent_bytes), sum(saved_bytes),
     group_concat(iif({_TIMED}, CAST(ttft_ms * 10 + 0.5 AS INTEGER), NULL)),
     group_concat(iif({_TIMED} AND NOT speed_is_estimate,
         CAST(tokens_per_second * 100 + 0.5 AS INTEGER), NULL))

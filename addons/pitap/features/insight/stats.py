@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rich import filesize
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -216,6 +217,9 @@ def _notes(result: Report, total: dict[str, Any], folded: bool) -> list[str]:
         notes.append(
             f"+ leaves out {total['unpriced']:,} with no known price; set one under [models] for later turns."
         )
+    if (total["saved_bytes"] or 0) > 0:
+        saved = filesize.decimal(total["saved_bytes"])
+        notes.append(f"Uploaded {filesize.decimal(total['sent_bytes'])}, {saved} less than without pitap.")
     if result.series:
         label = window_label(result.series.seconds)
         notes.append(

@@ -23,6 +23,9 @@ class Tally:
     estimated_usd: float | None = None
     # Answered, but with no known price.
     unpriced: int = 0
+    # What was uploaded, and how much less that is than by pi's own transport.
+    sent_bytes: int | None = None
+    saved_bytes: int | None = None
     # Points of a quota window.
     quota_percent: float | None = None
     ttfts_ms: list[float] = field(default_factory=list)

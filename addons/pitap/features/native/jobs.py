@@ -5,9 +5,7 @@ from typing import Any
 from pitap.app.hub import Hub
 from pitap.app.tools.context import Caller
 from pitap.app.tools.runner import AnyTool
-from pitap.features.native.carrier import Carrier
 from pitap.features.native.compaction import Compactor
-from pitap.features.native.prewarm import Prewarm
 from pitap.features.native.profiles import Target
 from pitap.features.native.service import Native, tool_verdict
 from pitap.pi.facts import Compaction
@@ -15,7 +13,8 @@ from pitap.pi.session import PiSession, PiSessions
 
 
 def start(hub: Hub) -> None:
-    native, bridges = hub.service(Native), hub.service(PiSessions)
+    native = hub.service(Native)
+    bridges = hub.service(PiSessions)
 
     def attached(pi: PiSession) -> None:
         # It draws, and by now the connection has loaded what that needs.
@@ -40,8 +39,6 @@ def start(hub: Hub) -> None:
     hub.hooks.edit.add(native.edit)
     for event_type in ("error", "response.failed"):
         hub.hooks.event(event_type).connect(native.failed)
-    hub.hooks.session_changed.connect(hub.service(Prewarm).follow)
     hub.hooks.tool_switch.add(switch)
     hub.hooks.pi_attached.connect(attached)
     hub.hooks.compact.add(compact)
-    hub.hooks.reroute.add(hub.service(Carrier).reroute)

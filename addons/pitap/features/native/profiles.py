@@ -13,7 +13,8 @@ from pitap.wire.hosts import CODEX_HOST, Login, provider_of
 
 # The features that change what a request says, whichever way it travels.
 EDITS = ("hosted_search", "compaction", "lite")
-WIRE_FEATURES = ("websocket", "prewarm", *EDITS)
+WIRE_FEATURES = ("websocket", "prewarm", "preload", *EDITS)
+_NEEDS = {"prewarm": "websocket", "preload": "prewarm"}
 LITE_CONFLICT = "Lite allows no hosted tools, and hosted_search is on"
 # A profile's key for each tool that it can switch.
 TOOLS = {
@@ -59,7 +60,7 @@ class Verdict(NamedTuple):
 
 
 def in_use(settings: NativeSettings) -> bool:
-    """Whether any model can have a wire feature. This check is all that a turn pays by default."""
+    """Whether any model can have a wire feature."""
     if not settings.enabled:
         return False
     return any(
@@ -134,10 +135,8 @@ def _obstacle(
         return "native.enabled is false"
     if target.login is None:
         return "the model is not one of OpenAI's"
-    if feature in ("websocket", "prewarm") and target.login == "codex":
-        return "pi has its own WebSocket for openai-codex"
-    if feature == "prewarm" and not earlier["websocket"].on:
-        return "it needs websocket"
+    if feature in _NEEDS and not earlier[_NEEDS[feature]].on:
+        return f"it needs {_NEEDS[feature]}"
     if feature == "lite" and earlier["hosted_search"].on:
         return LITE_CONFLICT
     return _denial(settings, target, feature)

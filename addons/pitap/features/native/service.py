@@ -1,6 +1,8 @@
 """The model profiles at work: the edits they make, and what each session's service has turned down."""
 
+import time
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from pitap.app.draft import Draft
 from pitap.app.hub import Hub
@@ -10,6 +12,7 @@ from pitap.features.native.checkpoint import Checkpoint
 from pitap.features.native.profiles import Target, Verdict
 from pitap.settings import Settings
 from pitap.util.bounded import remember
+from pitap.wire.hosts import Login
 from pitap.wire.rejections import Failure
 from pitap.wire.turn import Exchange, Origin
 
@@ -25,6 +28,24 @@ class _SessionMemory:
     warnings_given: set[str] = field(default_factory=set)
 
 
+@dataclass(frozen=True)
+class Suspension:
+    """Keeps every session off pitap's WebSockets, for one login at one host or else everywhere."""
+
+    reason: str
+    until: float
+    host: str | None = None
+    login: Login | None = None
+
+    def applies_to(self, target: Target) -> bool:
+        if time.time() >= self.until:
+            return False
+        return self.host is None or (self.host, self.login) == (
+            urlsplit(target.base_url).hostname,
+            target.login,
+        )
+
+
 class Native:
     """Applies the native features to requests, and switches off those that the service rejects."""
 
@@ -33,13 +54,17 @@ class Native:
         self._sessions: dict[str, _SessionMemory] = {}
         # By session, while a pi is attached: its latest summary and the checkpoint that stands for it.
         self.checkpoints: dict[str, tuple[str, Checkpoint]] = {}
+        self.suspensions: list[Suspension] = []
 
     def verdicts(self, settings: Settings, target: Target, session: str | None) -> dict[str, Verdict]:
         """Each wire feature's verdict for a model in one session."""
         memory = self._sessions.get(session or "")
         rejected: dict[str, str] = {}
         if memory:
-            rejected = memory.rejected.get(target.base_url, {})
+            rejected |= memory.rejected.get(target.base_url, {})
+        for suspension in self.suspensions:
+            if suspension.applies_to(target):
+                rejected["websocket"] = suspension.reason
         return profiles.wire(settings.native, target, rejected)
 
     def for_turn(self, settings: Settings, origin: Origin, model: str | None) -> dict[str, Verdict]:

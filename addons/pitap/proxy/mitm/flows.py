@@ -6,8 +6,13 @@ from collections.abc import Awaitable, Callable
 from mitmproxy import http
 
 from pitap.proxy.dialer import DialError
-from pitap.proxy.mitm.handler import OwnServer, Relay, handler_of
+from pitap.proxy.mitm.handler import Handler, OwnServer, Relay, handler_of
 from pitap.wire.turn import Closer
+
+
+def is_hosted() -> bool:
+    """Whether the addons run in a stock mitmproxy, where other people's may edit a request after them."""
+    return Handler.hosted
 
 
 def serve_with(flow: http.HTTPFlow, server: OwnServer) -> None:

@@ -46,6 +46,10 @@ MIGRATIONS = {
         ALTER TABLE turns ADD COLUMN miss_tokens INTEGER;
         ALTER TABLE turns ADD COLUMN miss_usd REAL;
     """,
+    "add_upload_to_turns": """
+        ALTER TABLE turns ADD COLUMN sent_bytes INTEGER;
+        ALTER TABLE turns ADD COLUMN saved_bytes INTEGER;
+    """,
 }
 PRUNE = ["DELETE FROM turns WHERE started_at < :before"]
 
