@@ -9,6 +9,7 @@ import { relayLimits } from "./limits.ts";
 import { trackLineage } from "./lineage.ts";
 import { DOWN, Link } from "./link.ts";
 import { addModels, type Fallbacks } from "./models.ts";
+import { relayPreview } from "./preview.ts";
 import { daemonVariables } from "./routing.ts";
 import { Screen } from "./screen.ts";
 import { SessionHealing } from "./session_healing.ts";
@@ -133,6 +134,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
   drawTranscript(pi, link, known, () => screen?.redraw());
   relayEvents(pi, link);
   relayCompaction(pi, link);
+  relayPreview(pi, link);
   relayLimits(pi, link);
   pi.on("session_start", async (event, context) => {
     [ctx, reason] = [context, event.reason];
