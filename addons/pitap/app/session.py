@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pitap.settings.tier import Tier
@@ -10,6 +10,7 @@ from pitap.util.text import one_line
 from pitap.wire import redact
 from pitap.wire.hosts import Login
 from pitap.wire.identity import Identity
+from pitap.wire.routes import Route
 from pitap.wire.turn import Exchange
 
 # A client with no bridge never says that it has left.
@@ -47,6 +48,8 @@ class Session:
     forked_from: str | None = None
     # The mark in the proxy URL of the pi that is attached for it.
     launch: str | None = None
+    # The way out that the same URL holds.
+    route: Route = field(default_factory=Route)
     # Whether a bridge is connected for it.
     attached: bool = False
     # Why the requests of the attached pi go round the proxy, if they do.

@@ -1,6 +1,7 @@
 """Keeps the hub's record of a session in step with the pi that is attached for it."""
 
 import time
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from pitap.app.prices import lists
@@ -13,6 +14,7 @@ from pitap.pi.facts import Event, Facts
 from pitap.pi.session import PiSession, PiSessions
 from pitap.util.text import one_line
 from pitap.wire import hosts, redact, wiring
+from pitap.wire.routes import Route
 
 _NAME_CHARACTERS = 200
 
@@ -72,7 +74,11 @@ class Presence:
         proxy = pi.environment.get("https_proxy", pi.environment.get("HTTPS_PROXY", ""))
         if not wiring.is_pitap_proxy(proxy):
             return
-        launch, _ = wiring.parse_user(urlsplit(proxy).username or "")
+        url = urlsplit(proxy)
+        _, packed_route = wiring.parse_password(url.password or "")
+        with suppress(ValueError):
+            pi.session.route = Route.unpack(packed_route)
+        launch, _ = wiring.parse_user(url.username or "")
         if launch:
             pi.session.launch = launch
             pi.hub.service(Turns).note_launch(launch, pi.id)

@@ -4,8 +4,9 @@ from pathlib import Path
 import click
 
 from pitap.cli import daemon
-from pitap.store import trust
+from pitap.store import codex_env, trust
 from pitap.store.paths import Paths
+from pitap.util.text import plain
 from pitap.wire.wiring import unwired
 
 
@@ -14,4 +15,8 @@ from pitap.wire.wiring import unwired
 def command(words: tuple[str, ...]) -> None:
     """Run any command through pitap."""
     wired = daemon.variables(Paths.from_environment(), trust.for_any_program, str(Path.cwd()))
+    if any("codex" in word.lower() for word in words):
+        bypass = codex_env.bypass()
+        if bypass:
+            click.echo(plain(f"pitap: {bypass}. {codex_env.FIX}"), err=True)
     daemon.become(words, unwired(os.environ) | wired)

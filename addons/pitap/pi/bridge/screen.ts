@@ -3,7 +3,8 @@ import { type ExtensionAPI, type ExtensionContext, getSettingsListTheme } from "
 import * as tui from "@earendil-works/pi-tui";
 import type { Link } from "./link.ts";
 
-const PAUSE_MS = 10_000;
+// Often enough that the connection which the daemon keeps ready is never too old to trust.
+const TYPING_EVERY_MS = 2_500;
 
 /** pi stops on a line wider than the terminal. A line with a picture cannot be measured. */
 const fit = (lines: string[], width: number) =>
@@ -16,7 +17,7 @@ export class Screen {
   private reported = new Map<string, string>();
   private statuses = new Set<string>();
   private isWorking = false;
-  private lastKeyAt = 0;
+  private toldTypingAt = 0;
   keys: tui.KeyId[] = [];
   spareKeys: tui.KeyId[] = [];
   private pi: ExtensionAPI;
@@ -121,8 +122,10 @@ export class Screen {
   }
 
   private input(data: string): { consume: true } | undefined {
-    if (Date.now() - this.lastKeyAt > PAUSE_MS) this.link.tell("typing");
-    this.lastKeyAt = Date.now();
+    if (Date.now() - this.toldTypingAt > TYPING_EVERY_MS) {
+      this.toldTypingAt = Date.now();
+      this.link.tell("typing");
+    }
     const key = [...this.keys, ...this.spareKeys].find((key) => tui.matchesKey(data, key));
     if (!key) return;
     // Many terminals send Ctrl+Alt+M as Alt+Enter, and one press too many must not switch Fast on.
