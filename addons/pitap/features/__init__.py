@@ -22,4 +22,6 @@ FEATURES = (
     "pets",
     "migration",
     "guide",
+    "bypass",
+    "package",
 )
