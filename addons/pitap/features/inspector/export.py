@@ -12,10 +12,10 @@ from pitap.features.context import breakdown
 from pitap.features.context.records import Request
 from pitap.features.context.transcript import NotKept
 from pitap.features.inspector import conversation, har, markup, textless
+from pitap.features.inspector.rows import Row
 from pitap.features.inspector.source import Missing, SessionData, Source, Texts
 from pitap.store.tables import turns
 from pitap.util.errors import PitapError
-from pitap.wire.turn import Turn
 
 _WITH_TEXT = (
     "with prompts, answers, tool output, pictures and file paths. Whatever looks like a credential is "
@@ -50,9 +50,7 @@ def session_of(source: Source, wanted: str | None, turn_id: int | None) -> Sessi
             raise Missing(f"There is no turn {turn_id}. `pitap log` lists the turns with their numbers.")
         session_id = found[0].session
         if session_id is None:
-            raise Missing(
-                f"Turn {turn_id} belongs to no session. `pitap last --payload` shows recent requests."
-            )
+            raise Missing(f"Turn {turn_id} belongs to no session. `pitap last --payload` may show it.")
     else:
         session_id = source.find(wanted)
     if session_id is None:
@@ -79,7 +77,7 @@ def make(session: SessionData, choice: Choice) -> Export:
     return Export(_page(session, rows, requests, choice, description).encode(), description)
 
 
-def _describe(rows: list[Turn], requests: list[Request], choice: Choice) -> str:
+def _describe(rows: list[Row], requests: list[Request], choice: Choice) -> str:
     ordinary = {turn.id for turn in rows if turn.kind == "turn"}
     what = f"{len(ordinary):,} turns" if len(ordinary) != 1 else "1 turn"
     description = f"It holds {what} {_WITH_TEXT if choice.with_text else _WITHOUT_TEXT}"
@@ -90,7 +88,7 @@ def _describe(rows: list[Turn], requests: list[Request], choice: Choice) -> str:
 
 
 def _page(
-    session: SessionData, rows: list[Turn], requests: list[Request], choice: Choice, description: str
+    session: SessionData, rows: list[Row], requests: list[Request], choice: Choice, description: str
 ) -> str:
     style = markup.style_sheet()
     latest = None

@@ -118,6 +118,5 @@ def _environment() -> jinja2.Environment:
         seconds=labels.seconds,
         tier=tier_name,
     )
-    environment.tests["failed"] = charts.has_failed
     environment.globals.update(timeline=charts.timeline, context_map=charts.context_map)
     return environment

@@ -12,13 +12,14 @@ from pitap.cli import control
 from pitap.cli.actions import with_hub
 from pitap.features.context.records import Item, Request, Update
 from pitap.features.context.transcript import Transcript
+from pitap.features.inspector import rows
+from pitap.features.inspector.rows import Row
 from pitap.store.ledger import Ledger
 from pitap.store.paths import Paths
-from pitap.store.tables import sessions, turns
+from pitap.store.tables import sessions
 from pitap.store.tables.sessions import ListedSession
 from pitap.util.bounded import remember
 from pitap.util.errors import PitapError
-from pitap.wire.turn import Turn
 
 _RUNNING = "pitap.features.inspector.actions.running"
 _UPDATES = "pitap.features.context.actions.updates"
@@ -53,7 +54,7 @@ class SessionData:
 
     listed: ListedSession
     # Its rows in the ledger, oldest first, and then the turns in flight.
-    turns: list[Turn]
+    turns: list[Row]
     texts: Texts
 
     def __post_init__(self) -> None:
@@ -67,7 +68,7 @@ class SessionData:
         """The request of a stored turn, if its texts are kept."""
         return self._requests.get(turn_id) if turn_id else None
 
-    def turn(self, turn_id: int) -> Turn:
+    def turn(self, turn_id: int) -> Row:
         for turn in self.turns:
             if turn.id == turn_id:
                 return turn
@@ -135,16 +136,17 @@ class Source:
         session_id = texts.transcript.session
         live = [session for session in self.running if session.id == session_id]
         (listed,) = self.read(lambda db: session_list.read(db, live, [session_id], 1))
-        stored = self.read(lambda db: turns.select(db, "WHERE session = ? ORDER BY id", session_id))
+        stored = self.read(lambda db: rows.of_session(db, session_id))
         if not (live or listed.started_at or texts.transcript.requests):
             raise Missing("There is no such session. It may have been pruned from the ledger.")
         # The ledger's row has the turn's id and its cache miss, which the daemon's copy may lack.
         by_start = {turn.started_at: turn for turn in stored}
         in_flight = []
         for request in texts.transcript.requests:
-            request.turn = by_start.get(request.turn.started_at, request.turn)
-            if request.index in texts.streaming and not request.turn.outcome:
-                in_flight.append(request.turn)
+            row = by_start.get(request.turn.started_at) or Row.of(request.turn)
+            request.turn = row
+            if request.index in texts.streaming and not row.outcome:
+                in_flight.append(row)
         return SessionData(listed, stored + in_flight, texts)
 
     def _ask[T](

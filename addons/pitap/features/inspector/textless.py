@@ -1,6 +1,6 @@
 """A copy of a session for a public bug report.
 
-It is built up from what is known to be harmless, so that a field added later is left out until it is named here.
+It is built from what is known to be harmless, so a field added later stays out until it is named here.
 """
 
 import json
@@ -10,6 +10,7 @@ from typing import Any
 
 from pitap.features.context.records import Item, Part, Request
 from pitap.features.context.transcript import Transcript
+from pitap.features.inspector.rows import Row
 from pitap.features.inspector.source import SessionData, Texts
 from pitap.store.tables.sessions import ListedSession
 from pitap.wire.hosts import is_openai_host
@@ -57,13 +58,13 @@ def stripped(session: SessionData) -> SessionData:
     return SessionData(listed, [_turn(turn) for turn in session.turns], Texts(transcript))
 
 
-def _turn(turn: Turn) -> Turn:
+def _turn(turn: Turn) -> Row:
     values: dict[str, Any] = {}
-    for member in fields(Turn):
+    for member in fields(turn):
         value = getattr(turn, member.name)
         if isinstance(value, int | float) or member.name in _TURN_WORDS:
             values[member.name] = value
-    return Turn(**values, host=_host(turn))
+    return Row(**values, host=_host(turn))
 
 
 def _host(turn: Turn) -> str:
