@@ -1,6 +1,7 @@
 """The quota windows, and their readings over time as a curve."""
 
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pitap.features.quota import history, tables
@@ -8,7 +9,8 @@ from pitap.features.quota.cycles import Point
 from pitap.features.quota.model import MAIN, Window
 from pitap.util.periods import Period
 
-_SHORTEST_SPAN_SECONDS = 86400
+_DAY_SECONDS = 86400
+_SHORTEST_SPAN_SECONDS = 600
 
 
 @dataclass
@@ -22,7 +24,7 @@ class Curve:
     is_stale: bool
     since: float
     # The corners of a stepped line in a square of 100, for SVG.
-    points: str
+    corners: list[str]
 
 
 def curves(db: sqlite3.Connection, now: float) -> list[Curve]:
@@ -34,27 +36,32 @@ def curves(db: sqlite3.Connection, now: float) -> list[Curve]:
         if len(readings) > 1:
             label = reading.masked_email or account[:8]
         for window in reading.windows:
-            if not window.seconds:
-                continue
-            period = Period(now - max(window.seconds, _SHORTEST_SPAN_SECONDS), now)
-            points = _steps(history.points(db, history.Series(account, MAIN, window.seconds), period), period)
-            is_stale = window.reset_at is not None and window.reset_at < now
-            found.append(Curve(label, window, is_stale, period.since, points))
+            if window.seconds:
+                series = history.Series(account, MAIN, window.seconds)
+                found.append(_curve(db, series, window, label, now))
     return found
 
 
-def _steps(readings: list[Point], period: Period) -> str:
-    def corner(at: float, used: float) -> str:
-        return f"{100 * (at - period.since) / period.seconds:.2f},{100 - min(used, 100):.1f}"
+def _curve(db: sqlite3.Connection, series: history.Series, window: Window, label: str, now: float) -> Curve:
+    since = now - max(series.seconds, _DAY_SECONDS)
+    readings = history.points(db, series, Period(since))
+    if readings:
+        since = min(readings[0].at, now - _SHORTEST_SPAN_SECONDS)
+    is_stale = window.reset_at is not None and window.reset_at < now
+    corners = [
+        f"{100 * (at - since) / (now - since):.2f},{100 - used:.1f}" for at, used in _steps(readings, now)
+    ]
+    return Curve(label, window, is_stale, since, corners)
 
-    if not readings:
-        return ""
-    corners = [corner(readings[0].at, 0)]
-    ends = [*(reading.at for reading in readings[1:]), period.until]
-    for reading, next_at in zip(readings, ends, strict=True):
-        # A reading holds until the next one, or until its window resets.
+
+def _steps(readings: list[Point], now: float) -> Iterator[tuple[float, float]]:
+    """The corners of the line. A reading holds until the next, or until its window resets."""
+    ends = [*(reading.at for reading in readings[1:]), now]
+    for reading, next_at in zip(readings, ends, strict=False):
         end = max(reading.at, min(next_at, reading.reset_at or next_at))
-        corners += [corner(reading.at, reading.used), corner(end, reading.used)]
+        used = min(reading.used, 100)
+        yield reading.at, used
+        yield end, used
         if end < next_at:
-            corners += [corner(end, 0), corner(next_at, 0)]
-    return " ".join(corners)
+            yield end, 0
+            yield next_at, 0

@@ -10,7 +10,7 @@ from pitap.features.context.records import Category
 from pitap.features.inspector.rows import Row
 
 _MOST_BARS = 160
-_FEWEST_SLOTS = 36
+_FEWEST_SLOTS = 28
 # The map is laid out for this width, as a multiple of its height.
 _MAP_ASPECT = 3.0
 # Smaller entries share one tile in their category.
@@ -40,8 +40,8 @@ def timeline(turns: Sequence[Row]) -> Timeline:
         turns_per_bar=per_bar,
         width=100 / max(len(shown), _FEWEST_SLOTS),
         tokens=_round_up(max(map(_tokens, shown), default=0)),
-        dollars=max((turn.cost_usd or 0 for turn in shown), default=0) or 1,
-        wait_ms=max((turn.ttft_ms or 0 for turn in shown), default=0) or 1,
+        dollars=max((turn.cost_usd or 0 for turn in shown), default=0),
+        wait_ms=max((turn.ttft_ms or 0 for turn in shown), default=0),
     )
 
 

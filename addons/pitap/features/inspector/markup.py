@@ -5,7 +5,8 @@ import re
 import time
 from collections.abc import Sequence
 from importlib import resources
-from typing import Any
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
 import jinja2
 from markdown_it import MarkdownIt
@@ -14,12 +15,13 @@ from markupsafe import Markup
 
 from pitap.app import session_list
 from pitap.app.tiers.names import tier_name
-from pitap.features.context import breakdown
+from pitap.features.context import breakdown, changes
 from pitap.features.context.records import Item
 from pitap.features.insight import labels
 from pitap.features.inspector import bodies, charts
 from pitap.features.quota.wording import format_percent
 from pitap.util import periods
+from pitap.util.fields import objects
 from pitap.util.text import format_count, format_duration, plain
 from pitap.wire import content
 
@@ -70,12 +72,38 @@ def _drop_styles(tokens: Sequence[Token]) -> None:
             token.attrSet("class", "number")
 
 
-def _arguments(call: Item) -> dict[str, str]:
-    """A call's arguments by name. Free text has the empty name."""
-    parsed = content.arguments_of(call.value)
+class _Argument(NamedTuple):
+    # Empty for a call whose input is free text.
+    name: str
+    text: str
+    is_diff: bool
+
+
+def _arguments(call: Item) -> list[_Argument]:
+    """A call's arguments as people read them."""
+    parsed = content.arguments_of(call.value) if call.json else ""
     if not isinstance(parsed, dict):
-        return {"": call.text}
-    return {key: value if isinstance(value, str) else content.pretty(value) for key, value in parsed.items()}
+        return [_argument("", call.text)]
+    return [_argument(name, value) for name, value in parsed.items()]
+
+
+def _argument(name: str, value: object) -> _Argument:
+    if isinstance(value, str):
+        return _Argument(name, value, is_diff=value.startswith("*** Begin Patch"))
+    edits = objects(value)
+    # The replacements of pi's edit tool.
+    if edits and edits == value and all(edit.keys() == {"oldText", "newText"} for edit in edits):
+        pairs = ((str(edit["oldText"]).split("\n"), str(edit["newText"]).split("\n")) for edit in edits)
+        return _Argument(
+            name, "\n".join(line for pair in pairs for line in changes.unified(*pair)), is_diff=True
+        )
+    return _Argument(name, content.pretty(value), is_diff=False)
+
+
+def _short_path(name: str) -> str:
+    """A project file by its folder and its name. The start of a long path would hide them."""
+    path = PurePath(name)
+    return str(PurePath(*path.parts[-2:])) if path.is_absolute() else name
 
 
 def _inert(value: Any) -> Any:
@@ -115,7 +143,8 @@ def _environment() -> jinja2.Environment:
         pictures=pictures,
         pretty=content.pretty,
         project_name=labels.project_name,
-        seconds=labels.seconds,
+        seconds=lambda milliseconds: "?" if milliseconds is None else labels.seconds(milliseconds),
+        short_path=_short_path,
         tier=tier_name,
     )
     environment.globals.update(timeline=charts.timeline, context_map=charts.context_map)

@@ -1,6 +1,6 @@
 """A copy of a session for a public bug report.
 
-It is built from what is known to be harmless, so a field added later stays out until it is named here.
+It is built from what is known to be harmless, so a new field stays out until it is named here.
 """
 
 import json

@@ -3,6 +3,7 @@
 
 const IDLE_PAUSE_MS = 1500;
 const LIVE_PAUSE_MS = 400;
+const AT_END_PIXELS = 80;
 const THEMES = ["auto", "light", "dark"];
 const root = document.documentElement;
 const one = (selector) => document.querySelector(selector);
@@ -68,7 +69,7 @@ async function refresh() {
   if (response.status === 304) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!fresh.querySelector(".frame")) throw new Error("The page is no longer served.");
-  const atEnd = scrollY > 0 && scrollY + innerHeight > root.scrollHeight - 40;
+  const atEnd = scrollY > 0 && scrollY + innerHeight > root.scrollHeight - AT_END_PIXELS;
   document.title = fresh.title;
   update(document.body, fresh.body);
   if (atEnd && one(".talk")) scrollTo(0, root.scrollHeight);
