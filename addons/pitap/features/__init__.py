@@ -11,6 +11,7 @@ FEATURES = (
     "native",
     "socket",
     "viewer",
+    "inspector",
     "patch",
     "ask",
     "decide",
