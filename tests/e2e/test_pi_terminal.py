@@ -137,11 +137,12 @@ def test_speed_is_live_and_the_whole_footer_fits_any_width(world, standin):
     pi.press("Escape")
     usage, status = last_lines(pi.wait_for("↑100k ↓200 · $0.404 (sub) · 20.0%/500k"), 2)
     assert (len(usage), usage.split("  ")[-1].strip()) == (160, "(openai-codex) gpt-6.2-sol • medium")
-    assert re.fullmatch(r"» Fast · 5h 65% \dh \d+m · weekly 88% 4d \d+h · [\d.]+ tok/s · TTFT \S+", status)
+    quota = r"5h 65% left, resets in \dh \d+m · weekly 88% left, resets in 4d \d+h"
+    assert re.fullmatch(rf"» Fast · {quota} · [\d.]+ tok/s · TTFT \S+", status)
     assert "\x1b" not in last_lines(pi.screen(colours=True))[0]
 
     pi.resize(60, 30)
-    usage, status = last_lines(pi.wait_for("» Fast · 5h 65% · weekly 88% · "), 2)
+    usage, status = last_lines(pi.wait_for("» Fast · 5h 65% left · weekly 88% left · "), 2)
     assert re.fullmatch(r"↑100k ↓200 · \$0.404 · 20.0%/500k +gpt-6.2-sol • medium", usage)
 
     pi.submit("/openai-settings footer.mode off")

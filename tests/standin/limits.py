@@ -101,12 +101,12 @@ class Limits:
                 window.used_percent = 0
                 window.reset_at = int(time.time()) + window.minutes * 60
 
-    def admit(self, model):
-        """Refuse a turn whose allowance is used up, unless purchased credits pay for it."""
+    def refusal(self, model):
+        """The answer to a turn whose allowance is used up, unless purchased credits pay for it."""
         self.turn_over()
         allowance = self.sides.get(model, self)
         if not self.enforced or not allowance.reached or self.balance is not None:
-            return
+            return None
         full = [
             each for each in (allowance.primary, allowance.secondary) if each and each.used_percent >= 100
         ]
@@ -117,7 +117,7 @@ class Limits:
             "resets_at": full[-1].reset_at,
             "resets_in_seconds": full[-1].reset_after_seconds,
         }
-        raise Status(429, {"error": error}, self.codex_headers(model))
+        return Status(429, {"error": error}, self.codex_headers(model))
 
     def codex_headers(self, model=None):
         side = self.sides.get(model)

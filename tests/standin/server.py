@@ -75,6 +75,9 @@ class StandIn:
         self._replies.extend(replies)
 
     def next_reply(self, turn):
+        refusal = self.limits.refusal(turn.body["model"]) if turn.login == logins.CODEX else None
+        if refusal:
+            return refusal
         reply = self._replies.popleft() if self._replies else self.responder
         return reply(turn) if callable(reply) else reply
 

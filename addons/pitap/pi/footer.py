@@ -93,7 +93,7 @@ class Footer:
         speed = []
         if options.enabled:
             speed = self._speed.pieces(ttft=options.ttft)
-        self._place(self._lines(pen, speed if options.bar else []))
+        self._place(pen, self._status(pen, speed if options.bar else []))
 
         working = None
         if speed and options.line and self._speed.meter.running:
@@ -101,34 +101,41 @@ class Footer:
         if self._is_new("working", working):
             pi.set_working(working)
 
-    def _lines(self, pen: Pen, speed: list[Piece]) -> list[str]:
-        pi = self._pi
-        mode = pi.settings.footer.mode
-        width = pi.terminal.columns
+    @property
+    def _text_width(self) -> int:
+        columns = self._pi.terminal.columns
         if self.companion:
-            width = self.companion.text_width(width)
+            return self.companion.text_width(columns)
+        return columns
+
+    def _status(self, pen: Pen, speed: list[Piece]) -> str | None:
+        """pitap's own line, if it is shown and has anything to say."""
+        pi = self._pi
+        if pi.settings.footer.mode == "off":
+            return None
         pieces = [piece for source in (tier_pieces, *pi.hub.hooks.footer) for piece in source(pi)]
-        status = pen.line([*pieces, *speed], width)
-        lines = []
-        if status and mode != "off":
-            lines = [status]
-        if mode == "full":
+        return pen.line([*pieces, *speed], self._text_width) or None
+
+    def _lines(self, pen: Pen, status: str | None) -> list[str]:
+        pi = self._pi
+        lines = [status] if status else []
+        if pi.settings.footer.mode == "full":
+            width = self._text_width
             lines = [*_pis_own_lines(pi, pen, width), *lines, *_other_statuses(pi, pen, width)]
         if self.companion:
             return self.companion.around(lines, pi.terminal.columns)
         return lines
 
-    def _place(self, lines: list[str]) -> None:
-        """Show the lines as pi's footer, a widget or a status, and clear the other two."""
+    def _place(self, pen: Pen, status: str | None) -> None:
+        """Show the line in a footer of pitap's, in a widget or as a status, and clear the other places."""
         pi = self._pi
-        mode = pi.settings.footer.mode
-        footer = widget = status = None
-        if mode == "full":
-            footer = lines
+        footer = widget = None
+        if pi.settings.footer.mode == "full":
+            # The status is set as well. It shows if another extension, such as Zentui, takes the footer.
+            footer = self._lines(pen, status)
         elif self.companion:
-            widget = lines
-        elif mode == "status" and lines:
-            status = lines[0]
+            widget = self._lines(pen, status)
+            status = None
         if self._is_new("status", status):
             pi.set_status("pitap", status)
         if self._is_new("widget", widget):

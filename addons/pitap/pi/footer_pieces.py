@@ -13,7 +13,7 @@ from pitap.util.text import format_duration
 _TIERS: dict[Tier, tuple[str, Ink]] = {
     "standard": ("Standard", DIM),
     "fast": ("» Fast", YELLOW),
-    "ultrafast": ("⚡ Ultrafast", (0xA8, 0x6F, 0xE0)),
+    "ultrafast": ("⚡ Ultrafast", (0x9A, 0x60, 0xD8)),
     "flex": ("≈ Flex", GREEN),
 }
 

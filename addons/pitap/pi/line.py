@@ -1,5 +1,6 @@
 """Coloured pieces of a footer line, and how they give way in a narrow terminal. No I/O."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,9 +13,16 @@ Rgb = tuple[int, int, int]
 Ink = Rgb | str
 DIM = "2"
 BOLD = "1"
-RED = "31"
-GREEN = "32"
-YELLOW = "33"
+# Not from the palette, whose yellow and green fade on a light background.
+RED = (0xE0, 0x3C, 0x3C)
+GREEN = (0x1E, 0x8E, 0x3E)
+YELLOW = (0xAF, 0x70, 0x00)
+# The relative luminance that has the same contrast, about 4 to 1, with white and with a dark grey.
+_LUMINANCE = 0.2
+_LUMINANCE_WEIGHTS = (0.2126, 0.7152, 0.0722)
+_GAMMA = 2.2
+# What each of red, green and blue can be in the 6 x 6 x 6 cube of the 256-colour palette.
+_CUBE_LEVELS = (0, 95, 135, 175, 215, 255)
 _SEPARATOR = " · "
 
 
@@ -46,8 +54,7 @@ class Pen:
             return ink
         if self.true_color:
             return "38;2;{};{};{}".format(*ink)
-        # The nearest of the 6 x 6 x 6 cube in the 256-colour palette.
-        red, green, blue = (round(part / 51) for part in ink)
+        red, green, blue = map(_nearest_cube_level, ink)
         return f"38;5;{16 + 36 * red + 6 * green + blue}"
 
     def line(self, pieces: Sequence[Piece], width: int) -> str:
@@ -64,6 +71,19 @@ class Pen:
 
     def _joined(self, fitted: Sequence[tuple[str, Piece]]) -> str:
         return self.paint(_SEPARATOR, DIM).join(self.paint(text, piece.ink) for text, piece in fitted)
+
+
+def legible(color: Rgb) -> Rgb:
+    """The same hue, at the brightness that can be read on both dark and light backgrounds."""
+    linear = [(part / 255) ** _GAMMA for part in color]
+    luminance = math.sumprod(linear, _LUMINANCE_WEIGHTS)
+    scale = (_LUMINANCE / luminance) ** (1 / _GAMMA)
+    red, green, blue = (min(255, round(part * scale)) for part in color)
+    return red, green, blue
+
+
+def _nearest_cube_level(part: int) -> int:
+    return min(range(len(_CUBE_LEVELS)), key=lambda level: abs(_CUBE_LEVELS[level] - part))
 
 
 def cut(text: str, width: int) -> str:

@@ -4,7 +4,7 @@ import itertools
 import time
 
 from pitap.pi.facts import Event
-from pitap.pi.line import Piece, Rgb
+from pitap.pi.line import Piece, Rgb, legible
 from pitap.pi.meter import SpeedMeter
 from pitap.pi.session import PiSession
 from pitap.settings.pi import SpeedSettings
@@ -42,7 +42,7 @@ class SpeedDisplay:
         pieces = []
         rate = self.meter.rate(time.monotonic() + self._clock_offset)
         if rate is not None:
-            pieces.append(Piece([f"{rate:.1f} tok/s"], color_of(rate), weight=40))
+            pieces.append(Piece([f"{rate:.1f} tok/s"], legible(color_of(rate)), weight=40))
         if ttft and self.meter.ttft is not None:
             pieces.append(Piece([f"TTFT {format_wait(self.meter.ttft)}"], weight=20))
         return pieces

@@ -31,12 +31,11 @@ def choose(pi, label):
     selected = next(n for n, line in enumerate(lines) if line.lstrip().startswith("→"))
     wanted = next(n for n, line in enumerate(lines) if n >= selected and label in line)
     pi.press(*["Down"] * (wanted - selected), "Enter")
-    print(screen.rstrip())
 
 
 def start_run(world, **choices):
     pi = world.pi_terminal(**choices)
-    pi.wait_for(re.compile("% left|5h 65%|API "))
+    pi.wait_for("% left")
     pi.submit("Run it")
     return pi
 
@@ -62,7 +61,7 @@ def test_a_banked_reset_carries_the_run_on_where_it_broke_off(world, standin):
     choose(pi, "Redeem a banked reset")
     choose(pi, "1. Full reset")
     choose(pi, "Yes")
-    print(pi.wait_for("All done."))
+    pi.wait_for("All done.")
 
     assert wham.spent == [first]
     assert (world.project / "ran.txt").read_text() == "ran\n"
@@ -100,10 +99,10 @@ def test_escape_ends_a_wait_and_a_redeem_elsewhere_closes_the_menu(world, standi
     break_off_after_a_tool(standin)
     pi = start_run(world)
     choose(pi, "Wait for the reset")
-    print(pi.wait_for(re.compile(r"Going on in [12]h \d+m \(.+\) · Escape cancels")))
+    pi.wait_for(re.compile(r"Going on in [12]h \d+m \(.+\) · Escape cancels"))
     assert len(waiting(world)) == 1
     pi.press("Escape")
-    print(pi.wait_for("Escape cancels", gone=True))
+    pi.wait_for("Escape cancels", gone=True)
     assert waiting(world) == []
     assert len(standin.turns) == 2
 

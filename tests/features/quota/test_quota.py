@@ -122,7 +122,7 @@ def merged(*readings):
 
 
 def footer(reading, now=NOW):
-    return " · ".join(text for text, _ in compact(reading.main, now))
+    return " · ".join(part.text for part in compact(reading.main, now))
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,10 @@ def test_a_window_is_labelled_by_its_length(seconds, label):
 
 def test_the_endpoint_gives_every_bucket():
     reading = from_endpoint(USAGE, NOW)
-    assert footer(reading) == "5h 65% 2h 0m · weekly 88% 4d 15h · monthly 93% 1m"
+    assert (
+        footer(reading)
+        == "5h 65% left, resets in 2h 0m · weekly 88% left, resets in 4d 15h · monthly 93% left, resets in 1m"
+    )
     assert {key: bucket.name for key, bucket in reading.buckets.items()} == {
         MAIN: None,
         "code_review": "Code review",
@@ -157,10 +160,13 @@ def test_the_endpoint_gives_every_bucket():
 
 
 def test_a_weekly_first_window_with_no_second_is_one_weekly_window():
-    assert footer(from_endpoint({"rate_limit": limit(window(35, WEEK))}, NOW)) == "weekly 65% 2h 0m"
+    assert (
+        footer(from_endpoint({"rate_limit": limit(window(35, WEEK))}, NOW))
+        == "weekly 65% left, resets in 2h 0m"
+    )
     assert (
         footer(merged(from_endpoint(USAGE, NOW), from_event(FRAME, NOW)))
-        == "weekly 59% 3d 11h · monthly 93% 1m"
+        == "weekly 59% left, resets in 3d 11h · monthly 93% left, resets in 1m"
     )
 
 
@@ -187,8 +193,13 @@ def test_the_image_allowance_never_touches_the_text_allowance(active, family):
 
 def test_a_limit_error_fills_one_window_and_keeps_the_other():
     reading = merged(from_endpoint(USAGE, NOW), from_error(ERROR, {}, NOW))
-    assert footer(reading) == "5h limit reached 15m · weekly 88% 4d 15h · monthly 93% 1m"
-    assert footer(from_error(ERROR | {"limit_window_minutes": None}, {}, NOW)) == "limit reached 15m"
+    assert (
+        footer(reading)
+        == "5h limit reached, resets in 15m · weekly 88% left, resets in 4d 15h · monthly 93% left, resets in 1m"
+    )
+    assert (
+        footer(from_error(ERROR | {"limit_window_minutes": None}, {}, NOW)) == "limit reached, resets in 15m"
+    )
     assert not merged(reading, from_headers(HEADERS, NOW + 1)).reached
 
 
@@ -200,10 +211,10 @@ def test_other_errors_are_not_a_reached_limit(error):
 
 
 def test_the_services_word_beats_the_percentage():
-    assert footer(from_endpoint({"rate_limit": limit(window(100))}, NOW)) == "5h 0% 2h 0m"
+    assert footer(from_endpoint({"rate_limit": limit(window(100))}, NOW)) == "5h 0% left, resets in 2h 0m"
     assert (
         footer(from_endpoint({"rate_limit": limit(window(97, left=-5), reached=True)}, NOW))
-        == "limit reached · 5h 3%"
+        == "limit reached · 5h 3% left"
     )
 
 
@@ -214,13 +225,16 @@ def test_a_limit_error_blames_only_the_window_whose_reset_it_names():
         error = {"type": "usage_limit_reached", "resets_in_seconds": wait}
         return footer(merged(before, from_error(error, {}, NOW)))
 
-    assert after(7201) == "5h limit reached 2h 0m · weekly 40% 4d 15h"
-    assert after(900) == "limit reached 15m · 5h 65% 2h 0m · weekly 40% 4d 15h"
+    assert after(7201) == "5h limit reached, resets in 2h 0m · weekly 40% left, resets in 4d 15h"
+    assert (
+        after(900)
+        == "limit reached, resets in 15m · 5h 65% left, resets in 2h 0m · weekly 40% left, resets in 4d 15h"
+    )
 
 
 def test_a_window_that_has_reset_since_is_unknown():
     reading = from_endpoint(USAGE, NOW)
-    assert footer(reading, NOW + 7201).startswith("5h ? · weekly 88%")
+    assert footer(reading, NOW + 7201).startswith("5h has reset · weekly 88% left")
     assert not reading.is_fresh(NOW + 7201, WEEK)
 
 

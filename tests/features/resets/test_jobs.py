@@ -342,7 +342,7 @@ async def test_the_footer_labels_ages_and_explains(hub, standin, sleep, world):
     world.settings(usage={"reset_times": False})
 
     def footer(login):
-        return " · ".join(text for text, _ in footer_parts(hub, attach(hub, login)))
+        return " · ".join(part.text for part in footer_parts(hub, attach(hub, login)))
 
     async def fail(status):
         standin.fail("/usage", Status(status))
@@ -353,12 +353,12 @@ async def test_the_footer_labels_ages_and_explains(hub, standin, sleep, world):
     await fail(500)
     assert footer("codex") == "Codex usage unavailable"
     await quota.refresh(account)
-    assert footer("codex") == "5h 65% · weekly 88%"
-    assert footer("chatgpt") == "Codex 5h 65% · weekly 88%"
+    assert footer("codex") == "5h 65% left · weekly 88% left"
+    assert footer("chatgpt") == "Codex 5h 65% left · weekly 88% left"
     assert footer("api_key") == footer(None) == ""
     sleep(3600)
     await fail(500)
-    assert footer("codex") == "5h 65% · weekly 88% · 1h 0m ago"
+    assert footer("codex") == "5h 65% left · weekly 88% left · read 1h 0m ago"
     await fail(401)
     assert footer("codex") == "Codex login expired"
     world.logout(CODEX)
@@ -395,8 +395,8 @@ async def test_the_footer_shows_the_models_allowance_and_forecasts_a_cap(hub, st
         limits.cap.used += 2400
         await quota.refresh(session.account)
     await hub.service(Forecasts).of(session.account, "codex", CAP_SECONDS)
-    ((text, _),) = footer_parts(hub, session)
-    assert text.startswith("monthly 40% (runs out ")
+    (part,) = footer_parts(hub, session)
+    assert part.text.startswith("monthly 40% left (runs out ")
     session.model = "gpt-9-otter"
     quota.observe("codex", session.account, limits.codex_headers(session.model), {}, session.model)
-    assert [text for text, _ in footer_parts(hub, session)] == ["Side Model 5h 86%", "weekly 12%"]
+    assert [part.text for part in footer_parts(hub, session)] == ["Side Model 5h 86% left", "weekly 12% left"]

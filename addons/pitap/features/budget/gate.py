@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 from pitap.app.hub import Hub
+from pitap.app.session import Session
 from pitap.app.tiers.tiering import Tiering
 from pitap.features.budget import limits
 from pitap.features.budget.allowances import Allowances
@@ -12,13 +13,21 @@ from pitap.features.budget.limits import Breach, Gauge, Kind
 from pitap.features.budget.spending import Spending
 from pitap.settings import Settings
 from pitap.util.errors import Refused
-from pitap.wire.hosts import OWN_CLIENT, Login
+from pitap.wire.hosts import API_HOST, CODEX_HOST, OWN_CLIENT, Login
 from pitap.wire.turn import Origin
 
 # How long a call waits for fresher figures when it can do without them.
 _REFRESH_TIMEOUT_SECONDS = 0.25
 # The ChatGPT sign-in bills no dollars and reports no quota.
 _KINDS: dict[Login, Kind] = {"api_key": "dollars", "codex": "quota"}
+
+
+def origin_of(session: Session, login: Login) -> Origin:
+    """The origin that the session's next request would have with this login."""
+    host = CODEX_HOST if login == "codex" else API_HOST
+    return Origin(
+        host, login, session.client, "sse", session.account, session.id, session.project, model=session.model
+    )
 
 
 class Budget:

@@ -31,7 +31,7 @@ def view(found: list[Turn], session: str | None) -> RenderableType:
     rows = [_cells(turn, today) for turn in found]
     parts: list[RenderableType] = [Fitted([*rows[0]], [[*row.values()] for row in rows], _DISPENSABLE)]
     if any(map(_equivalent, found)):
-        parts.append(Text("≈ what the API would charge; a subscription is not billed this", "dim"))
+        parts.append(Text("≈ what the API would charge; a subscription pays with quota, then credits", "dim"))
     if any(turn.speed_is_estimate for turn in found):
         parts.append(Text("~ a speed estimated from the length of the text", "dim"))
     if any(turn.cost_is_estimate for turn in found):

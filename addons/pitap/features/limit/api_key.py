@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import msgspec
 
 from pitap.app.tiers.names import tier_name
-from pitap.features.budget.gate import Budget
-from pitap.features.limit.causes import Causes, origin_of
+from pitap.features.budget.gate import Budget, origin_of
+from pitap.features.limit.causes import Causes
 from pitap.features.limit.model import Limit
 from pitap.features.limit.waiting import Waiting
 from pitap.pi.context_price import ContextPrice, context_price, next_tier

@@ -4,9 +4,8 @@ import time
 from typing import NamedTuple
 
 from pitap.app.hub import Hub
-from pitap.app.session import Session
 from pitap.backend.errors import Interrupted, Unreachable
-from pitap.features.budget.gate import Budget
+from pitap.features.budget.gate import Budget, origin_of
 from pitap.features.limit.model import Kind, Limit
 from pitap.features.quota import spellings
 from pitap.features.quota.service import Quota
@@ -14,8 +13,7 @@ from pitap.features.quota.watching import Watch
 from pitap.pi.session import PiSession
 from pitap.util.bounded import remember
 from pitap.util.fields import member, name, parse_object
-from pitap.wire.hosts import API_HOST, CODEX_HOST, Login
-from pitap.wire.turn import Exchange, Origin
+from pitap.wire.turn import Exchange
 
 _KINDS: dict[str | None, Kind] = {
     "usage_limit_reached": "quota",
@@ -113,14 +111,6 @@ class Causes:
         # Where the endpoint refuses to say, the time has to do. Without a network, a request would fail too.
         problem = self._quota.problems.get(limit.account or "")
         return is_due and problem is not None and not isinstance(problem, Unreachable | Interrupted)
-
-
-def origin_of(session: Session, login: Login) -> Origin:
-    """The origin that the session's next request would have with this login."""
-    host = CODEX_HOST if login == "codex" else API_HOST
-    return Origin(
-        host, login, session.client, "sse", session.account, session.id, session.project, model=session.model
-    )
 
 
 def _backoff(relapses: int) -> float:

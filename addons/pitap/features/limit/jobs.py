@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING
 
 from pitap.app.hub import Hub
 from pitap.features.limit.causes import Causes
+from pitap.features.limit.waiting import Waiting
 
 if TYPE_CHECKING:
+    from pitap.app.action import Call
     from pitap.pi.session import PiSession
 
 
@@ -15,6 +17,12 @@ def start(hub: Hub) -> None:
     hub.hooks.event("error").connect(causes.note_error)
     hub.hooks.event("response.failed").connect(causes.note_error)
     hub.hooks.pi_attached.connect(_serve)
+    hub.hooks.status_line.add(_count_waiting)
+
+
+async def _count_waiting(call: Call) -> list[str]:
+    count = len(call.hub.service(Waiting).limits)
+    return [f"{count} waiting"] if count else []
 
 
 def _serve(pi: PiSession) -> None:

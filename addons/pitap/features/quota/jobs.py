@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
 from pitap.features.quota import sources as quota_sources
-from pitap.features.quota.footer import footer_pieces
+from pitap.features.quota.footer import footer_pieces, status_line
 from pitap.features.quota.forecasts import Forecasts
 from pitap.features.quota.polling import LONGEST_STEP, Poller
 from pitap.features.quota.service import Quota
@@ -51,5 +51,6 @@ def start(hub: Hub) -> None:
     hub.hooks.session_changed.connect(lambda session: wake())
     hub.hooks.settings_changed.connect(wake)
     hub.hooks.footer.add(footer_pieces)
+    hub.hooks.status_line.add(status_line)
     for changed in (quota.changed, hub.service(Forecasts).changed):
         changed.connect(lambda _: hub.hooks.footer_changed.send())

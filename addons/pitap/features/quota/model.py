@@ -258,6 +258,15 @@ class Reading:
         source = self.main or self.details
         return source.at if source else None
 
+    def draws_on_credits(self, bucket: Bucket) -> bool:
+        """Whether a turn that this bucket meters would be paid with purchased credits."""
+        # A refusal shows that the credits do not pay for it.
+        if self.credits is None or not self.credits.can_pay or bucket.reached_until is not None:
+            return False
+        if self.reached_type not in (None, "rate_limit_reached"):
+            return False
+        return any(window.used_percent >= 100 for window in bucket.rate_windows)
+
     def read_at(self, bucket: Bucket) -> float:
         """When the oldest figure in a bucket was read. A credit cap can be older than the other windows."""
         if self.details and any(window.is_cap for window in bucket.windows):

@@ -8,6 +8,7 @@ from pitap.app.hub import Hub
 from pitap.app.session import Session
 from pitap.backend.errors import EdgeBlocked
 from pitap.features.quota.footer import is_shown
+from pitap.features.quota.model import IMAGES, Reading
 from pitap.features.quota.service import Quota
 from pitap.util.errors import PitapError
 
@@ -69,6 +70,8 @@ class Poller:
 
     def _is_stale(self, account: str, now: float, interval: float) -> bool:
         reading = self._quota.latest(account)
+        if reading and _has_reset_since(reading, self._asked_at.get(account, 0), now):
+            return True
         if reading and reading.is_fresh(now, interval):
             return False
         pause = max(interval, self._backoff(account, interval))
@@ -90,3 +93,13 @@ class Poller:
         # A failure is kept in `problems`, where the footer and `status` find it.
         with suppress(PitapError):
             await self._quota.refresh(account)
+
+
+def _has_reset_since(reading: Reading, asked_at: float, now: float) -> bool:
+    """Whether a window has turned over since it was last read or asked about."""
+    return any(
+        max(bucket.at, asked_at) < moment <= now
+        for bucket in reading.buckets.values()
+        if bucket.id != IMAGES
+        for moment in bucket.reset_times
+    )

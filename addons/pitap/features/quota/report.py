@@ -1,9 +1,9 @@
 """Everything that `pitap usage` tells, as data and as a page."""
 
 import time
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
+from msgspec.structs import asdict
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -12,6 +12,7 @@ from pitap.features.quota import view as quota_view
 from pitap.features.quota.forecast import Forecast
 from pitap.features.quota.forecasts import Forecasts
 from pitap.features.quota.model import API_KEY, IMAGES, MAIN, Bucket, RateLimit, Reading
+from pitap.features.quota.results import AccountUsage, BucketUsage, Usage, WindowUsage
 from pitap.features.quota.service import BankedResets, Quota
 from pitap.features.quota.wording import format_moment, summary
 from pitap.util.errors import PitapError
@@ -37,49 +38,52 @@ class UsageReport:
     others: dict[str, Reading]
     notes: list[str]
 
-    def data(self) -> dict[str, Any]:
+    def data(self) -> Usage:
         reading = self.reading or Reading()
         buckets = {bucket.id: self._bucket_data(bucket) for bucket in quota_view.ordered(reading)}
-        return {
-            **self._summary(self.account, reading),
-            "windows": buckets.pop(MAIN, {}).get("windows", []),
-            "reached_type": reading.reached_type,
-            "images": buckets.pop(IMAGES, None),
-            "buckets": list(buckets.values()),
-            "credits": reading.credits,
-            "spend_limit": reading.spend_limit,
-            "reset_credits": self.banked_resets._asdict(),
-            "api_key_limits": self.rate_limits,
-            "other_accounts": [
-                {**self._summary(account, other), "windows": other.windows}
-                for account, other in self.others.items()
-            ],
-            "error": self.problem and str(self.problem),
-        }
+        main = buckets.pop(MAIN, None)
+        images = buckets.pop(IMAGES, None)
+        others = [
+            self._summary(account, other, list(other.windows)) for account, other in self.others.items()
+        ]
+        return Usage(
+            **asdict(self._summary(self.account, reading, main.windows if main else [])),
+            reached_type=reading.reached_type,
+            images=images,
+            buckets=list(buckets.values()),
+            credits=reading.credits,
+            spend_limit=reading.spend_limit,
+            reset_credits=self.banked_resets,
+            api_key_limits=self.rate_limits,
+            other_accounts=others,
+            error=str(self.problem) if self.problem else None,
+        )
 
-    def _summary(self, account: str | None, reading: Reading) -> dict[str, Any]:
-        return {
-            "account": account,
-            "email": reading.masked_email,
-            "plan": reading.plan,
-            "read_at": reading.at,
-            "age_seconds": reading.at and round(self.now - reading.at, 1),
-            "limit_reached": reading.main and reading.reached,
-        }
+    def _summary[W](self, account: str | None, reading: Reading, windows: list[W]) -> AccountUsage[W]:
+        return AccountUsage(
+            account=account,
+            email=reading.masked_email,
+            plan=reading.plan,
+            read_at=reading.at,
+            age_seconds=reading.at and round(self.now - reading.at, 1),
+            limit_reached=reading.reached if reading.main else None,
+            windows=windows,
+        )
 
-    def _bucket_data(self, bucket: Bucket) -> dict[str, Any]:
+    def _bucket_data(self, bucket: Bucket) -> BucketUsage:
         windows = [
-            {
-                "label": window.label,
-                **asdict(window),
-                "left_percent": window.left_percent,
-                "lapsed": bucket.lapsed(window, self.now),
-                "forecast": self.forecasts.get((bucket.id, window.seconds)),
-            }
+            WindowUsage(
+                label=window.label,
+                used_percent=window.used_percent,
+                seconds=window.seconds,
+                reset_at=window.reset_at,
+                left_percent=window.left_percent,
+                lapsed=bucket.lapsed(window, self.now),
+                forecast=self.forecasts.get((bucket.id, window.seconds)),
+            )
             for window in bucket.windows
         ]
-        facts = {"id": bucket.id, "name": bucket.name, "read_at": bucket.at}
-        return {**facts, "limit_reached": bucket.reached, "windows": windows}
+        return BucketUsage(bucket.id, bucket.name, bucket.at, bucket.reached, windows)
 
     def view(self) -> RenderableType:
         blocks: list[RenderableType] = []

@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
@@ -25,7 +26,8 @@ FRESH_SECONDS = 60
 _NO_CAP_STATUSES = (400, 401, 403, 404)
 
 
-class BankedResets(NamedTuple):
+@dataclass(frozen=True)
+class BankedResets:
     """An account's reset credits, as `pitap usage` shows them."""
 
     available: int | None
@@ -59,6 +61,8 @@ class Quota:
         self.problems: dict[str, PitapError] = {}
         # Sent with the account after each reading, whose rows are by then queued, and each failed refresh.
         self.changed = Signal[[str]](hub.faults)
+        # Sent after a reading from the endpoint, which alone counts the banked resets.
+        self.polled = Signal[[]](hub.faults)
 
     def latest(self, account: str | None) -> Reading | None:
         return self._readings.get(account or "")
@@ -179,6 +183,7 @@ class Quota:
             self.changed.send(account)
             return error
         self.record(account, reading)
+        self.polled.send()
         return reading
 
     async def _add_monthly_cap(self, account: str, credential: Credential, reading: Reading) -> Reading:

@@ -2,14 +2,27 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pitap.features.quota.model import Bucket, Window
 from pitap.util.text import format_duration
 
 Level = Literal["ok", "low", "critical", "unknown"]
-# A piece of text and how much attention it deserves.
-Part = tuple[str, Level]
+
+
+class Part(NamedTuple):
+    """A piece of text and how much attention it deserves."""
+
+    # The same thing in ever fewer words.
+    forms: list[str]
+    level: Level
+
+    @property
+    def text(self) -> str:
+        return self.forms[0]
+
+    def prefixed(self, prefix: str) -> Part:
+        return Part([f"{prefix} {form}" for form in self.forms], self.level)
 
 
 def format_percent(percent: float) -> str:
@@ -40,30 +53,31 @@ def compact(
     countdown: bool = True,
     remark: Callable[[Window], str | None] = lambda window: None,
 ) -> list[Part]:
-    """One part per window, as in `weekly 65% 5d 3h`. The percentage is what is left."""
+    """One part per window, as in `weekly 65% left, resets in 5d 3h`."""
 
-    def wait(moment: float | None) -> str:
-        if countdown and moment and moment > now:
-            return f" {format_duration(moment - now)}"
-        return ""
+    def with_countdown(text: str, reset_at: float | None) -> list[str]:
+        if countdown and reset_at and reset_at > now:
+            return [f"{text}, resets in {format_duration(reset_at - now)}", text]
+        return [text]
 
-    parts: list[Part] = []
+    parts = []
     if bucket.reached_elsewhere:
-        parts.append((f"limit reached{wait(bucket.reached_until)}", "critical"))
+        parts.append(Part(with_countdown("limit reached", bucket.reached_until), "critical"))
     for window in bucket.windows:
         if bucket.lapsed(window, now):
-            parts.append((f"{window.label} ?", "unknown"))
+            parts.append(Part([f"{window.label} has reset"], "unknown"))
         elif bucket.exhausted(window):
-            parts.append((f"{window.label} limit reached{wait(window.reset_at)}", "critical"))
+            parts.append(Part(with_countdown(f"{window.label} limit reached", window.reset_at), "critical"))
         else:
-            text = f"{window.label} {format_percent(window.left_percent)}{wait(window.reset_at)}"
+            left = f"{window.label} {format_percent(window.left_percent)} left"
+            forms = with_countdown(left, window.reset_at)
             said = remark(window)
             if said:
-                text += f" ({said})"
-            parts.append((text, level(window.left_percent)))
+                forms = [*(f"{form} ({said})" for form in forms), left]
+            parts.append(Part(forms, level(window.left_percent)))
     return parts
 
 
 def summary(bucket: Bucket, now: float) -> str:
     """All windows on one line."""
-    return " · ".join(text for text, _ in compact(bucket, now))
+    return " · ".join(part.text for part in compact(bucket, now))

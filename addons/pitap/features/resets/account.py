@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -38,10 +39,10 @@ class Result:
 class AccountResets:
     """One account's credits. It holds one token, so a change of login cannot move an attempt elsewhere."""
 
-    def __init__(self, hub: Hub, credential: Credential, listings: dict[str, Listing]) -> None:
+    def __init__(self, hub: Hub, credential: Credential, keep: Callable[[str, Listing], None]) -> None:
         self._hub = hub
         self._credential = credential
-        self._listings = listings
+        self._keep = keep
         self._quota = hub.service(Quota)
         self.account = credential.account or ""
         self.label = credential.label
@@ -53,7 +54,7 @@ class AccountResets:
         """Ask the service for the credits."""
         client = await self._hub.service(Backend).client()
         listing = parse_listing(await endpoints.reset_credits(client, self._credential), time.time())
-        self._listings[self.account] = listing
+        self._keep(self.account, listing)
         return listing
 
     async def recent_reading(self) -> Reading | None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from pitap.app.backend import Backend
 from pitap.app.hub import Hub
+from pitap.app.signals import Signal
 from pitap.features.quota.model import Reading
 from pitap.features.quota.service import BankedResets
 from pitap.features.resets.account import AccountResets
@@ -20,16 +21,22 @@ class Resets:
         self._hub = hub
         # The latest list of each account. Good for showing; an attempt always lists again.
         self.listings: dict[str, Listing] = {}
+        # Sent after each new list.
+        self.listed = Signal[[]](hub.faults)
+
+    def _keep(self, account: str, listing: Listing) -> None:
+        self.listings[account] = listing
+        self.listed.send()
 
     async def open(self, account: str) -> AccountResets:
         """An account's credits, for background work."""
         credential = await self._hub.service(Backend).credentials.of_account(account)
-        return AccountResets(self._hub, credential, self.listings)
+        return AccountResets(self._hub, credential, self._keep)
 
     async def open_for(self, identity: Identity) -> AccountResets:
         """The credits of a caller's own account."""
         credential = await self._hub.service(Backend).credentials.of(identity, "codex")
-        return AccountResets(self._hub, credential, self.listings)
+        return AccountResets(self._hub, credential, self._keep)
 
     async def refresh(self, account: str) -> None:
         """List the credits again for `pitap usage`, which can do without them."""

@@ -5,7 +5,7 @@ import type { Link } from "./link.ts";
 
 // Keys are not among them: the daemon asks pi for one when a call needs it.
 const VARIABLES =
-  /^((https?|all|no)_proxy|SSL_CERT_FILE|PITAP_SAVED_ENV|NO_COLOR|HOME|CODEX_HOME|PI_CODING_AGENT_DIR|PI_IMAGE_SAVE_DIR)$/i;
+  /^((https?|all|no)_proxy|SSL_CERT_FILE|PITAP_SAVED_ENV|NO_COLOR|HOME|CODEX_HOME|PI_CODING_AGENT_DIR|PI_IMAGE_SAVE_DIR|TERM|TERM_PROGRAM|LC_TERMINAL|KITTY_WINDOW_ID|TMUX)$/i;
 const BATCH_MS = 100;
 const PROMPT_CHARACTERS = 1000;
 
