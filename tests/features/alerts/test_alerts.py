@@ -82,8 +82,8 @@ def test_pi_is_warned_of_an_expiring_reset_a_switch_and_repeated_misses(world, s
         r"Switching to Fast loses the cache of 200,000 tokens: .* \$\d\.\d+, against \$0\.", switch
     )
     pi.prompt("/fast")
-    pi.command("set_model", provider="openai-codex", modelId="gpt-5.5")
-    assert alerts(4)[3]["text"].startswith("Switching to gpt-5.5 loses")
+    other = pi.command("cycle_model")["model"]["id"]
+    assert alerts(4)[3]["text"].startswith(f"Switching to {other} loses")
     wait_until(lambda: len(warnings_in(pi)) >= 4, lambda: f"four in {warnings_in(pi)}")
     assert warnings_in(pi) == [each["text"] for each in alerts(4)]
 

@@ -194,8 +194,8 @@ def test_the_image_allowance_never_touches_the_text_allowance(active, family):
 def test_a_limit_error_fills_one_window_and_keeps_the_other():
     reading = merged(from_endpoint(USAGE, NOW), from_error(ERROR, {}, NOW))
     assert (
-        footer(reading)
-        == "5h limit reached, resets in 15m · weekly 88% left, resets in 4d 15h · monthly 93% left, resets in 1m"
+        footer(reading) == "5h limit reached, resets in 15m · weekly 88% left, resets in 4d 15h · "
+        "monthly 93% left, resets in 1m"
     )
     assert (
         footer(from_error(ERROR | {"limit_window_minutes": None}, {}, NOW)) == "limit reached, resets in 15m"

@@ -119,7 +119,7 @@ async def test_an_orphaned_lock_stops_auto_redeem_and_is_reported(hub, step, sta
     assert not standin.seen("/consume")
     assert f"delete {lock}" in notices[0]
     assert f"delete {lock}" in hub.faults.by_kind["auto-redeem"].message
-    assert [credit["fate"] for credit in (await run(hub, actions.show)).data["credits"]] == ["blocked"]
+    assert [credit.fate for credit in (await run(hub, actions.show)).data.credits] == ["blocked"]
 
 
 async def test_useful_goes_by_the_endpoint_and_not_by_traffic(hub, step, standin, wham):
@@ -137,7 +137,7 @@ async def test_a_credit_that_was_not_spent_stays_usable(hub, step, standin, wham
     credit = wham.grant(500 if way == "expiry" else 86400)
     standin.fail("/consume", Status(200, {"code": "nothing_to_reset"}))
     await run(hub, actions.redeem, credit=credit)
-    assert (await run(hub, actions.show)).data["credits"][0]["redeemable"]
+    assert (await run(hub, actions.show)).data.credits[0].redeemable
     standin.limits.secondary.used_percent = 100
     if way != "expiry":
         await run(hub, getattr(actions, way), credit=credit)
