@@ -21,6 +21,7 @@ def run(bench):
         asked = len(standin.seen("/wham/usage"))
         yield Figure("`pitap usage` with a fresh reading", took("usage"), "ms", at_most=150)
         yield Figure("`pitap usage --check 10`", took("usage", "--check", "10"), "ms", at_most=150)
+        yield Figure("`pitap status --line`", took("status", "--line"), "ms", at_most=100)
         assert len(standin.seen("/wham/usage")) == asked
         yield Figure("`pitap usage --refresh`", took("usage", "--refresh"), "ms")
         yield Figure("`pitap resets`", took("resets"), "ms")
