@@ -2,7 +2,6 @@
 
 import shutil
 import socket
-from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -10,7 +9,7 @@ import pytest
 from tests.standin import API_KEY, Gate, Reply, tool_call
 from tests.support import wait_until
 from tests.support.client import MODEL
-from tests.support.daemons import kill, start_hanging
+from tests.support.daemons import kill, start_hanging, take_the_port
 from tests.support.world import PITAP
 
 pytestmark = pytest.mark.e2e
@@ -36,13 +35,6 @@ def reaches_other_provider(session):
     errors = session.prompt("Elsewhere").errors
     session.command("set_model", provider=before["provider"], modelId=before["id"])
     return len(errors) == 1 and "404" in errors[0]
-
-
-def take_the_port(world):
-    """Stop the daemon, and keep it from starting until the returned socket is closed."""
-    port = urlsplit(world.wiring()["HTTPS_PROXY"]).port
-    world.pitap("stop")
-    return socket.create_server(("127.0.0.1", port))
 
 
 def test_a_session_keeps_its_tier_and_its_websocket_whatever_becomes_of_the_daemon(world, standin):
@@ -135,7 +127,8 @@ def test_pi_starts_on_a_full_disk(world, standin):
     fill = 'mount -t tmpfs -o size=4k full "$PITAP_HOME" && head -c 4096 /dev/zero > "$PITAP_HOME/filler"'
     if not shutil.which("unshare") or world.run(*own_mounts, fill, check=False).returncode:
         pytest.skip("no mount namespace")
-    result = world.run(*own_mounts, f"{fill} && pitap pi --model openai/{MODEL} -p Hello")
+    trusting = {"NODE_EXTRA_CA_CERTS": standin.ca_file}
+    result = world.run(*own_mounts, f"{fill} && pitap pi --model openai/{MODEL} -p Hello", env=trusting)
     assert "does not go through pitap" in result.stderr and "No space left" in result.stderr
     assert [turn.prompt for turn in standin.turns] == ["Hello"]
 

@@ -4,6 +4,7 @@ import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import psutil
 import pytest
 
@@ -109,3 +110,25 @@ def test_the_daemon_serves_more_sessions_than_its_shell_has_descriptors(world):
 def test_a_service_that_finds_a_daemon_running_ends_without_failing(world):
     world.start()
     assert world.pitap("serve", "--as-service").stderr == ""
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux can change the limits of a running process")
+def test_a_large_request_is_answered_with_little_memory_to_spare(world):
+    client = world.client(API_KEY)
+    assert client.sse().completed
+    daemon = world.daemon()
+    hard_limit = daemon.rlimit(psutil.RLIMIT_AS)[1]
+    daemon.rlimit(psutil.RLIMIT_AS, (daemon.memory_info().vms + 40 * 2**20, hard_limit))
+    assert client.sse("x" * 30 * 2**20).completed
+
+
+def test_a_client_is_not_left_waiting_when_a_layer_fails(world):
+    code = """
+from pitap.proxy.mitm.http import DialledHttpLayer
+def fail(*_, **__):
+    raise MemoryError
+DialledHttpLayer.get_connection = fail
+"""
+    start_with(world, code)
+    assert isinstance(world.client(API_KEY).sse().error, httpx.RemoteProtocolError | httpx.ReadError)
+    assert "MemoryError" in world.pitap("status").stdout

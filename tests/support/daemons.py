@@ -1,6 +1,8 @@
 """Daemons that are in trouble."""
 
 import signal
+import socket
+from urllib.parse import urlsplit
 
 from .waiting import wait_until
 
@@ -36,3 +38,10 @@ signal.signal(signal.SIGUSR1, hang)
         wait_until(mark.exists)
 
     return hang
+
+
+def take_the_port(world):
+    """Stop the daemon, and keep it from starting until the returned socket is closed."""
+    port = urlsplit(world.wiring()["HTTPS_PROXY"]).port
+    world.pitap("stop")
+    return socket.create_server(("127.0.0.1", port))

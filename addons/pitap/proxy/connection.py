@@ -4,11 +4,14 @@ import asyncio
 import socket
 import ssl
 import time
+from collections import deque
 from contextlib import suppress
 
 # As long as pi trusts an idle connection. HTTP/1.1 has no ping, and a gateway may drop one without a word.
 MAX_IDLE_SECONDS = 4
 READ_SIZE = 2**18
+# TLS makes two copies of all that it is given at once, and holds the event loop meanwhile.
+_WRITE_SIZE = 2**18
 
 
 class Connection:
@@ -22,6 +25,9 @@ class Connection:
         self._writer = writer
         self._socket_transport = writer.transport
         self.socket: socket.socket = writer.get_extra_info("socket")
+        # The rest of a large write, and whatever was written after it.
+        self._unsent = deque[memoryview]()
+        self._sending: asyncio.Task[None] | None = None
         self._mark_heard()
 
     @classmethod
@@ -39,20 +45,48 @@ class Connection:
         return data
 
     def write(self, data: bytes) -> None:
-        if not self.is_closing():
+        if self.is_closing():
+            return
+        if self._unsent:
+            self._unsent.append(memoryview(data))
+        elif len(data) > _WRITE_SIZE:
+            self._unsent.append(memoryview(data))
+            self._sending = asyncio.create_task(self._send_in_pieces())
+        else:
             self._writer.write(data)
+
+    async def _send_in_pieces(self) -> None:
+        try:
+            while self._unsent and not self.is_closing():
+                data = self._unsent[0]
+                self._writer.write(data[:_WRITE_SIZE])
+                await self._writer.drain()
+                self._unsent[0] = data[_WRITE_SIZE:]
+                if not self._unsent[0]:
+                    self._unsent.popleft()
+        except OSError:
+            # `read` reports it.
+            pass
+        except MemoryError:
+            self.abort()
+        finally:
+            self._unsent.clear()
 
     async def drain(self) -> None:
         """Wait until there is room to write.
 
         A broken connection is left for `read` to report, once it has returned all that came before.
         """
+        if self._unsent and self._sending:
+            await asyncio.wait([self._sending])
         with suppress(OSError):
             await self._writer.drain()
 
     def write_eof(self) -> None:
         """Say that nothing more will be written, unless this is TLS, which has no half-close."""
-        if not self.is_closing() and self._writer.can_write_eof():
+        if self._unsent and self._sending:
+            self._sending.add_done_callback(lambda _: self.write_eof())
+        elif not self.is_closing() and self._writer.can_write_eof():
             self._writer.write_eof()
 
     def is_closing(self) -> bool:
@@ -60,7 +94,9 @@ class Connection:
 
     def close(self) -> None:
         """Close once what was written has gone out."""
-        if not self.is_closing():
+        if self._unsent and self._sending:
+            self._sending.add_done_callback(lambda _: self.close())
+        elif not self.is_closing():
             self._writer.close()
 
     def abort(self) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from pitap.app.activity import Activity
 from pitap.app.hub import Hub
 from pitap.app.signals import describe
 from pitap.features.voice.call import Call
@@ -84,17 +85,21 @@ class VoiceSession:
     async def _run(self, microphone: asyncio.Lock) -> None:
         try:
             async with microphone:
-                try:
-                    await self._activity.run()
-                except MediaBlocked as blocked:
-                    self._emit(Told(f"{blocked} Dictation is on instead.", "warning"))
-                    self._activity = self._switch_to_dictation()
-                    await self._activity.run()
+                await self._call_or_dictate()
         except PitapError as error:
             self._outcome = self._outcome or Ended(str(error), failed=True)
         except Exception as error:
             self._outcome = Ended(f"Voice failed unexpectedly: {describe(error)}", failed=True)
             raise
+
+    async def _call_or_dictate(self) -> None:
+        try:
+            with self._hub.service(Activity).working():
+                await self._activity.run()
+        except MediaBlocked as blocked:
+            self._emit(Told(f"{blocked} Dictation is on instead.", "warning"))
+            self._activity = self._switch_to_dictation()
+            await self._call_or_dictate()
 
     def _switch_to_dictation(self) -> Dictation:
         self.state.mode = "dictation"

@@ -41,7 +41,11 @@ def no_route_to_pulseaudio() -> VoiceError:
 
 def dead_microphone() -> VoiceError:
     if sys.platform == "darwin":
-        advice = "Allow your terminal in System Settings > Privacy & Security > Microphone"
+        # macOS asks on behalf of whatever started the daemon, which under launchd is no terminal.
+        advice = (
+            "In System Settings > Privacy & Security > Microphone, allow the terminal that started pitap, "
+            "or Python if pitap runs as a service"
+        )
     else:
         advice = "Check that it is not muted or blocked in the system's sound settings"
     return VoiceError(

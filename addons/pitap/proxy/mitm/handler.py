@@ -135,6 +135,12 @@ class Handler(_StockHandler):
         self.hub.spawn(run(), "own answer")
         return await Connection.over(near)
 
+    def _hang_up(self) -> None:
+        """After a layer has failed, as for lack of memory, mitmproxy only logs. The client would wait on."""
+        client = self.transports.get(self.client)
+        if client and client.handler:
+            client.handler.cancel("a layer failed")
+
     # What follows overrides mitmproxy's methods.
 
     async def handle_client(self) -> None:
@@ -158,6 +164,8 @@ class Handler(_StockHandler):
         await super().on_timeout()
 
     def log(self, message: str, level: int = logging.INFO, exc_info: Any = None) -> None:
+        if exc_info:
+            self._hang_up()
         if self.hosted:
             super().log(message, level, exc_info)
         elif level >= logging.WARNING:
