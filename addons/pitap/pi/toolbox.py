@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import Struct, convert
 
+from pitap.app.tools import brief
 from pitap.app.tools.agent import AgentTools, Outcome
 from pitap.app.tools.context import Caller, Progress
 from pitap.app.tools.runner import AnyTool, Tools
@@ -60,6 +61,8 @@ class Toolbox:
                 name = definition["name"]
                 tool = _for_pi(wanted.get(name, definition), name in wanted)
                 tool["needs"] = self._all[name].needs
+                if offered := self._all[name].offered_in_pi:
+                    tool["parameters"] = brief.shortened(tool["parameters"], offered)
                 if tool != self._offered.get(name) and (name in wanted or name in self._offered or stale):
                     self._offered[name] = tool
                     self._pi.link.tell("tool", tool)

@@ -66,6 +66,8 @@ class Tool[P: Parameters, D]:
     snippet: str
     guidelines: tuple[str, ...] = ()
     parameters: type[P]
+    # The parameters that pi declares to a model, with their descriptions. None is all. See `brief`.
+    offered_in_pi: Mapping[str, str] | None = None
     # A TypedDict.
     output: type[D]
     run: Callable[[P, Context], Awaitable[Result[D]]]

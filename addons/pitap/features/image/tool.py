@@ -193,15 +193,21 @@ TOOL = Tool(
     name="openai_image",
     label="Image",
     description=(
-        "Generate a picture, or edit one from up to five references, with OpenAI's image model. "
-        "Returns the picture and where it was saved. Each call uses the user's daily image allowance."
+        "Generate a picture, or edit up to five, if the user asks. "
+        "It spends their allowance: never retry unasked."
     ),
-    snippet="Generate or edit a raster image",
-    guidelines=(
-        "Use openai_image only when the user wants a picture. Do not repeat a failed call unasked.",
-        "openai_image treats size as a hint: also state the aspect ratio in the prompt.",
-    ),
+    snippet="Generate or edit a picture",
     parameters=Request,
+    offered_in_pi={
+        "prompt": "The user's words, and any aspect ratio",
+        "images": "Paths to edit",
+        "recent_images": "Also edit this many of the chat's latest",
+        "model": "Only if the user names one",
+        "size": "WxH, multiples of 16",
+        "quality": "",
+        "background": "",
+        "output_path": "",
+    },
     output=Output,
     run=run,
     card=card,

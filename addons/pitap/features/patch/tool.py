@@ -29,25 +29,20 @@ _PI_TOOLS = ("read", "edit", "write")
 _CODEX_MODEL = re.compile(r"gpt-([5-9]|\d\d\b|daybreak)|.*codex")
 
 _DESCRIPTION = """\
-Add, change, move or delete files in the workspace with one patch. It applies completely or not at all.
-
+Edit files with one patch, which applies completely or not at all.
 *** Begin Patch
-*** Add File: notes/new.txt
-+every line starts with a plus
+*** Add File: new.txt
++line
 *** Update File: app.py
-*** Move to: main.py
-@@ def greet():
-     name = ask()
--    return "hi"
-+    return "hello"
+*** Move to: optional.py
+@@ optional earlier line
+ context
+-old
++new
 *** Delete File: old.txt
 *** End Patch
-
-`*** Move to` is optional. Each chunk opens with `@@`, optionally followed by one whole line of the file \
-that comes before the change; several such lines in a row narrow the place down. Put chunks in file \
-order, with enough unchanged lines (a leading space) to single out the place: the first match is used. \
-A chunk of only `+` lines goes right after its `@@` line, or without one to the end of the file. \
-`*** End of File` after a chunk ties it to the end. Add and Move never overwrite a file."""
+Put chunks in file order, with enough context: the first match is used. \
+A chunk of just `+` lines goes after its `@@` line, or last. Add and Move never overwrite."""
 
 
 class PatchParameters(Parameters):
@@ -104,8 +99,8 @@ TOOL = Tool(
     name="apply_patch",
     label="Patch",
     description=_DESCRIPTION,
-    snippet="Add, change, move or delete files with one patch",
-    guidelines=("Prefer apply_patch for editing files in the workspace, above all several at once.",),
+    snippet="Add, change, move or delete files",
+    guidelines=("Prefer apply_patch for editing workspace files.",),
     parameters=PatchParameters,
     output=Patched,
     run=_run,
