@@ -1,5 +1,7 @@
 """Each cause is planted through the proxy, and `pitap why` has to name it."""
 
+import time
+
 import pytest
 
 from tests.standin import API_KEY, CODEX, Close, Pause, Reply, Status, Usage, reasoning, tool_call
@@ -68,6 +70,10 @@ def test_each_cause_of_a_miss(world, standin, transport):
         assert miss["details"]["item"] == (4 if cause == "history" else None)
     assert miss["details"]["lost_usd"] == pytest.approx(20_000 * (2 - 0.1) / 1e6)
     assert world.json("status")["faults"] == {}
+    assert "the tool read was added" in finding(world, "cache", 6)["text"]
+    assert "the instructions changed at line 1" in finding(world, "cache", 4)["text"]
+    assert world.json("why", 4)["changed_lines"] == [f"-{SECRET}", "+Be brief."]
+    assert "the tier changed from Standard to Fast" in finding(world, "cache", 10)["text"]
     told = world.json("why")
     world.pitap("stop")
     world.settings(models={told["turn"]["model"]: {"price": {"input": 50, "output": 50}}})
@@ -92,8 +98,62 @@ def test_the_first_of_several_causes_leads_and_a_hit_needs_none(world, standin):
 def test_an_idle_gap(world, standin):
     plant(world, standin, {})
     world.turns(2)
-    ledger.edit(world, lambda db: db.execute("UPDATE turns SET started_at = started_at - 4000 WHERE id = 1"))
-    assert "idle for 1h 6m" in finding(world, "cache")["text"]
+
+    def move_back(seconds):
+        query = "UPDATE turns SET started_at = started_at - ? WHERE id = 1"
+        ledger.edit(world, lambda db: db.execute(query, (seconds,)))
+
+    move_back(1200)
+    assert finding(world, "cache")["cause"] == "prefix_unchanged"
+    move_back(2800)
+    assert "idle for 1h 6m, and a cache may expire after 30m" in finding(world, "cache")["text"]
+
+
+def test_a_switch_of_model_is_the_only_cause(world, standin):
+    plant(world, standin, CHANGES["model"] | CHANGES["history"])
+    miss = finding(world, "cache")
+    assert (miss["cause"], miss["details"]["also"]) == ("model", [])
+
+
+def test_the_service_is_asked_for_the_cause_only_with_the_setting_and_an_api_key(world, standin):
+    plant(world, standin, {}, login=API_KEY)
+    world.pitap("config", "set", "history.ask_miss_cause", "true")
+    plant(world, standin, {}, login=CODEX)
+    assert not any("prompt_cache_options" in turn.body for turn in standin.turns)
+
+    verdict = {"type": "cache_miss", "reason": "context_compacted", "cache_missed_tokens": 20_000}
+    second = Reply("two", usage=MISS, final={"prompt_cache_diagnostics": verdict})
+    standin.reply(Reply("one", usage=Usage(input=20_000)), second)
+    client = world.client(API_KEY)
+    first = client.sse(input=HISTORY).response["id"]
+    client.sse(input=HISTORY, prompt_cache_options={"ttl": "12h"})
+    assert standin.turns[-1].body["prompt_cache_options"] == {"ttl": "12h", "comparison_response_id": first}
+    assert "OpenAI gives the cause as: context compacted." in finding(world, "cache")["text"]
+
+
+def test_a_budget_stop_is_explained_in_place_of_the_turn_before(world, standin):
+    world.pitap("budget", "set", "dollars", "--stop", "0.01")
+    standin.reply(Reply("one", usage=MISS))
+    stopped = world.client(API_KEY)
+    assert stopped.sse().completed
+    assert not stopped.sse().completed
+    assert finding(world, "outcome")["cause"] == "refused"
+    assert "pitap budget lift" in " ".join(world.pitap("why").stdout.split())
+    assert world.json("why", 1)["turn"]["id"] == 1
+    assert world.client(CODEX).sse().completed
+    assert world.json("why")["turn"]["id"] == 2
+    assert world.json("why", "--session", stopped.session)["turn"] is None
+
+
+def test_a_used_up_quota_has_its_reset_and_a_next_step(world, standin):
+    resets_at = int(time.time()) + 9000
+    standin.reply(Status.error(429, "Used up", type="usage_limit_reached", resets_at=resets_at))
+    world.client().sse()
+    assert finding(world, "outcome")["details"]["retry_at"] == pytest.approx(resets_at, abs=0.01)
+    text = " ".join(world.pitap("why").stdout.split())
+    assert "quota is used up" in text
+    assert ", in 2h " in text
+    assert "What to do Wait for the reset" in text
 
 
 def test_a_restart_keeps_old_diagnoses_and_claims_nothing_it_cannot_know(world, standin):
@@ -132,7 +192,12 @@ def test_real_pi_continuations_are_followed_across_a_full_resend(world, standin)
     turns = [turn for turn in world.turns(5) if turn["outcome"] == "completed"]
     assert [turn["continued"] for turn in turns[:4]] == [False, True, True, False]
     found = [finding(world, "cache", turn["id"]) for turn in turns[1:]]
-    assert [one["cause"] for one in found] == ["prefix_unchanged", "prefix_unchanged", "tier", "effort"]
+    assert [one["cause"] for one in found] == [
+        "prefix_unchanged",
+        "prefix_unchanged",
+        "tier",
+        "prefix_unchanged",
+    ]
     assert not any(one["details"]["also"] for one in found)
     assert [turn["effort"] for turn in world.turns()[-2:]] == ["medium", "high"]
 
@@ -162,7 +227,7 @@ def test_a_refused_upgrade_and_a_rejected_request(world, standin):
     standin.reply(Status.error(429, SECRET, code="rate_limit_exceeded"))
     world.client(API_KEY).sse()
     text = world.pitap("why").stdout
-    assert "status 429 (rate_limit_exceeded)" in text
+    assert "(status 429, rate_limit_exceeded)" in text
     assert SECRET not in text
 
 

@@ -30,7 +30,7 @@ def _object(schema: dict[str, Any], offered: Mapping[str, str], prefix: str) -> 
 def _value(schema: dict[str, Any], offered: Mapping[str, str], path: str) -> dict[str, Any]:
     if "properties" in schema:
         return _object(schema, offered, f"{path}.")
-    short = {key: schema[key] for key in ("type", "enum") if key in schema}
+    short: dict[str, Any] = {key: schema[key] for key in ("type", "enum") if key in schema}
     if "items" in schema:
         short["items"] = _value(schema["items"], offered, path)
     return short

@@ -1,99 +1,91 @@
-"""Notes, for each turn, what `pitap why` will need once the request's text is gone."""
+"""Notes, for each turn, what `pitap why` will need once the turn's texts are gone."""
 
-import asyncio
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
+import time
 
 from pitap.app.hub import Hub
-from pitap.app.prices import costs
 from pitap.app.signals import Notice
-from pitap.features.insight import misses, tables
-from pitap.features.insight.conversations import Conversations
+from pitap.features.context import prefix
+from pitap.features.context.history import History
+from pitap.features.context.records import Request
+from pitap.features.context.transcript import Transcript
+from pitap.features.insight import asking, misses, tables
 from pitap.features.insight.diagnosis import swapped_model
-from pitap.settings import Settings
+from pitap.features.insight.evidence import Evidence
 from pitap.util.bounded import remember
-from pitap.wire.payload import Payload
-from pitap.wire.turn import Exchange, Turn
+from pitap.util.fields import member, number, parse_object
+from pitap.wire.apis import CONVERSATIONS
+from pitap.wire.turn import Exchange, Origin
 
-# The end of a turn is when the client sends its next request. Hashing waits until that has gone by.
-_DELAY = 0.25
-_MOST_WAITING_BYTES = 16 * 2**20
 _REMEMBERED = 1000
-
-_Ended = tuple[Turn, Payload, str | None, list[bytes]]
+# A later time is taken for a mistake.
+_LONGEST_WAIT_SECONDS = 400 * 86400
 
 
 class Observer:
+    """Writes each turn's evidence to the ledger, and tells pi when another model answers."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        # Touched by the worker alone, which also keeps the turns in order.
-        self._conversations = Conversations()
-        self._worker = ThreadPoolExecutor(1, "fingerprints")
-        self._answers: dict[Exchange, list[bytes]] = {}
-        self._waiting: list[_Ended] = []
-        self._waiting_bytes = 0
-        self._timer: asyncio.TimerHandle | None = None
+        self._history = hub.service(History)
         self._told: dict[str | None, str] = {}
 
     def start(self) -> None:
+        """Begin to follow the daemon's traffic."""
         hooks = self._hub.hooks
-        hooks.event("response.output_item.done").connect(self._item_done)
-        hooks.turn_ended.connect(self._ended)
-        self._hub.closing.push_async_callback(self.catch_up)
+        hooks.turn_ended.connect(self._tell_of_other_model)
+        hooks.refused.connect(self._note_refusal)
+        self._history.on_ended.append(self._note_evidence)
+        asking.CauseAsker().connect(hooks)
 
     async def catch_up(self) -> None:
-        """Returns once the evidence of every ended turn is queued for the ledger."""
-        self._hand_over()
-        await asyncio.wrap_future(self._worker.submit(lambda: None))
+        """Wait until the evidence of every ended turn is queued for the ledger."""
+        await self._history.catch_up()
 
-    def _item_done(self, exchange: Exchange, event: bytes) -> None:
-        self._answers.setdefault(exchange, []).append(event)
+    def _tell_of_other_model(self, exchange: Exchange) -> None:
+        session = exchange.turn.session
+        swap = swapped_model(exchange.turn)
+        if swap and self._told.get(session) != swap.text:
+            remember(self._told, session, swap.text, _REMEMBERED)
+            self._hub.hooks.notice.send(Notice(swap.text, session))
 
-    def _ended(self, exchange: Exchange) -> None:
-        turn, answer = exchange.turn, self._answers.pop(exchange, [])
-        if (swap := swapped_model(turn)) and self._told.get(turn.session) != swap.text:
-            remember(self._told, turn.session, swap.text, _REMEMBERED)
-            self._hub.hooks.notice.send(Notice(swap.text, turn.session))
-        if not exchange.payload or turn.kind not in ("turn", "prewarm"):
-            return
-        self._waiting.append((turn, exchange.payload, exchange.response_id, answer))
-        self._waiting_bytes += len(exchange.payload.body)
-        if self._waiting_bytes > _MOST_WAITING_BYTES:
-            self._hand_over()
-        elif not self._timer:
-            self._timer = asyncio.get_running_loop().call_later(_DELAY, self._hand_over)
+    def _note_refusal(self, origin: Origin, message: str) -> None:
+        if origin.api in CONVERSATIONS:
+            refusal = tables.Refusal(origin.session or "", time.time(), message)
+            self._hub.ledger.write(lambda db: tables.insert_refusal(db, refusal))
 
-    def _hand_over(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        waiting, self._waiting, self._waiting_bytes, self._timer = self._waiting, [], 0, None
-        settings = self._hub.settings.get()
-        for ended in waiting:
-            self._worker.submit(self._examine, settings, *ended)
-
-    def _examine(
-        self, settings: Settings, turn: Turn, payload: Payload, response_id: str | None, answer: list[bytes]
-    ) -> None:
-        try:
-            noted, compared = self._conversations.observe(turn, payload, response_id, answer)
-            noted.savings = _savings(turn, settings)
-        except Exception as error:
-            self._hub.faults.report("observer", error)
-            return
+    def _note_evidence(self, transcript: Transcript, request: Request, exchange: Exchange) -> None:
+        """Runs in the history's thread."""
+        evidence = Evidence(aside=request.aside, effort=prefix.effort_of(transcript, request))
+        evidence.retry_at = _retry_at(exchange)
+        evidence.reported_cause = asking.reported_cause(exchange)
+        if request.rates:
+            cached, written, other = request.rates
+            evidence.savings = round(written - cached, 6), round(other - cached, 6)
+        previous = None if request.previous is None else transcript.requests[request.previous]
+        if previous:
+            evidence.difference = prefix.difference(transcript, previous, request)
+            evidence.new_cache_key = previous.cache_key != request.cache_key
 
         def store(db: sqlite3.Connection) -> None:
             # Both turns were queued before this write, so by now they have their ids.
-            noted.previous_id = compared.id if compared else None
-            if turn.id:
-                tables.insert(db, turn.id, noted)
-                misses.record(db, turn.id)
+            evidence.previous_id = previous.turn.id if previous else None
+            if request.turn.id:
+                tables.insert(db, request.turn.id, evidence)
+                misses.record(db, request.turn.id)
 
         self._hub.ledger.write(store)
 
 
-def _savings(turn: Turn, settings: Settings) -> tuple[float, float] | None:
-    """What a million tokens cost beyond the cached rate: written to the cache, and as other input."""
-    rates = costs.rates(turn, settings)
-    if rates is None:
+def _retry_at(exchange: Exchange) -> float | None:
+    """When a rejected request can be made again, if the service said."""
+    if exchange.turn.outcome != "failed" or not exchange.events:
         return None
-    return round(rates.cache_write - rates.cached, 6), round(rates.input - rates.cached, 6)
+    event = parse_object(exchange.events[-1])
+    error = member(event, "error") or member(member(event, "response"), "error")
+    headers = {name.lower(): value for name, value in exchange.response_headers}
+    started_at = exchange.turn.started_at
+    wait = number(error.get("resets_in_seconds")) or number(headers.get("retry-after"))
+    if resets_at := number(error.get("resets_at")):
+        wait = resets_at - started_at
+    return started_at + wait if wait and 0 < wait < _LONGEST_WAIT_SECONDS else None
