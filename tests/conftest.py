@@ -64,6 +64,12 @@ def world(tmp_path, standin):
 
 
 @pytest.fixture
+def relayed(world):
+    """Has pitap pass requests on by the client's own transport, for a test that is about that relay."""
+    world.settings(native={"websocket": False})
+
+
+@pytest.fixture
 def inside(world):
     """The world, with its environment and project folder applied to the test's own process."""
     with world.applied():

@@ -34,6 +34,8 @@ def routes(bench, names=ALL):
 
 
 def _pitap(world):
+    # These cases time the relay. The cases named `session` time pitap's own socket.
+    world.settings(native={"websocket": False})
     wiring = world.start()
     world.pitap("tier", "fast")
     # As under `pitap pi`, the URL names a project, whose settings file is looked for on every turn.

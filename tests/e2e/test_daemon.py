@@ -205,7 +205,7 @@ def test_no_secret_or_prompt_reaches_the_disk(world, standin):
     world.pitap("start", env={"SSLKEYLOGFILE": keylog, "MITMPROXY_SSLKEYLOGFILE": keylog})
     world.pitap("tier", "fast")
     echo = Status.error(400, f"planted-prompt {world.tokens[API_KEY]}", code="planted-prompt and more")
-    standin.reply(Reply("planted-answer"), echo, Reply("planted-answer"), echo)
+    standin.reply(Reply("planted-answer"), echo, echo, Reply("planted-answer"), echo)
     for login, transport in ((CODEX, "sse"), (API_KEY, "sse"), (CODEX, "websocket"), (API_KEY, "websocket")):
         world.client(login).turn(transport, f"planted-prompt {world.tokens[login]}")
     world.client(API_KEY).sse(b'{"planted-prompt')
@@ -229,6 +229,7 @@ def test_a_payload_is_still_json_when_it_has_been_redacted(world):
     assert shown == [f"{lookalike}\r[redacted]\\[redacted]", "caf\ufffd"]
 
 
+@pytest.mark.usefixtures("relayed")
 def test_a_cloudflare_challenge_is_named_and_not_retried(world, standin):
     standin.reply(Status(403, "<html>Just a moment</html>", {"cf-mitigated": "challenge"}))
     answer = world.client().sse()

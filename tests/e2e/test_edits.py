@@ -16,7 +16,8 @@ pytestmark = pytest.mark.e2e
 TRANSPORTS = ["sse", "websocket"]
 
 
-def test_by_default_the_bytes_and_headers_are_those_of_a_direct_call(world, standin):
+@pytest.mark.usefixtures("relayed")
+def test_when_relayed_the_bytes_and_headers_are_those_of_a_direct_call(world, standin):
     for login in (CODEX, API_KEY):
         for transport in TRANSPORTS:
             answers = [
@@ -38,6 +39,7 @@ def without(headers, *names):
     return [(name, value) for name, value in headers if name.lower() not in names]
 
 
+@pytest.mark.usefixtures("relayed")
 def test_an_edit_changes_one_field_and_keeps_every_header(world, standin):
     world.pitap("tier", "fast")
     for direct in (True, False):
@@ -51,6 +53,7 @@ def test_an_edit_changes_one_field_and_keeps_every_header(world, standin):
 
 
 @pytest.mark.parametrize("compression", ["deflate", None])
+@pytest.mark.usefixtures("relayed")
 def test_a_long_japanese_prompt_survives_edits_on_a_websocket(world, standin, compression):
     standin.catalog.api_flex.add(MODEL)
     prompt = "日本語のプロンプト🦦\ud83d" * 40_000
@@ -205,6 +208,7 @@ def test_answer_detail_is_merged_into_text(world, standin, transport):
     ]
 
 
+@pytest.mark.usefixtures("relayed")
 def test_a_body_that_cannot_be_edited_is_forwarded_untouched_and_counted(world, standin):
     world.pitap("tier", "fast")
     client = world.client(API_KEY)
@@ -220,6 +224,7 @@ def test_a_body_that_cannot_be_edited_is_forwarded_untouched_and_counted(world, 
 
 
 @pytest.mark.parametrize("compress", [True, False])
+@pytest.mark.usefixtures("relayed")
 def test_a_body_over_the_limit_is_forwarded_untouched_and_counted(world, standin, compress):
     world.pitap("tier", "fast")
     client = world.client(API_KEY)

@@ -10,7 +10,7 @@ import pytest
 from tests.standin import API_KEY, CODEX, Event, Gate, Reply, Silence
 from tests.support import wait_until
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.usefixtures("relayed")]
 
 FLOOD = 400
 BIG_DELTA = {"type": "response.output_text.delta", "output_index": 0, "delta": "x" * 250_000}

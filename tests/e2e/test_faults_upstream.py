@@ -10,7 +10,7 @@ from tests.standin import API_KEY, CODEX, BadCertificate, Close, Cut, Gate, Paus
 from tests.standin.replies import GREETING
 from tests.support import wait_until
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.usefixtures("relayed")]
 
 both_transports = pytest.mark.parametrize("transport", ["sse", "websocket"])
 pi_routes = pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from tests.standin import API_KEY, Gate, Reply, Usage, tool_call
 from tests.standin.endpoints.downloads import SMALL
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.usefixtures("relayed")]
 
 
 def test_sse_without_a_content_type_is_streamed_and_counted_in_any_encoding(world, standin):

@@ -19,12 +19,12 @@ def test_a_tool_call_and_a_text_turn_go_fast(world, standin, login, transport):
 
     assert (run.tool_outputs, run.text, run.errors) == (["hi\n"], "All done.", [])
     assert [(turn.transport, turn.body["service_tier"]) for turn in standin.turns] == [
-        (transport, "priority")
+        ("websocket", "priority")
     ] * 2
     turn = world.turns(2)[1]
     assert turn["session"] == run.session_id
     assert turn["project"] == str(world.project)
-    assert (turn["model"], turn["transport"], turn["outcome"]) == ("gpt-6.2-sol", transport, "completed")
+    assert (turn["model"], turn["transport"], turn["outcome"]) == ("gpt-6.2-sol", "websocket", "completed")
     echo = "priority" if login == API_KEY else "default"
     assert (turn["tier_requested"], turn["tier_sent"], turn["tier_echoed"]) == ("fast", "priority", echo)
     assert (turn["input_tokens"], turn["cached_tokens"], turn["output_tokens"]) == (1000, 400, 100)
@@ -34,7 +34,9 @@ def test_a_tool_call_and_a_text_turn_go_fast(world, standin, login, transport):
     assert world.json("status")["faults"] == {}
 
 
-def test_a_tier_change_inside_a_continuation_resends_in_full_unseen(world, standin):
+@pytest.mark.parametrize("carried", [True, False])
+def test_a_tier_change_inside_a_continuation_resends_in_full_unseen(world, standin, carried):
+    world.settings(native={"websocket": carried})
     pi = world.pi_session()
     pi.prompt("one")
     pi.prompt("two")

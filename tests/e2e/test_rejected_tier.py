@@ -19,6 +19,7 @@ def tiers_sent(standin):
 
 
 @pytest.mark.parametrize("compress", [False, True])
+@pytest.mark.usefixtures("relayed")
 def test_over_http_the_request_goes_again_as_it_came(world, standin, rejecting, compress):
     client = world.client(API_KEY)
     answer = client.sse("one", compress=compress)

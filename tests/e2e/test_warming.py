@@ -12,7 +12,7 @@ from pitap.wire.routes import Route
 from tests.standin import API_KEY, Gate
 from tests.support import eventually, wait_until
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.usefixtures("relayed")]
 
 HOST = "api.openai.com"
 

@@ -48,7 +48,7 @@ class NativeSettings(Section):
         True, "False turns off all six wire features, whatever the profiles say.", project=ONLY_OFF
     )
     websocket: bool = setting(
-        False, "Carry each pi session's turns over one WebSocket, with only their new input."
+        True, "Carry each pi session's turns over one WebSocket, with only their new input."
     )
     prewarm: bool = setting(True, "Open that WebSocket while you type.")
     preload: bool = setting(False, "Send a long session's history while you type. It may be billed.")

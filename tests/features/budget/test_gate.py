@@ -256,6 +256,7 @@ def test_realtime_responses_are_counted_and_then_stopped(world):
         assert is_refusal(socket.turn(message).events[-1])
 
 
+@pytest.mark.usefixtures("relayed")
 def test_a_last_event_with_no_blank_line_and_a_code_under_detail_are_read(world, standin):
     completed = {"type": "response.completed", "response": {"usage": Usage(input=640, output=12).wire()}}
     standin.reply(

@@ -220,6 +220,7 @@ def test_a_cut_socket_and_the_fall_back_to_sse(world, standin):
     )
 
 
+@pytest.mark.usefixtures("relayed")
 def test_a_refused_upgrade_and_a_rejected_request(world, standin):
     standin.fail("/codex/responses", Status(426, "no"), times=1)
     assert world.pi("hello").stop_reason == "stop"

@@ -130,6 +130,7 @@ def lose_both_ends(visit):
 
 def main():
     with world_with_browser() as (world, browser):
+        world.settings(native={"websocket": False})
         visit = Visit(world, browser)
         browser.get(visit.serve())
         assert "token" not in browser.current_url

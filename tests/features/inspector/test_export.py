@@ -53,7 +53,7 @@ def test_no_text_leaves_out_everything_that_was_written(world, standin):
     standin.reply(
         tool_call("bash", {"command": "echo planted output"}),
         tool_call("planted_tool", {"planted": 1}),
-        Status.error(400, "planted complaint"),
+        Status.error(400, "planted complaint", code="invalid_prompt"),
         Reply("planted answer"),
     )
     pi = world.pi_session(cwd=folder, transport="sse")

@@ -29,7 +29,9 @@ def tools(turn):
     return {tool["name"] for item in turn.full_input for tool in item.get("tools", [])}
 
 
-@pytest.mark.parametrize(("own", "project"), [("", ALL_ON), (f"enabled = false\n{ALL_ON}", "enabled = true")])
+@pytest.mark.parametrize(
+    ("own", "project"), [("websocket = false", ALL_ON), (f"enabled = false\n{ALL_ON}", "enabled = true")]
+)
 def test_with_everything_off_the_bytes_are_untouched_whatever_a_project_says(world, standin, own, project):
     configure(world, own)
     (world.project / ".pi").mkdir()
@@ -49,7 +51,7 @@ def test_config_shows_and_switches_what_applies(world):
         (report,) = world.json("config", "model", "openai/gpt-6.2-sol", *arguments)
         return report["features"]
 
-    assert features()["websocket"] == {"on": False, "why": "the default"}
+    assert features()["websocket"] == {"on": True, "why": "the default"}
     assert features()["apply_patch"] == {"on": True, "why": "tools.apply_patch"}
     world.pitap("config", "set", "native.lite", "true")
     changed = features("--on", "hosted-search", "--off", "apply_patch")
@@ -90,7 +92,7 @@ def test_lite_keeps_a_tool_call_working(world, standin, login, transport):
     assert is_lite(first) and is_lite(second)
     assert tools(second) == {"functions"}
     assert second.full_input[: len(first.full_input)] == first.full_input
-    assert ("previous_response_id" in second.body) == (transport == "auto")
+    assert "previous_response_id" in second.body
 
 
 def test_lite_gives_way_to_hosted_search_and_says_so(world, standin):
@@ -172,7 +174,7 @@ def context(standin):
 
 @pytest.mark.parametrize(("login", "transport"), [(API_KEY, "sse"), (CODEX, "auto")])
 def test_a_checkpoint_is_replayed_to_its_own_model_only(world, standin, login, transport):
-    pi = compacting(world, standin, login=login, transport=transport, settings="websocket = true")
+    pi = compacting(world, standin, login=login, transport=transport)
     result = pi.command("compact")
     (trigger,) = triggers(standin)
     made = next(event["item"] for event in trigger.events if event["type"] == "response.output_item.done")

@@ -24,7 +24,7 @@ def switched_on(settings, target=API, rejected=None):
 
 
 def test_nothing_that_changes_a_request_or_may_cost_is_on_by_default():
-    assert switched_on(Settings().native) <= {"websocket", "prewarm"}
+    assert switched_on(Settings().native) == {"websocket", "prewarm"}
     assert switched_on(native()) == set()
 
 

@@ -58,4 +58,5 @@ def test_typing_preloads_the_history_of_a_resumed_session(world, standin, login)
     first, preload, resumed = standin.turns
     assert (preload.body["generate"], routes(standin)) == (False, ["full", "full", "delta"])
     assert resumed.full_input[: len(first.full_input)] == first.full_input
-    assert [item["content"][0]["text"] for item in resumed.body["input"]] == ["two"]
+    assert resumed.prompt == "two"
+    assert len(resumed.raw) < 1000

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from urllib.parse import urlsplit
 
 from pitap.app.backend import Backend
 from pitap.app.session import Session
@@ -17,9 +16,7 @@ from pitap.pi.traffic import Traffic
 from pitap.proxy.mitm import flows
 from pitap.util.errors import PitapError
 from pitap.util.fields import name
-from pitap.wire import wiring
 from pitap.wire.hosts import is_openai_host
-from pitap.wire.routes import Route
 from pitap.wire.turn import Origin
 
 # A prompt that comes meanwhile waits for the socket, so this is the most that it can lose.
@@ -54,7 +51,9 @@ class Prewarm:
 
     def _warm(self, *, is_typing: bool) -> None:
         origin = self._origin()
-        if not (origin and self._hub.service(Native).is_on("prewarm", origin, origin.model)):
+        if not (origin and self._pi.settings.proxy.warm):
+            return
+        if not self._hub.service(Native).is_on("prewarm", origin, origin.model):
             return
         socket = self._sockets.of(self._pi.id)
         if socket.upstream:
@@ -81,7 +80,7 @@ class Prewarm:
             session.id,
             session.project,
             model=session.model,
-            route=_route_of(pi),
+            route=session.route,
         )
 
     async def _get_ready(self, socket: SessionSocket, origin: Origin, *, is_typing: bool) -> None:
@@ -120,10 +119,3 @@ class Prewarm:
             headers[hint.field] = hint.after
         path = "/backend-api/codex/responses" if origin.login == "codex" else "/v1/responses"
         return Upgrade.of(origin, path, headers.items())
-
-
-def _route_of(pi: PiSession) -> Route:
-    """The way out that pi's proxy URL names."""
-    proxy = pi.environment.get("https_proxy", pi.environment.get("HTTPS_PROXY", ""))
-    _, packed_route = wiring.parse_password(urlsplit(proxy).password or "")
-    return Route.unpack(packed_route)
