@@ -86,7 +86,7 @@ lock_venv() {
 
 # Wheels only: a slightly older release is better than one that needs a compiler.
 install_extras() {
-    (cd "$ROOT" && pip_install "$VENV" --only-binary :all: --editable ".[$1]")
+    (cd "$ROOT" && pip_install "$VENV" --only-binary :all: --no-binary pitap --editable ".[$1]")
 }
 
 # is_current EXTRAS: whether they are installed, and neither pyproject.toml nor the checkout's place has changed.

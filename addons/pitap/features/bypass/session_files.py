@@ -71,7 +71,7 @@ def describe(missed: list[MissedSession]) -> str:
 
 def _is_recorded(db: sqlite3.Connection, session: MissedSession) -> bool:
     # A request reaches the proxy after pi has noted its time. The second is for rounding.
-    query = "SELECT 1 FROM turns WHERE session = ? AND started_at > ? - 1 AND transport IS NOT NULL"
+    query = "SELECT 1 FROM turns WHERE session = ? AND started_at > ? - 1"
     return db.execute(query, (session.session, session.at)).fetchone() is not None
 
 
