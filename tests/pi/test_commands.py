@@ -68,7 +68,7 @@ async def test_a_model_switch_says_when_the_tier_stops_and_starts_applying(attac
 
 async def test_traffic_is_expected_on_attach_model_switch_and_typing(attach, pi_hub):
     hosts = []
-    pi_hub.hooks.traffic_expected.connect(hosts.append)
+    pi_hub.hooks.traffic_expected.connect(lambda host, _route: hosts.append(host))
     pi = await attach()
     pi.tell("facts", API)
     pi.tell("typing")

@@ -37,3 +37,22 @@ def test_a_certificate_is_kept_until_it_is_damaged_or_about_to_expire(tmp_path):
         assert certs.ensure(paths).read_bytes() != replacement
         issued.add(paths.ca.read_bytes())
     assert len(issued) == 3
+
+
+def test_each_gateway_has_a_ca_that_can_vouch_for_it_alone(tmp_path):
+    paths = Paths(tmp_path, tmp_path)
+    certs.ensure(paths)
+    before = paths.ca.read_bytes()
+    certs.ensure_gateways(paths, ["llm.example.test", "192.0.2.7"])
+    assert paths.ca.read_bytes().startswith(before)
+
+    _, for_address, for_name = x509.load_pem_x509_certificates(paths.ca.read_bytes())
+    for ca, permitted in [(for_address, {"192.0.2.7/32", "pitap.invalid"}), (for_name, {"llm.example.test"})]:
+        constraints = ca.extensions.get_extension_for_class(x509.NameConstraints)
+        assert constraints.critical
+        assert {str(name.value) for name in constraints.value.permitted_subtrees} == permitted
+    assert len(constraints.value.excluded_subtrees) == 2
+
+    certs.ensure_gateways(paths, [])
+    assert paths.ca.read_bytes() == before
+    assert {file.name for file in paths.certs.iterdir()} == {"ca.pem", "leaf.pem"}

@@ -2,10 +2,13 @@
 
 import asyncio
 import contextlib
+import re
+import ssl
 import subprocess
 from urllib.parse import quote
 
 from tests.standin.certificates import server_context
+from tests.standin.endpoints import gateway
 
 from .isolated import require_own_network
 
@@ -69,6 +72,26 @@ def as_the_hosts_themselves(standin, folder):
 
             stack.enter_context(_listening(standin, serve, address, 443))
         yield
+
+
+@contextlib.contextmanager
+def local_gateway(standin):
+    """Yields the base URL of the stand-in's gateway as a plain `http://` server on this machine."""
+    context = ssl.create_default_context(cafile=standin.ca_file)
+
+    async def serve(reader, writer):
+        head = await reader.readuntil(b"\r\n\r\n")
+        far_reader, far_writer = await _tunnel(standin, gateway.HOST, 443)
+        await far_writer.start_tls(context, server_hostname=gateway.HOST)
+        # One request to a connection, since only the first has its Host header changed.
+        head = re.sub(rb"(?im)^connection:.*\n", b"", head)
+        far_writer.write(
+            re.sub(rb"(?im)^host:.*", b"Connection: close\r\nHost: %s\r" % gateway.HOST.encode(), head)
+        )
+        await _join(reader, writer, far_reader, far_writer)
+
+    with _listening(standin, serve) as port:
+        yield f"http://localhost:{port}/team/openai"
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from pitap.app.draft import Draft
 from pitap.app.session import Session
 from pitap.app.signals import Alert, Faults, Notice, Signal
 from pitap.settings import Settings
+from pitap.wire.routes import Route
 from pitap.wire.turn import Exchange, Origin
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ class Hooks:
         self.settings_changed = Signal[[]](faults)
         """The user's settings, or those of a project in use, are new."""
 
-        self.traffic_expected = Signal[[str]](faults)
+        self.traffic_expected = Signal[[str, Route]](faults)
         """A request to this host is likely soon."""
 
         self.notice = Signal[[Notice]](faults)

@@ -50,6 +50,8 @@ class Session:
     launch: str | None = None
     # The way out that the same URL holds.
     route: Route = field(default_factory=Route)
+    # Where pi sends an OpenAI model's requests, if that is neither OpenAI nor in `proxy.gateways`.
+    unnamed_gateway: str | None = None
     # Whether a bridge is connected for it.
     attached: bool = False
     # Why the requests of the attached pi go round the proxy, if they do.

@@ -20,6 +20,8 @@ class Policy(msgspec.Struct, rename="camel"):
     # Each stands for its subdomains too.
     hosts: list[str]
     may_go_direct: bool
+    # Each is one server, as `hosts.authority` names it, over HTTPS or plain HTTP.
+    gateways: list[str] = []
 
 
 def of(store: SettingsStore, folder: Path | None) -> Policy:
@@ -27,7 +29,7 @@ def of(store: SettingsStore, folder: Path | None) -> Policy:
     budget = store.get(folder).budget
     has_stop = budget.dollars.stop is not None or budget.quota.stop is not None
     in_doubt = store.hold("budget", folder) is not None
-    return Policy(_HOSTS, may_go_direct=not (has_stop or in_doubt))
+    return Policy(_HOSTS, may_go_direct=not (has_stop or in_doubt), gateways=store.get().proxy.gateways)
 
 
 def from_disk(paths: Paths, folder: Path) -> Policy:

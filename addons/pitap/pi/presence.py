@@ -31,6 +31,7 @@ class Presence:
         tiers.begin(pi, open_elsewhere=self._is_open_elsewhere())
         self._note_launch()
         pi.listen(pi.hub.hooks.notice, self._show)
+        pi.listen(pi.hub.hooks.settings_changed, self._gateways_changed)
         pi.events.connect(self._happened)
         pi.ended.connect(self._ended)
 
@@ -45,7 +46,7 @@ class Presence:
 
     def expect_traffic(self) -> None:
         if self._pi.session.host:
-            self._pi.hub.hooks.traffic_expected.send(self._pi.session.host)
+            self._pi.hub.hooks.traffic_expected.send(self._pi.session.host, self._pi.session.route)
 
     def leave(self, reason: str) -> None:
         """Take pi's word that it is leaving the session: `quit`, `reload`, `new`, `resume` or `fork`."""
@@ -102,19 +103,23 @@ class Presence:
     def _record_route(self) -> None:
         session = self._pi.session
         facts = self._pi.facts
-        host = urlsplit(facts.base_url or "").hostname or ""
+        host = hosts.authority_of(facts.base_url or "")
         session.model = facts.model
-        if not hosts.is_openai_host(host):
-            session.host = None
-            session.login = None
-            return
-        session.host = host
-        if host == hosts.CODEX_HOST:
-            session.login = "codex"
-        elif facts.oauth:
-            session.login = "chatgpt"
-        else:
-            session.login = "api_key"
+        session.host = None
+        session.login = None
+        session.unnamed_gateway = None
+        if hosts.is_openai_host(host) or host in self._pi.settings.proxy.gateways:
+            session.host = host
+            session.login = _login(host, facts)
+        elif host and _is_openai_model(facts):
+            session.unnamed_gateway = host
+
+    def _gateways_changed(self) -> None:
+        session = self._pi.session
+        before = session.host
+        self._record_route()
+        if session.host != before:
+            self._model_selected(is_switch=False)
 
     def _learn_price(self) -> None:
         login = self._pi.session.login
@@ -152,3 +157,18 @@ class Presence:
 
 def _route(facts: Facts) -> tuple[object, ...]:
     return facts.provider, facts.model, facts.base_url, facts.oauth
+
+
+def _login(host: str, facts: Facts) -> hosts.Login:
+    """The kind of login that `hosts.login_of` will find in pi's requests to this host."""
+    if host == hosts.CODEX_HOST:
+        return "codex"
+    if hosts.is_openai_host(host) and facts.oauth:
+        return "chatgpt"
+    if not hosts.is_openai_host(host) and (facts.provider or "").startswith("openai-codex"):
+        return "codex"
+    return "api_key"
+
+
+def _is_openai_model(facts: Facts) -> bool:
+    return (facts.provider or "").startswith("openai") or (facts.model or "").startswith("gpt-")

@@ -21,7 +21,7 @@ class Admission:
     launch: str | None = None
     project: Path | None = None
     route: Route = field(default_factory=Route)
-    # The intercepted host, if any.
+    # The intercepted host, if any. A gateway's has its port too.
     host: str | None = None
 
 
@@ -36,7 +36,7 @@ class AccessControl:
         return self._admitted.get(client)
 
     def intercepted(self, flow: http.HTTPFlow) -> Admission | None:
-        """The admission, if this flow is a request to OpenAI."""
+        """The admission, if this flow is a request to OpenAI or to a gateway."""
         admission = self.admission(flow.client_conn)
         if admission and admission.host not in (None, hosts.LOCAL_HOST):
             return admission
@@ -57,9 +57,9 @@ class AccessControl:
             # Plain HTTP: passed on, and never recorded.
             flow.request.stream = self._admit(flow) is not None
             return
-        host_header = (flow.request.host_header or "").lower().removesuffix(":443")
-        tls_name = (flow.client_conn.sni or admission.host).lower()
-        if host_header != admission.host or tls_name != admission.host:
+        host = hosts.host_of(admission.host)
+        tls_name = (flow.client_conn.sni or host).lower()
+        if hosts.authority_of(flow.request.host_header or "") != admission.host or tls_name != host:
             flow.response = _refusal(421, "The Host header and TLS name must be the host of the CONNECT.")
 
     def _admit(self, flow: http.HTTPFlow) -> Admission | None:

@@ -11,7 +11,8 @@ from mitmproxy.addons import disable_h2c, next_layer, proxyserver
 from pitap.app.hub import Hub
 from pitap.proxy.access import AccessControl
 from pitap.proxy.dialer import Dialer
-from pitap.proxy.interception import Interception, LeafCertificate
+from pitap.proxy.interception import Interception
+from pitap.proxy.leaves import Leaves
 from pitap.proxy.mitm import handler
 from pitap.proxy.tap import Tap
 from pitap.util.errors import PitapError
@@ -40,13 +41,14 @@ def addons(hub: Hub, password: str | None, hosted: bool) -> list[object]:
 @asynccontextmanager
 async def serve(hub: Hub, port: int, password: str, leaf: Path) -> AsyncIterator[None]:
     """Run the proxy on loopback. No configuration file is read, and mitmproxy makes no CA of its own."""
+    await hub.service(Leaves).load(leaf)
     proxy = master.Master(options.Options(listen_host="127.0.0.1", listen_port=port))
     server = proxyserver.Proxyserver()
     proxy.addons.add(
         server,
         disable_h2c.DisableH2C(),
         *addons(hub, password, hosted=False),
-        LeafCertificate(leaf),
+        hub.service(Leaves),
         next_layer.NextLayer(),
     )
     proxy.options.update(**fixed_options(hub))

@@ -257,7 +257,7 @@ class SocketTurns:
             return
         if draft.session:
             draft.session.model = draft.model
-        self._hub.hooks.traffic_expected.send(draft.origin.host)
+        self._hub.hooks.traffic_expected.send(draft.origin.host, draft.origin.route)
         raise _MustReconnect(
             "previous_response_not_found" if continues else "websocket_connection_limit_reached"
         )

@@ -103,7 +103,7 @@ class Tap:
         account_id = headers.get("chatgpt-account-id")
         origin = Origin(
             host,
-            hosts.login_of(host, authorization),
+            hosts.login_of(host, authorization, account_id),
             name(hosts.client_of(headers.get("user-agent", ""))) or "unknown",
             "websocket" if upgrade else "sse",
             hosts.account_key(account_id) if account_id else None,
@@ -112,7 +112,8 @@ class Tap:
             admission.launch,
             route=admission.route,
         )
-        if account_id and origin.login == "codex":
+        # What a gateway is sent may be good nowhere else.
+        if account_id and origin.login == "codex" and host == hosts.CODEX_HOST:
             self._hub.hooks.credential_seen.send(origin, authorization, account_id)
         return origin
 

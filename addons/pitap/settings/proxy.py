@@ -1,21 +1,39 @@
 """Settings for the daemon's listening, routing and records. A project's file can set none of them."""
 
+import ipaddress
+import re
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
 
 from pitap.settings.base import Section, setting
-from pitap.wire.hosts import is_openai_host
+from pitap.wire import hosts
 
 _Name = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)]
+_HOST_NAME = re.compile(r"([a-z0-9_-]{1,63}\.){0,20}[a-z0-9_-]{1,63}")
 
 
 def _intercepted(host: str) -> str:
-    if not is_openai_host(host):
+    if not hosts.is_openai_host(host):
         raise ValueError(
             "name chatgpt.com, api.openai.com or a regional host; all others are tunnelled anyway"
         )
     return host
+
+
+def _gateway(address: str) -> str:
+    """The host and port of a gateway, which may be given as its whole base URL."""
+    gateway = hosts.authority_of(address)
+    host = hosts.host_of(gateway)
+    if hosts.is_openai_host(host) or host == hosts.LOCAL_HOST:
+        raise ValueError(f"{host} is no gateway; pitap reads it anyway")
+    with suppress(ValueError):
+        ipaddress.ip_address(host)
+        return gateway
+    if not _HOST_NAME.fullmatch(host) or len(host) > 200:
+        raise ValueError("name one host, such as llm.example.com or localhost:4000, with no wildcard")
+    return gateway
 
 
 class ProxySettings(Section):
@@ -25,6 +43,9 @@ class ProxySettings(Section):
     )
     pass_through: list[Annotated[_Name, AfterValidator(_intercepted)]] = setting(
         [], "OpenAI hosts to tunnel untouched, such as `chatgpt.com`, on new connections."
+    )
+    gateways: list[Annotated[_Name, AfterValidator(_gateway)]] = setting(
+        [], "Further hosts that speak OpenAI's API, as `host` or `host:port`. They get tiers and the budget."
     )
     warm: bool = setting(True, "Keep a connection to OpenAI ready while pi is in use. It carries no request.")
     idle_timeout: int = setting(

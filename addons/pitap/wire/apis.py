@@ -4,7 +4,7 @@ import re
 from typing import Literal
 from urllib.parse import unquote
 
-from pitap.wire.hosts import CODEX_HOST
+from pitap.wire.hosts import CODEX_HOST, is_openai_host
 
 Api = Literal[
     "responses", "chat", "compaction", "image", "decision", "search", "realtime",
@@ -37,7 +37,7 @@ def paid_api(host: str, method: str, target: str, *, upgrade: bool) -> Api | Non
     """The API that a request or a WebSocket handshake spends on, or None if it is free."""
     if not upgrade and method != "POST":
         return None
-    base = "/backend-api/codex/" if host == CODEX_HOST else "/v1/"
+    base = _base_path(host)
     # A base URL that ends in a slash doubles it.
     path = re.sub("/+", "/", unquote(target.partition("?")[0])).rstrip("/")
     routes = _SOCKETS if upgrade else _POSTS
@@ -45,3 +45,13 @@ def paid_api(host: str, method: str, target: str, *, upgrade: bool) -> Api | Non
         if re.fullmatch(f"{base}({route})", path):
             return api
     return None
+
+
+def _base_path(host: str) -> str:
+    """A pattern for what comes before an API's own path."""
+    if host == CODEX_HOST:
+        return "/backend-api/codex/"
+    if is_openai_host(host):
+        return "/v1/"
+    # Each gateway has its own.
+    return "(/.*)?/"

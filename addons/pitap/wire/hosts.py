@@ -2,6 +2,7 @@
 
 import re
 from typing import Literal
+from urllib.parse import urlsplit
 
 API_HOST = "api.openai.com"
 CODEX_HOST = "chatgpt.com"
@@ -21,21 +22,57 @@ def is_openai_host(host: str) -> bool:
     return host == CODEX_HOST or _API_HOSTS.fullmatch(host) is not None
 
 
-def login_of(host: str, authorization: str) -> Login:
+def authority(host: str, port: int | None) -> str:
+    """A server as `proxy.gateways` names it: its host, and its port unless that is the usual one."""
+    name = host.lower()
+    if ":" in name:
+        name = f"[{name}]"
+    if port in (None, 80, 443):
+        return name
+    return f"{name}:{port}"
+
+
+def authority_of(address: str) -> str:
+    """The `authority` of a URL or of a Host header, or nothing if it has none."""
+    if "://" not in address:
+        address = f"//{address}"
+    try:
+        parts = urlsplit(address)
+        return authority(parts.hostname or "", parts.port)
+    except ValueError:
+        return ""
+
+
+def host_of(named: str) -> str:
+    """The host alone of an `authority`."""
+    return urlsplit(f"//{named}").hostname or ""
+
+
+def login_of(host: str, authorization: str, account_id: str | None = None) -> Login:
+    """The kind of login in a request, from its host and its headers."""
     if authorization.partition(" ")[2].strip().startswith("sk-"):
         return "api_key"
-    return "codex" if host == CODEX_HOST else "chatgpt"
+    if is_openai_host(host) and host != CODEX_HOST:
+        return "chatgpt"
+    if host == CODEX_HOST or account_id:
+        return "codex"
+    # A gateway has keys of its own, in any form.
+    return "api_key"
 
 
 def provider_of(login: Login) -> str:
     """pi's name for the provider that holds this login."""
-    return "openai-codex" if login == "codex" else "openai"
+    if login == "codex":
+        return "openai-codex"
+    return "openai"
 
 
 def client_of(user_agent: str) -> str:
     """`pi`, `codex`, or the first product name in the header."""
     product = re.split(r"[/\s]", user_agent.strip(), maxsplit=1)[0].lower()[:40]
-    return "codex" if re.match(r"codex([_-]|$)", product) else product or "unknown"
+    if re.match(r"codex([_-]|$)", product):
+        return "codex"
+    return product or "unknown"
 
 
 def account_key(account_id: str) -> str:

@@ -25,8 +25,9 @@ class Route:
         """The route of a program that has these variables, and this `httpProxy` in pi's settings."""
         named = {name: environ[name] for name in (*PROXY_VARIABLES, *ROOT_VARIABLES) if name in environ}
         variables = {name: value for name, value in named.items() if not is_pitap_proxy(value)}
-        if pi_proxy and variables.keys().isdisjoint(("HTTPS_PROXY", "https_proxy")):
-            variables["HTTPS_PROXY"] = pi_proxy
+        for name in ("HTTPS_PROXY", "HTTP_PROXY"):
+            if pi_proxy and variables.keys().isdisjoint((name, name.lower())):
+                variables[name] = pi_proxy
         # Where pitap's own URL was set by hand, what it replaced is unknown.
         is_known = bool(environ) and named.keys() <= variables.keys()
         return cls(frozenset(variables.items()), is_known and not _names_proxy(variables))
@@ -37,6 +38,11 @@ class Route:
         if _names_proxy(variables):
             return {name: value for name, value in own.items() if name not in PROXY_VARIABLES} | variables
         return dict(own) | {name: value for name, value in variables.items() if name in ROOT_VARIABLES}
+
+    def for_plain_http(self) -> Route:
+        """The route to an `http://` server, for which pi heeds HTTP_PROXY alone."""
+        kept = {(name, value) for name, value in self.variables if name.upper() in ("HTTP_PROXY", "NO_PROXY")}
+        return Route(frozenset({*kept, ("HTTPS_PROXY", "")}))
 
     def packed(self) -> str:
         """The route as text that a URL can hold. It is not encrypted."""

@@ -1,6 +1,7 @@
 """The tier and the answer detail: what applies to a session, and the edits that send them."""
 
 import re
+import shlex
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -41,6 +42,8 @@ class Tiering:
         reason = (
             self.why_unedited(session.client, host) if session.login else "the model is not one of OpenAI's"
         )
+        if session.unnamed_gateway:
+            reason = self._how_to_name(session.unnamed_gateway)
         if session.login and session.bypass:
             reason = f"pitap is bypassed: {session.bypass}"
         if reason or not session.login:
@@ -50,6 +53,12 @@ class Tiering:
             host, session.login, session.client, "sse", session.account, session.id, session.project
         )
         return self.decide(origin, session.model)
+
+    def _how_to_name(self, gateway: str) -> str:
+        named = shlex.quote(",".join([*self._hub.settings.get().proxy.gateways, gateway]))
+        return (
+            f"pi sends it to {gateway}; if that is a gateway, run `pitap config set proxy.gateways {named}`"
+        )
 
     def why_unedited(self, client: str, host: str) -> str | None:
         proxy = self._hub.settings.get().proxy

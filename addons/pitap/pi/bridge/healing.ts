@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 /** See store/daemon_file.py. */
 export type DaemonInfo = { pid: number; proxy_port: number; proxy_password: string; control_port: number; token: string };
 /** See pi/policy.py. */
-type Policy = { hosts: string[]; mayGoDirect: boolean };
+type Policy = { hosts: string[]; mayGoDirect: boolean; gateways?: string[] };
 /** What the start command prints when it fails. See cli/for_pi.py. */
 type Failure = { error: string; policy?: Policy; files?: string[] };
 /** How a request for OpenAI goes: through the daemon, as if there were no pitap, or not at all. */
@@ -65,6 +65,11 @@ export class Healer {
   intercepts(host: string): boolean {
     const name = `.${host.toLowerCase().replace(/\.$/, "")}`;
     return this.policy?.hosts.some((known) => name.endsWith(`.${known}`)) ?? true;
+  }
+
+  /** Whether the user has named this server in `proxy.gateways`. */
+  isGateway({ host }: URL): boolean {
+    return this.policy?.gateways?.includes(host.replace(/:(80|443)$/, "")) ?? false;
   }
 
   /** Get ready for a request, and say how it is to go. A daemon that says yes stays for it. */

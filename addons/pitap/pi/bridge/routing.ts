@@ -61,7 +61,7 @@ function wrapDispatch(prototype: any, healer: Healer): void {
   // pi builds a new dispatcher when its settings change. Each has a twin for every way out.
   const twins = new WeakMap<object, Map<string, object>>();
 
-  function twinOf(dispatcher: object, way: { httpsProxy: string; noProxy: string }): object {
+  function twinOf(dispatcher: object, way: { httpProxy?: string; httpsProxy: string; noProxy: string }): object {
     const known = twins.get(dispatcher) ?? new Map<string, object>();
     twins.set(dispatcher, known);
     const key = JSON.stringify(way);
@@ -75,19 +75,26 @@ function wrapDispatch(prototype: any, healer: Healer): void {
     return twinOf(dispatcher, { httpsProxy, noProxy: own.no_proxy ?? own.NO_PROXY ?? "" });
   }
 
-  async function dispatcherFor(dispatcher: object, host: string): Promise<object> {
+  function needsDaemon(url: URL): boolean {
+    return healer.isGateway(url) || (url.protocol === "https:" && healer.intercepts(url.hostname));
+  }
+
+  async function dispatcherFor(dispatcher: object, url: URL): Promise<object> {
     const way = await healer.ensure();
-    if (way === "direct" || !healer.intercepts(host)) return ownTwin(dispatcher);
+    if (way === "direct" || !needsDaemon(url)) return ownTwin(dispatcher);
     if (way === "blocked") throw new Error(`pitap cannot start. ${healer.reason}`);
     const { https_proxy: wired = "", no_proxy: noProxy = "" } = await daemonVariables(healer);
     trustCurrentCertificate(healer.daemonFile);
-    return twinOf(dispatcher, { httpsProxy: proxyUrl(wired, healer.daemon), noProxy });
+    const proxy = proxyUrl(wired, healer.daemon);
+    // A gateway is often in NO_PROXY, which the daemon heeds on its way out.
+    if (healer.isGateway(url)) return twinOf(dispatcher, { httpProxy: proxy, httpsProxy: proxy, noProxy: "" });
+    return twinOf(dispatcher, { httpsProxy: proxy, noProxy });
   }
 
   prototype.dispatch = function (options: { origin: string | URL }, handler: any) {
-    const { protocol, hostname } = new URL(options.origin);
-    if (protocol !== "https:" || !healer.intercepts(hostname)) return dispatch.call(ownTwin(this), options, handler);
-    dispatcherFor(this, hostname)
+    const url = new URL(options.origin);
+    if (!needsDaemon(url)) return dispatch.call(ownTwin(this), options, handler);
+    dispatcherFor(this, url)
       .then((chosen) => dispatch.call(chosen, options, handler))
       .catch((error) => handler.onResponseError(null, error));
     return true;
@@ -119,11 +126,12 @@ function proxyUrl(wired: string, daemon: DaemonInfo | undefined): string {
   return url.href;
 }
 
-/** A daemon renews its certificate as it starts, and Node read NODE_EXTRA_CA_CERTS long before. */
+/** A daemon renews its certificate and adds those of gateways, and Node read NODE_EXTRA_CA_CERTS long before. */
 function trustCurrentCertificate(daemonFile: string): void {
   const current = readFileSync(join(dirname(daemonFile), "certs", "ca.pem"), "utf8").trim();
   if (current === state.trusted) return;
-  const isKnown = tls.getCACertificates("extra").some((known) => known.trim() === current);
-  if (!isKnown) tls.setDefaultCACertificates([...tls.getCACertificates(), current]);
+  const known = tls.getCACertificates("extra").map((pem) => pem.trim());
+  const added = current.split(/\n(?=-----BEGIN)/).filter((pem) => !known.includes(pem));
+  if (added.length > 0) tls.setDefaultCACertificates([...tls.getCACertificates(), ...added]);
   state.trusted = current;
 }

@@ -43,3 +43,13 @@ def intercept(choice: Choice) -> None:
     decrypted = layers.ClientTLSLayer(context)
     decrypted.child_layer = DialledHttpLayer(context, HTTPMode.transparent)
     choice.layer = decrypted
+
+
+def speaks_tls(choice: Choice) -> bool:
+    """Whether the client has begun a TLS handshake. HTTP cannot begin with that record's first byte."""
+    return bool(choice.data_client().startswith(b"\x16"))
+
+
+def read_plain_http(choice: Choice) -> None:
+    """Read the HTTP that a client sends through a CONNECT with no TLS."""
+    choice.layer = DialledHttpLayer(choice.context, HTTPMode.transparent)
