@@ -1,6 +1,6 @@
 import pytest
 
-from pitap.features.native.profiles import WIRE_FEATURES
+from pitap.features.native.profiles import EDITS
 from pitap.wire.rejections import Failure
 from tests.support.client import encode
 
@@ -21,8 +21,6 @@ def error(message, **fields):
         (None, {"type": "error", "status": 501} | error("compaction_trigger is unsupported"), "compaction"),
         (200, {"type": "error", "code": "unsupported_value", "message": "No Responses Lite"}, "lite"),
         (400, error("Unsupported header x-openai-internal-codex-responses-lite"), "lite"),
-        (400, error("Not here.", code="unsupported_parameter", param="generate"), "prewarm"),
-        (400, error("This model does not support WebSocket mode."), "websocket"),
         *((status, error(NO_SEARCH), None) for status in (401, 403, 429, 500, 503)),
         (None, {"type": "error", "status": 429} | error(NO_SEARCH), None),
         (200, error(NO_SEARCH, code="rate_limit_exceeded"), None),
@@ -37,4 +35,4 @@ def error(message, **fields):
 )
 def test_only_an_explicit_rejection_counts(status, document, feature):
     failure = Failure.read(encode(document), status)
-    assert list(filter(failure.rejects, WIRE_FEATURES)) == ([feature] if feature else [])
+    assert list(filter(failure.rejects, EDITS)) == ([feature] if feature else [])

@@ -17,8 +17,6 @@ _NAMES = {
     "hosted_search": r"web[_ ]search(?:_preview)?",
     "compaction": r"compaction(?:_trigger)?|remote_compaction_v2",
     "lite": r"lite|responses_lite",
-    "websocket": r"websockets?|response\.create|previous_response_id",
-    "prewarm": r"generate|prewarm",
 }
 _PATTERNS = {feature: re.compile(rf"\b(?:{name})\b(?!\.\w|\[)") for feature, name in _NAMES.items()}
 _TIER_REJECTED = re.compile(
@@ -41,7 +39,7 @@ class Failure:
         document = parse_object(data)
         error: dict[str, Any] = member(member(document, "response"), "error") or member(document, "error")
         error = error or member(document, "detail") or document
-        own = document.get("status")
+        own = document.get("status", document.get("status_code"))
         return cls(
             own if isinstance(own, int) else status,
             text(error.get("code")) or text(error.get("type")) or "",
@@ -67,10 +65,6 @@ class Failure:
         if self.param:
             return self.param == "service_tier"
         return _TIER_REJECTED.search(self.message.lower()) is not None
-
-    @property
-    def is_about_a_parameter(self) -> bool:
-        return bool(re.search(r"(unknown|unsupported)[ _]parameter", f"{self.code} {self.message}".lower()))
 
     @property
     def is_about_checkpoint(self) -> bool:

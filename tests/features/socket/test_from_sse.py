@@ -136,6 +136,14 @@ def test_an_error_reaches_the_client_as_over_http_and_is_not_sent_again(world, s
     assert (turn["outcome"], turn["status"], turn["error"]) == ("failed", status, "busy")
 
 
+def test_a_retry_gets_past_a_service_that_fails_only_on_sockets(standin, talk):
+    failures = [Status.error(500, "Sorry."), Reply(end="failed")]
+    standin.responder = lambda turn: failures.pop() if turn.transport == "websocket" else "Hi."
+
+    assert [talk.say().completed for _ in range(5)] == [False, True, False, True, True]
+    assert routes(standin) == ["full", "sse", "full", "sse", "sse"]
+
+
 @pytest.mark.parametrize(
     ("reply", "text", "code"),
     [(Cut(), "", 1006), (Reply("Half", Cut()), "Half", 1006), (Reply("Half", Close(1011)), "Half", 1011)],

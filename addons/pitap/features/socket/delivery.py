@@ -24,6 +24,8 @@ NOT_FOUND = "previous_response_not_found"
 # The service has forgotten the socket's state, or is done with the socket, and asks for a new one.
 _START_AFRESH = (NOT_FOUND, "websocket_connection_limit_reached")
 _ATTEMPTS = 2
+# A rejection is judged apart, and a limit is the account's.
+_SAME_EITHER_WAY = (400, 429)
 
 
 class NotCarried(Exception):
@@ -145,6 +147,8 @@ class Delivery:
             if kind(first) == "error":
                 self.failure = Failure.read(first)
                 self.error_event = first
+                if self.failure.code not in _START_AFRESH:
+                    self._note_error(self.failure)
             return
         if upstream.farewell and upstream.farewell.close_code == CloseCode.MESSAGE_TOO_BIG:
             self.withdraw()
@@ -188,6 +192,8 @@ class Delivery:
         self.is_whole = True
         if ENDINGS[event.type] == "completed":
             self.history = self._recording.history(event.data)
+        elif ENDINGS[event.type] == "failed" and not self.failure:
+            self._note_error(Failure.read(event.data))
         if self.history and not self._is_released:
             self._socket.note_success()
             if not upstream.closed:
@@ -197,6 +203,11 @@ class Delivery:
             if self.continued:
                 self._check.note_continued(self._socket, self.exchange, self.continued, self.history)
         self.release()
+
+    def _note_error(self, failure: Failure) -> None:
+        """Send pi's retry over HTTP, if that is what pi asked for and only sockets may be failing."""
+        if self.exchange.origin.transport == "sse" and failure.status not in _SAME_EITHER_WAY:
+            self._socket.note_failure()
 
     def release(self, *, keep_socket: bool = False) -> None:
         """Give the socket up. Closing it stops the model, and keeps late events from the next request."""

@@ -29,7 +29,7 @@ _CLIENT_CHECK_SECONDS = 0.1
 _LEAST_OUTPUT_TOKENS = 16
 _NOT_FOR_A_SOCKET = ("previous_response_id", "conversation", "background", "type", "stream_id", "generate")
 # What an error event has, and the body of the same error over HTTP has not.
-_ENVELOPE = ("type", "status", "headers", "sequence_number")
+_ENVELOPE = ("type", "status", "status_code", "headers", "sequence_number")
 _BREAKS_TO_SPACES = bytes.maketrans(b"\r\n", b"  ")
 
 

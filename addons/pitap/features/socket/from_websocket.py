@@ -128,7 +128,7 @@ class PiSocket:
             hang_up = ended.exceptions[0]
             if isinstance(hang_up, _HangUp) and hang_up.farewell is not None:
                 connection.write(frames.frame(hang_up.farewell, opcode=Opcode.CLOSE))
-        except* EOFError:
+        except* EOFError, OSError:
             pass
         finally:
             # pi's summaries come under a session id that it never uses again.

@@ -9,7 +9,7 @@ from pitap.app.turns import Turns
 from pitap.features.native.service import Native
 from pitap.features.socket.preload import Preload
 from pitap.features.socket.session_socket import SessionSocket, Sockets
-from pitap.features.socket.upgrade import Upgrade
+from pitap.features.socket.upgrade import Upgrade, UpgradeRefused
 from pitap.pi.facts import Event
 from pitap.pi.session import PiSession
 from pitap.pi.traffic import Traffic
@@ -32,7 +32,7 @@ class Prewarm:
         self._pi = pi
         self._hub = pi.hub
         self._sockets = pi.hub.service(Sockets)
-        self._has_failed = False
+        self._was_refused = False
         pi.listen(pi.hub.hooks.session_changed, self._session_changed)
         pi.events.connect(self._take)
         pi.ended.connect(lambda: self._sockets.release(pi.id))
@@ -59,7 +59,7 @@ class Prewarm:
         if socket.upstream:
             socket.upstream.expect_request()
         is_warming = socket.warming and not socket.warming.done()
-        if is_warming or socket.is_busy or socket.is_failing or socket.needs_relay or self._has_failed:
+        if is_warming or socket.is_busy or socket.is_failing or socket.needs_relay or self._was_refused:
             return
         socket.warming = self._hub.spawn(self._get_ready(socket, origin, is_typing=is_typing), "prewarm")
 
@@ -103,9 +103,9 @@ class Prewarm:
                     return upstream.upgrade
                 upgrade = await self._upgrade(origin)
                 await socket.connect(upgrade)
-        except OSError:
+        except OSError as error:
             # The cause may lie in pitap's own headers, so it counts against no turn.
-            self._has_failed = True
+            self._was_refused = isinstance(error, UpgradeRefused)
             return None
         return upgrade
 
