@@ -20,7 +20,7 @@ class Leaves:
         self._by_gateway_host: dict[str, SSL.Context] = {}
         self._updating = asyncio.Lock()
 
-    async def load(self, leaf: Path) -> None:
+    async def prepare(self, leaf: Path) -> None:
         """Get ready to serve, with this leaf for OpenAI's hosts and pitap's."""
         self._own = _context(leaf)
         await self._update()

@@ -41,7 +41,7 @@ def addons(hub: Hub, password: str | None, hosted: bool) -> list[object]:
 @asynccontextmanager
 async def serve(hub: Hub, port: int, password: str, leaf: Path) -> AsyncIterator[None]:
     """Run the proxy on loopback. No configuration file is read, and mitmproxy makes no CA of its own."""
-    await hub.service(Leaves).load(leaf)
+    await hub.service(Leaves).prepare(leaf)
     proxy = master.Master(options.Options(listen_host="127.0.0.1", listen_port=port))
     server = proxyserver.Proxyserver()
     proxy.addons.add(

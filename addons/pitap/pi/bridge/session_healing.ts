@@ -81,7 +81,8 @@ export class SessionHealing {
   private needsDaemon({ model }: ExtensionContext): boolean {
     if (!model) return false;
     if (!this.routes || OWN_CLIENTS.includes(model.api)) return true;
-    return this.healer.intercepts(URL.parse(model.baseUrl)?.hostname ?? "");
+    const url = URL.parse(model.baseUrl);
+    return this.healer.intercepts(url?.hostname ?? "") || (url !== null && this.healer.isGateway(url));
   }
 
   private async beforeRequest(ctx: ExtensionContext): Promise<void> {
