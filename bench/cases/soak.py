@@ -1,4 +1,4 @@
-"""20,000 turns from 50 clients, with faults and the viewer open: nothing lost, leaked or left growing."""
+"""20,000 turns from 50 clients, with faults, a kill and a restart: nothing lost, leaked or left growing."""
 
 import itertools
 import json
@@ -14,12 +14,16 @@ from bench.load.service import started
 from bench.soak import scan
 from bench.soak.script import COOKIE, TALLY
 from bench.soak.worker import PLANTED_PROMPT, Worker
+from tests.support import wait_until
+from tests.support.daemons import kill
 from tests.support.world import PITAP
 
 BY_NAME_ONLY = True
 CLIENTS = 50
-# The first part of the soak fills the rings and pools; growth is measured from its end.
-WARM_UP = 0.2
+# Shares of the turns. The third daemon fills its rings and pools, and growth is measured from there.
+KILLED_AT = 0.05
+RESTARTED_AT = 0.1
+WARM_AT = 0.3
 TIME_LIMIT = 30 * 60
 
 
@@ -39,6 +43,30 @@ def _drive(workers, numbers, daemon, deadline):
     for job in jobs:
         job.result()
     return peak
+
+
+def _kill_and_heal(world, workers):
+    """Kill the daemon between turns, and let an open pi bring it back."""
+    pi = world.pi_session()
+    pi.command("get_state")
+    world.json("log")  # Answers once the ledger has been written.
+    kill(world)
+    wait_until(world.daemon)
+    pi.close()
+    for worker in workers:
+        worker.drop_socket()
+
+
+def _drive_into_a_restart(world, workers, numbers, deadline):
+    """Ask for a restart while every client is at work. It has to wait for all of them."""
+    daemon = world.daemon()
+    with ThreadPoolExecutor(1) as pool:
+        driving = pool.submit(_drive, workers, numbers, daemon, deadline)
+        world.pitap("restart", timeout=TIME_LIMIT)
+    assert world.daemon() != daemon
+    for worker in workers:
+        worker.drop_socket()
+    return driving.result()
 
 
 def _at_rest(daemon, viewer):
@@ -92,19 +120,26 @@ def _leaks(world, web_address):
 
 def run(bench):
     total = bench.scale(20_000, 1000)
-    numbers, warm_up = range(1, total + 1), int(total * WARM_UP)
+    numbers = range(1, total + 1)
+    killed_at, restarted_at, warm_at = (int(total * share) for share in (KILLED_AT, RESTARTED_AT, WARM_AT))
     with started("soak.script") as upstream, bench.world(upstream) as world:
+        # What is kept for `last` and `context` grows up to this limit, which the warm-up has to reach.
+        world.settings(history={"payload_megabytes": bench.scale(48, 8)})
         world.start()
         world.pitap("tier", "fast")
         web = world.spawn(PITAP, "web", "--no-open", stderr=(world.root / "viewer.log").open("w"))
         web_address = re.search(r"http://\S+", web.stdout.readline())[0]
-        daemon, viewer = world.daemon(), psutil.Process(web.pid)
+        viewer = psutil.Process(web.pid)
         workers = [Worker(world, index) for index in range(CLIENTS)]
 
         deadline = time.monotonic() + TIME_LIMIT
-        peak = _drive(workers, numbers[:warm_up], daemon, deadline)
+        peak = _drive(workers, numbers[:killed_at], world.daemon(), deadline)
+        _kill_and_heal(world, workers)
+        peak = max(peak, _drive_into_a_restart(world, workers, numbers[killed_at:restarted_at], deadline))
+        daemon = world.daemon()
+        peak = max(peak, _drive(workers, numbers[restarted_at:warm_at], daemon, deadline))
         before = _at_rest(daemon, viewer)
-        peak = max(peak, _drive(workers, numbers[warm_up:], daemon, deadline))
+        peak = max(peak, _drive(workers, numbers[warm_at:], daemon, deadline))
         after = _at_rest(daemon, viewer)
 
         rows, wrong = _wrong_rows(world, workers)
@@ -120,6 +155,6 @@ def run(bench):
         yield Figure("Turns with a wrong outcome or usage in the ledger", wrong, "", at_most=0)
         yield Figure("Daemon's peak memory", peak, "MB", at_most=250)
         for name, (allowed, unit) in ALLOWED_GROWTH.items():
-            label = f"Growth of the {name} after the first fifth (from {before[name]:.0f})"
+            label = f"Growth of the {name} once warm (from {before[name]:.0f})"
             yield Figure(label, after[name] - before[name], unit, at_most=allowed)
         yield from _leaks(world, web_address)

@@ -54,7 +54,7 @@ def feed(world):
                     break
     except httpx.ReadTimeout:
         pass
-    copies = map(json.loads, received.split(b"\n")[:-1])
+    copies = [json.loads(line) for line in received.split(b"\n")[:-1] if line]
     texts = [base64.b64decode(text) for copy in copies for text in (copy["body"] or "", *copy["events"])]
     return {"/feed": b"\n".join([received, *texts])}
 

@@ -24,7 +24,7 @@ class Worker:
         login, self._transport = ROUTES[index % len(ROUTES)]
         self._client = world.client(login, headers={"cookie": f"session={COOKIE}"})
         self._chance = random.Random(index)
-        # The first keeps one socket for the whole soak.
+        # The first keeps one socket for as long as the daemon runs.
         self._fault_share = FAULT_SHARE if index else 0
         self._socket = None
         self.session = self._client.session
@@ -46,6 +46,11 @@ class Worker:
             self.events += len(answer.events)
             self.altered += not _is_right(answer, fate, answer_to(body | {"service_tier": "priority"}))
         self.expected.append((OUTCOMES[fate], number if fate in ("complete", "incomplete", "fail") else None))
+
+    def drop_socket(self):
+        """Forget a socket that has ended with its daemon, as pi does."""
+        if self._socket:
+            self._hang_up()
 
     def _send(self, body):
         """Send on the socket, opening one as pi would. Returns the events read so far."""

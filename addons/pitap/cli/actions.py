@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from pitap.cli import control, daemon
-from pitap.store import caller, daemon_file
+from pitap.store import caller
 from pitap.store.paths import Paths
 from pitap.util.errors import PitapError, UsageError
 from pitap.util.text import plain
@@ -130,7 +130,6 @@ def _send(name: str, request: dict[str, Any]) -> Any:
 
 def _name_in_daemon(paths: Paths, name: str) -> str:
     """Keeps `status`, `tier` and `config` working while a busy daemon of the first release runs on."""
-    info = daemon_file.read(paths)
-    if info and info.version == daemon.FIRST_RELEASE:
+    if daemon.is_first_release(paths):
         return name.removeprefix("pitap.app.actions.")
     return name

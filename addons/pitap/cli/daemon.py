@@ -24,7 +24,7 @@ type Trust = Callable[[Paths, Mapping[str, str]], dict[str, str]]
 
 PATHS = ("PITAP_HOME", "PI_CODING_AGENT_DIR", "CODEX_HOME", "SSL_CERT_FILE")
 # The release that cannot be asked to stop when it is idle, and whose actions have short names.
-FIRST_RELEASE = "0.1.0"
+_FIRST_RELEASE = "0.1.0"
 _START_TIMEOUT_SECONDS = 30
 _STOP_TIMEOUT_SECONDS = 30
 _IMAGE_TIMEOUT_SECONDS = 3600
@@ -163,7 +163,7 @@ def stop_if_idle(paths: Paths, *, wait: bool) -> bool:
     if not info:
         return True
     try:
-        if info.version == FIRST_RELEASE:
+        if info.version == _FIRST_RELEASE:
             return _stop_first_release_if_idle(paths, wait)
         if not control.post(paths, "/stop-if-idle", {"wait": wait})["stopping"]:
             return False
@@ -208,6 +208,12 @@ def check_can_start(paths: Paths) -> None:
     trial.unlink(missing_ok=True)
 
 
+def is_first_release(paths: Paths) -> bool:
+    """Whether a daemon of the first release runs, having been too busy to be replaced."""
+    info = daemon_file.read(paths)
+    return info is not None and info.version == _FIRST_RELEASE and control.running(paths) is not None
+
+
 def replace_if_older(paths: Paths) -> DaemonInfo | None:
     """Put this version in the place of an older daemon that is idle. Returns the new one, if so."""
     info = daemon_file.read(paths)
@@ -217,13 +223,12 @@ def replace_if_older(paths: Paths) -> DaemonInfo | None:
         return None
     try:
         check_can_start(paths)
-        if stop_if_idle(paths, wait=False):
-            return _running_or_started(paths, info.proxy_port)
-        reason = "It is busy; `pitap restart` replaces it when its turns have finished."
-    except PitapError as error:
-        reason = str(error)
-    control.warn(f"the daemon is still {info.version}, and this is {pitap.__version__}. {reason}")
-    return None
+        if not stop_if_idle(paths, wait=False):
+            raise PitapError("It is busy; `pitap restart` replaces it when its turns have finished.")
+    except PitapError as reason:
+        control.warn(f"the daemon is still {info.version}, and this is {pitap.__version__}. {reason}")
+        return None
+    return _running_or_started(paths, info.proxy_port)
 
 
 def variables(paths: Paths, trust: Trust, folder: str | None) -> dict[str, str]:
@@ -234,7 +239,11 @@ def variables(paths: Paths, trust: Trust, folder: str | None) -> dict[str, str]:
 
 def variables_for(port: int, password: str, paths: Paths, trust: Trust, folder: str | None) -> dict[str, str]:
     """The same for a daemon that may not be listening yet."""
-    url = wiring.proxy_url(port, password, folder, caller.route().packed())
+    # The first release would take a route for a wrong password.
+    route = ""
+    if not is_first_release(paths):
+        route = caller.route().packed()
+    url = wiring.proxy_url(port, password, folder, route)
     return wiring.wiring(os.environ, url, trust(paths, wiring.unwired(os.environ)))
 
 

@@ -3,7 +3,7 @@ import type { ExtensionAPI, ExtensionToolContext, ToolDefinition } from "@earend
 import { DOWN, type Link } from "./link.ts";
 
 /** A tool with `needs` changes files through those tools of pi's, and undoes that itself after Escape. */
-type Tool = Omit<ToolDefinition, "execute"> & { needs: string[] };
+type Tool = Omit<ToolDefinition, "execute"> & { needs?: string[] };
 type Call = { ctx: ExtensionToolContext; signal?: AbortSignal };
 
 // After Escape, how long one of pi's tools may take to finish, and how long the daemon may take to undo.
@@ -32,7 +32,7 @@ export function toolHandlers(pi: ExtensionAPI, link: () => Link) {
     );
   }
 
-  function define({ needs, ...tool }: Tool): ToolDefinition {
+  function define({ needs = [], ...tool }: Tool): ToolDefinition {
     return {
       ...tool,
       prepareLoadout({ callable }) {
