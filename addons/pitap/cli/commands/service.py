@@ -5,9 +5,10 @@ import click
 from pitap.cli import daemon
 from pitap.util.files import write_atomically
 from pitap.util.text import plain
+from pitap.wire.wiring import NETWORK_VARIABLES
 
-_PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
-_KEPT = ("PATH", *_PROXIES, "NO_PROXY", "no_proxy", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+_PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy")
+_KEPT = ("PATH", *NETWORK_VARIABLES, "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 _COMMAND = [sys.executable, "-P", "-m", "pitap", "serve", "--as-service"]
 
 
