@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import anyio
 import httpx
 
-from pitap.backend import errors
+from pitap.backend import copies, errors
 from pitap.backend.bodies import Options, build_request
 from pitap.backend.credentials import Credential, Credentials
 from pitap.backend.refusals import error_for
@@ -38,7 +38,9 @@ class Client:
     ) -> Answer:
         """A whole answer with a 2xx status, or else a BackendError. Cancelling closes the connection."""
         async with self.stream(method, url, credential, **options) as stream:
-            return Answer(httpx.URL(url).host, stream.status, stream.headers, await stream.read())
+            body = await stream.read()
+        copies.note_answer(url, body)
+        return Answer(httpx.URL(url).host, stream.status, stream.headers, body)
 
     @asynccontextmanager
     async def stream(
@@ -51,11 +53,13 @@ class Client:
         request = await build_request(method, target, credential, options)
         response = await self._send(request, credential.route, deadline)
         try:
+            copies.note_call(url, request, response)
             if not response.is_success:
                 body = b""
                 # The status says enough when the body is unreadable.
                 with suppress(errors.BackendError):
                     body = await Stream(response, deadline, _LONGEST_ERROR).read()
+                copies.note_answer(url, body)
                 quote = options.get("quote_errors", True)
                 error = error_for(
                     target.host, credential, response.status_code, response.headers, body, quote

@@ -128,6 +128,8 @@ class Exchange:
     request_headers: list[tuple[str, str]] = field(default_factory=list)
     # As sent upstream. None when the body could not be read.
     payload: Payload | None = None
+    # The body of one of pitap's own calls, which is kept only to be shown.
+    own_request: bytes | None = None
     changes: list[Change] = field(default_factory=list)
     # Why something was left as it was.
     notes: list[str] = field(default_factory=list)

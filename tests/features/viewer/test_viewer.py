@@ -100,9 +100,11 @@ def test_failures_large_turns_own_calls_and_restarts(world, standin):
     assert (refused["request"]["method"], refused["response"]["status_code"]) == ("WS", 429)
     assert "[redacted] is used up" in viewer.http.get(f"flows/{refused['id']}/response/content.data").text
     assert failed["error"]["msg"] == "failed: server_error"
-    assert f"session {client.session[-8:]}" in failed["comment"]
+    assert f"session {client.session[:13]}" in failed["comment"]
     assert "too large to keep" in large["comment"]
     assert "codex_ask" in own["comment"]
+    assert "Is this shown?" in viewer.http.get(f"flows/{own['id']}/request/content.data").text
+    assert ["authorization", "[redacted]"] in own["request"]["headers"]
 
     saved = viewer.http.get("flows/dump").content
     world.pitap("stop")

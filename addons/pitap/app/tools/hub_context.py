@@ -20,7 +20,7 @@ from pitap.app.tiers.rejected import RejectedTiers
 from pitap.app.tiers.tiering import Tiering
 from pitap.app.tools.context import Context
 from pitap.app.turns import Turns
-from pitap.backend import errors
+from pitap.backend import copies, errors
 from pitap.backend.credentials import Credential
 from pitap.util import worker
 from pitap.util.errors import PitapError
@@ -86,6 +86,7 @@ class HubContext(Context):
         origin = self._origin(url, credential, model)
         await turns.prepare(origin)
         self._live = turns.follow(Exchange(self.turn, origin, url))
+        copies.keep_in(self._live.exchange)
         self.turn.bill_to(origin.host, credential.login, credential.account)
         self.turn.model = name(model)
         self.turn.transport = "http"

@@ -7,6 +7,7 @@ import msgspec
 
 from pitap.core.redact_stream import masked_events, masked_so_far
 from pitap.wire import redact
+from pitap.wire.hosts import OWN_CLIENT
 from pitap.wire.tracker import MAX_KEPT
 from pitap.wire.turn import Exchange, Turn
 
@@ -68,6 +69,8 @@ def copy_of(exchange: Exchange, limits: Limits, secrets: Sequence[str], *, with_
 def _gaps(exchange: Exchange) -> list[str]:
     if exchange.event_bytes >= MAX_KEPT:
         return [f"the answer is shown only up to {MAX_KEPT // 2**20} MiB, and then its last event"]
+    if not exchange.payload and exchange.origin.client == OWN_CLIENT:
+        return ["its request is not kept"]
     if not exchange.payload and exchange.turn.request_bytes:
         return ["too large to keep: see the setting history.payload_megabytes"]
     return []

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from mitmproxy import connection, flow, http
 
 from pitap.features.viewer.copies import Copy
+from pitap.util.session_names import short_id
 from pitap.util.text import format_count, format_dollars
 from pitap.wire.turn import Turn
 
@@ -121,7 +122,7 @@ def _comment(copy: Copy) -> str:
         _heading(turn),
         turn.kind != "turn" and turn.kind,
         turn.project and PurePath(turn.project).name,
-        turn.session and f"session {turn.session[-8:]}",
+        turn.session and f"session {short_id(turn.session)}",
         turn.model,
         turn.tier_sent,
         turn.input_tokens and f"{format_count(turn.input_tokens)} in, {format_count(turn.output_tokens)} out",

@@ -1,6 +1,11 @@
+from contextlib import suppress
+from dataclasses import replace
+
 from pitap.app.hub import Hub
 from pitap.app.ring import Ring
+from pitap.util.errors import Uneditable
 from pitap.wire.hosts import OWN_CLIENT
+from pitap.wire.payload import Payload
 from pitap.wire.turn import Exchange
 
 
@@ -18,7 +23,14 @@ class OwnCalls:
         limits = self._hub.settings.get().history
         # A picture is megabytes, and these calls must not double the memory that the user allows.
         share = {"payload_megabytes": max(1, limits.payload_megabytes // 8)}
-        self.recent.put(exchange, limits.model_copy(update=share))
+        shown = replace(exchange, payload=_payload(exchange), own_request=None)
+        self.recent.put(shown, limits.model_copy(update=share))
+
+
+def _payload(exchange: Exchange) -> Payload | None:
+    with suppress(Uneditable):
+        return Payload(exchange.own_request or b"")
+    return None
 
 
 def start(hub: Hub) -> None:
