@@ -93,17 +93,25 @@ def _argument(name: str, value: object) -> _Argument:
     edits = objects(value)
     # The replacements of pi's edit tool.
     if edits and edits == value and all(edit.keys() == {"oldText", "newText"} for edit in edits):
-        pairs = ((str(edit["oldText"]).split("\n"), str(edit["newText"]).split("\n")) for edit in edits)
-        return _Argument(
-            name, "\n".join(line for pair in pairs for line in changes.unified(*pair)), is_diff=True
-        )
+        return _Argument(name, "\n@@\n".join(map(_replacement, edits)), is_diff=True)
     return _Argument(name, content.pretty(value), is_diff=False)
+
+
+def _replacement(edit: dict[str, Any]) -> str:
+    removed = changes.unified(str(edit["oldText"]).split("\n"), [])
+    added = changes.unified([], str(edit["newText"]).split("\n"))
+    return "\n".join(removed + added)
 
 
 def _short_path(name: str) -> str:
     """A project file by its folder and its name. The start of a long path would hide them."""
     path = PurePath(name)
     return str(PurePath(*path.parts[-2:])) if path.is_absolute() else name
+
+
+def _without_folders(name: str) -> str:
+    """`read: cart.py` for `read: shop/cart.py`, where there is room for little."""
+    return " ".join(word.rstrip("/").rpartition("/")[2] for word in name.split(" "))
 
 
 def _inert(value: Any) -> Any:
@@ -146,6 +154,7 @@ def _environment() -> jinja2.Environment:
         seconds=lambda milliseconds: "?" if milliseconds is None else labels.seconds(milliseconds),
         short_path=_short_path,
         tier=tier_name,
+        without_folders=_without_folders,
     )
     environment.globals.update(timeline=charts.timeline, context_map=charts.context_map)
     return environment

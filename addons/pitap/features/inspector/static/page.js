@@ -67,6 +67,7 @@ async function refresh() {
   const headers = { "If-None-Match": document.body.dataset.version };
   const response = await fetch(location.href, { headers, cache: "no-store" });
   if (response.status === 304) return;
+  if (response.status === 404) return location.reload();
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!fresh.querySelector(".frame")) throw new Error("The page is no longer served.");
   const atEnd = scrollY > 0 && scrollY + innerHeight > root.scrollHeight - AT_END_PIXELS;
