@@ -23,7 +23,7 @@ def assert_own_variables(world, printed, **own):
     names = ("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
     before = world.environment(own)
     assert {name: seen.get(name) for name in names} == {name: before.get(name) for name in names}
-    assert [name for name in seen if name.startswith("PITAP_")] == ["PITAP_HOME"]
+    assert {name for name in seen if name.startswith("PITAP_")} == {"PITAP_HOME", "PITAP_PARENT_SESSION"}
     daemon = json.loads((world.pitap_home / "daemon.json").read_text())
     assert daemon["token"] not in printed
     assert daemon["proxy_password"] not in printed

@@ -3,7 +3,6 @@
 import plistlib
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from pitap.store import service
+from tests.support.source import copy_repository
 from tests.support.world import REPOSITORY
 
 pytestmark = pytest.mark.e2e
@@ -21,18 +21,7 @@ UV = Path(sys.executable).with_name("uv")
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    """A repository holding what the working tree would commit."""
-    folder = tmp_path_factory.mktemp("source")
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.test"]
-    listed = subprocess.check_output(
-        [*git, "ls-files", "-zco", "--exclude-standard"], cwd=REPOSITORY, text=True
-    )
-    for name in filter(lambda name: (REPOSITORY / name).is_file(), listed.split("\0")):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(REPOSITORY / name, folder / name)
-    for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Everything"]):
-        subprocess.run([*git, *step], cwd=folder, check=True)
-    return folder
+    return copy_repository(tmp_path_factory.mktemp("source"))
 
 
 @pytest.mark.timeout(900)

@@ -87,7 +87,7 @@ def test_pi_subagents_children_are_tiered_recorded_and_stopped(world, standin, l
 
     world.pitap("budget", "set", "dollars", "--stop", "$0.000001")
     pi.prompt("/run delegate Again --bg")
-    wait_until(lambda: any("budget" in file.read_text() for file in world.root.rglob("status.json")))
+    wait_until(lambda: any("budget lift" in file.read_text() for file in world.root.rglob("status.json")))
     assert len(child_turns()) == 2
 
 

@@ -16,7 +16,7 @@ class MediaBlocked(VoiceError):
 def missing_extra(module: str | None) -> VoiceError:
     return VoiceError(
         f"Voice needs pitap's `voice` extra, and `{module}` is not installed. "
-        "Install pitap again as `pitap[voice]`."
+        "Install pitap again as `pitap[voice]`, on Python 3.14."
     )
 
 

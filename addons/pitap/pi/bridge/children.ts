@@ -80,7 +80,7 @@ function wrapSpawn(adjust: Adjust): void {
   const spawn = prototype.spawn;
   prototype.spawn = function (options: { args: string[]; cwd?: string; envPairs?: string[]; env?: Variables }) {
     // Bun has no pairs here. It reads them only when its own copy, kept under a symbol, is left out.
-    const given = options.envPairs ? fromPairs(options.envPairs) : (options.env ?? process.env);
+    const given = options.envPairs ? fromPairs(options.envPairs) : variablesOf(options);
     const { words, variables } = adjust({ words: options.args, variables: given }, folderOf(options));
     const changed: any = { ...options, args: words, envPairs: toPairs(variables) };
     for (const key of Object.getOwnPropertySymbols(changed)) {
@@ -100,13 +100,21 @@ function wrapBlockingCalls(adjust: Adjust): void {
       const isShell = name === "execSync" || options.shell;
       // What a shell will run cannot be told from its words.
       const given = isShell ? ["sh"] : [program, ...args].map(String);
-      const { words, variables } = adjust({ words: given, variables: options.env ?? process.env }, folderOf(options));
+      const { words, variables } = adjust({ words: given, variables: variablesOf(options) }, folderOf(options));
       const changed = { ...options, env: variables };
       if (name === "execSync") return original(program, changed);
       return original(program, isShell ? args : words.slice(1), changed);
     };
   }
   syncBuiltinESMExports();
+}
+
+/** Node also passes on the variables that the object inherits. */
+function variablesOf({ env }: { env?: Variables }): Variables {
+  const source = env ?? process.env;
+  const variables: Variables = {};
+  for (const name in source) variables[name] = source[name];
+  return variables;
 }
 
 function folderOf({ cwd }: { cwd?: string | URL }): string {

@@ -20,8 +20,12 @@ export function findSubAgent(words: string[]): number | undefined {
 
 /** Where Node's options begin, if it is to run a script on pi's SDK. A wrapper such as `nice` may come first. */
 export function findSdkProgram(words: string[], folder: string): number | undefined {
-  const start = words.findIndex((word) => word === process.execPath || RUNTIME.test(basename(word))) + 1;
-  if (!start) return;
+  // Further on, a bare `node` may be a search pattern, or a program on another machine.
+  const isRuntime = (word: string, index: number) =>
+    RUNTIME.test(basename(word)) && (index === 0 || word === process.execPath);
+  const start = words.findIndex(isRuntime) + 1;
+  // In Node's sandbox it could read no file of pitap's.
+  if (!start || words.includes("--permission")) return;
   const scripts = words.slice(start).filter((word) => SCRIPT.test(word));
   if (scripts.some((script) => usesSdk(resolve(folder, script)))) return start;
 }
