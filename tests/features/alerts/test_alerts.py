@@ -7,9 +7,16 @@ import time
 
 import pytest
 
+from pitap.app.hub import Hub
+from pitap.features.alerts.quota import QuotaWarnings
 from pitap.features.alerts.terminal import notification
+from pitap.features.quota.forecasts import Forecasts
+from pitap.features.quota.service import Quota
+from pitap.wire.hosts import account_key
+from pitap.wire.turn import Exchange, Turn
 from tests.standin import API_KEY, Reply, Usage
 from tests.standin.endpoints.wham import Wham
+from tests.standin.limits import Window
 from tests.support.waiting import wait_until
 
 APPEND = "import sys; open(sys.argv[1], 'a').write(sys.stdin.read())"
@@ -146,6 +153,25 @@ def test_scripts_get_one_line_and_can_wait_for_the_quota(world, standin):
     standin.limits.use_up()
     assert world.pitap("usage", "--wait", check=False).returncode == 1
     assert standin.turns == []
+
+
+@pytest.mark.anyio
+async def test_a_pace_that_runs_out_early_is_warned_of_once(inside, standin, monkeypatch):
+    standin.limits.primary = Window(0, 300, int(time.time()) + 5 * 3600)
+    start = time.time()
+    told = []
+    async with Hub() as hub:
+        hub.hooks.alert.connect(told.append)
+        warnings = QuotaWarnings(hub)
+        turn = Turn(start, login="codex", account=account_key("acct-invented"), outcome="completed")
+        for step in range(1, 6):
+            monkeypatch.setattr(time, "time", lambda step=step: start + 600 * step)
+            standin.limits.primary.used_percent = 12 * step
+            await hub.service(Quota).refresh(turn.account)
+            await hub.service(Forecasts).of(turn.account, "codex", 18000)
+            warnings.check_turn(Exchange(turn, None))
+    (alert,) = told
+    assert re.match(r"At this pace the 5h quota runs out at .+, 3h 3\dm before it resets", alert.text)
 
 
 @pytest.mark.parametrize(

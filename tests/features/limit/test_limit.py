@@ -117,22 +117,22 @@ def test_a_budget_stop_can_be_lifted_and_a_new_model_needs_a_yes(world, standin)
     world.settings(budget={"quota": {"stop": 70}})
     standin.reply("All done.")
     pi = start_run(world)
-    print(pi.wait_for("Your budget is reached (65% of the 5h quota is left). It resets in"))
+    pi.wait_for("Your budget is reached (65% of the 5h quota is left). It resets in")
     choose(pi, "Wait for the reset")
     pi.wait_for("Escape cancels")
     pi.press("C-p")
-    print(pi.wait_for("Go on now with"))
+    pi.wait_for("Go on now with")
     choose(pi, "No")
-    print(pi.wait_for("aborted"))
+    pi.wait_for("aborted")
 
     pi.submit("/openai-resets arm")
-    print(pi.wait_for("Armed Full reset"))
+    pi.wait_for("Armed Full reset")
     pi.submit("Once more")
     choose(pi, "Lift the budget")
     pi.wait_for("Every session can then spend")
     assert standin.turns == []
     choose(pi, "Yes")
-    print(pi.wait_for("All done."))
+    pi.wait_for("All done.")
 
 
 def test_three_unattended_runs_outlast_the_daemon_and_go_on_one_by_one(world, standin):

@@ -47,8 +47,8 @@ class QuotaWarnings:
 
     def _check(self, account: str, model: str | None) -> None:
         bucket = self._quota.allowance(account, model)
-        # At the limit itself, the run offers its ways on.
-        if bucket is None or bucket.reached:
+        # With a window full, either the run offers its ways on or credits pay.
+        if bucket is None or bucket.reached or not all(window.left_percent for window in bucket.windows):
             return
         self._warner.forget(f"credits {account} {bucket.id}")
         for window in bucket.windows:

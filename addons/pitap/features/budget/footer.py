@@ -28,17 +28,20 @@ def footer_pieces(pi: PiSession) -> Iterable[Piece]:
     login = pi.session.login
     if login == "codex":
         forms = _quota_forms(settings)
+        weight = 15
     elif login == "api_key":
         forms = _dollar_forms(budget.spending, settings)
+        weight = 55
         if not budget.spending.is_known and not budget.spending.problem:
             budget.spending.read().add_done_callback(lambda _: pi.hub.hooks.footer_changed.send())
     else:
         return
     breaches = budget.breaches(origin_of(pi.session, login))
     if not breaches:
-        yield Piece(forms, DIM, weight=55 if login == "api_key" else 15)
+        yield Piece(forms, DIM, weight)
     elif breaches[0].level == "stop":
-        yield Piece([f"{form}, stopped" for form in forms], RED, weight=85)
+        yield Piece(forms, RED, weight)
+        yield Piece(["new turns are stopped", "stopped"], RED, weight=85)
     else:
         yield Piece(forms, YELLOW, weight=75)
 

@@ -115,7 +115,7 @@ class Menu:
         pi.note(await reply.text(pi.text_width, pi.color))
         allowance = pi.hub.service(Quota).allowance(self._limit.account, self._limit.model)
         if allowance and not allowance.reached:
-            return "lifted"
+            return "send"
         return None
 
     async def _lift_budget(self) -> Choice | None:

@@ -67,16 +67,16 @@ def _wait_unasked(pi: PiSession, limit: Limit) -> Limit:
 
 
 async def _ask(pi: PiSession, limit: Limit) -> Limit | None:
-    limit = replace(limit, gives_up_at=None)
-    choice = await Menu(pi, limit).run()
+    # The menu stays for as long as the user takes.
+    open_ended = replace(limit, gives_up_at=None)
+    choice = await Menu(pi, open_ended).run()
     if choice == "stop":
         return None
     if choice == "send":
-        return limit
-    gives_up_at = _end_of_longest_wait(pi)
+        return open_ended
     if choice == "lifted":
-        return replace(limit, gives_up_at=gives_up_at, relapses=0)
-    gives_up_at = max(gives_up_at, (limit.lifts_at or 0) + _LATE_RESET_SECONDS)
+        return replace(limit, gives_up_at=limit.gives_up_at or _end_of_longest_wait(pi))
+    gives_up_at = max(_end_of_longest_wait(pi), (limit.lifts_at or 0) + _LATE_RESET_SECONDS)
     return replace(limit, gives_up_at=gives_up_at, is_wait_chosen=True)
 
 
