@@ -69,6 +69,14 @@ def parse(text: str, now: float) -> Period:
     return Period(max(1.0, moment), max(1.0, moment))
 
 
+def between(since: str | None, until: str | None, now: float) -> Period:
+    """The period that `--since` and `--until` name."""
+    period = Period(parse(since or "all", now).since, parse(until or "all", now).until)
+    if period.since >= period.until:
+        raise UsageError("--since has to be before --until.")
+    return period
+
+
 def soon(moment: float, now: float) -> str:
     """`14:00` today, `Tue 14:00` within six days, and `31 Jan 14:00` beyond."""
     days = abs((local(moment).date() - local(now).date()).days)

@@ -11,6 +11,10 @@ _UUID = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4})(-[0-9a-f]{4}){2}-[0-9a-f]{12}")
 _MOST_SUGGESTED = 5
 
 
+class NoSuchSession(UsageError):
+    """No session has this name or part of an id."""
+
+
 def short_id(session_id: str) -> str:
     """The start of an id, which `pi --session` accepts. An id that someone chose stays whole."""
     uuid = _UUID.fullmatch(session_id)
@@ -50,7 +54,7 @@ def pick(wanted: str, names: Mapping[str, str | None], listed_by: str = "pitap s
             return found[0]
         if found:
             raise UsageError(f"More than one session matches {wanted[:60]!r}: {_suggest(found, names)}.")
-    raise UsageError(f"No session matches {wanted[:60]!r}. `{listed_by}` lists them.")
+    raise NoSuchSession(f"No session matches {wanted[:60]!r}. `{listed_by}` lists them.")
 
 
 def _suggest(found: list[str], names: Mapping[str, str | None]) -> str:

@@ -53,3 +53,10 @@ def format_dollars(amount: float | None) -> str:
 
 def format_count(count: float | None) -> str:
     return "?" if count is None else f"{count:,.0f}"
+
+
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    """As in `1 turn` and `2,000 turns`."""
+    if count == 1:
+        return f"1 {singular}"
+    return f"{count:,} {plural or f'{singular}s'}"

@@ -90,7 +90,7 @@ def test_foreign_names_stay_text_and_the_table_fits(world):
     ledger.add_readings(world, 604800, now + 9000, [(now - 20, 1), (now - 1, 50)])
     for by in ("project", "session", "model"):
         text = world.pitap("stats", "--by", by, env={"COLUMNS": 200}).stdout
-        assert max(map(cell_len, text.splitlines())) <= 100
+        assert max(map(cell_len, text.splitlines())) <= 120
         assert "\x1b" not in text
     rows = list(csv.DictReader(io.StringIO(world.pitap("stats", "--by", "project", "--csv").stdout)))
     assert {row["project"] for row in rows} == {

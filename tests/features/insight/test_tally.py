@@ -16,5 +16,5 @@ def test_percentiles_agree_with_the_standard_library(values):
 
 def test_unknown_figures_stay_unknown():
     summary = total([Tally(turns=1), Tally(turns=2, input_tokens=50)]).summary()
-    assert (summary["turns"], summary["input_tokens"]) == (3, 50)
-    assert summary["cost_usd"] is summary["cache_hit_rate"] is summary["ttft_ms_median"] is None
+    assert (summary.turns, summary.input_tokens) == (3, 50)
+    assert summary.cost_usd is summary.cache_hit_rate is summary.ttft_ms_median is None

@@ -2,10 +2,15 @@
 
 from pathlib import PurePath
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from pitap.util.session_names import short_id
 from pitap.util.text import format_dollars, format_duration, one_line
+
+NO_TURNS = (
+    "No turns are recorded yet. Start pi with `pitap pi`, and they appear here.\n"
+    "`pitap history import` adds the earlier ones from pi's and Codex CLI's own files."
+)
 
 
 def compact(count: float | None) -> str:
@@ -21,6 +26,20 @@ def compact(count: float | None) -> str:
 
 def percent(fraction: float | None) -> str:
     return "?" if fraction is None else f"{fraction:.0%}"
+
+
+def cached_share(cached_tokens: int | None, input_tokens: int | None) -> str:
+    if not input_tokens or cached_tokens is None:
+        return "?"
+    return percent(cached_tokens / input_tokens)
+
+
+def share(points: float | None) -> str:
+    """An estimated share of a quota window."""
+    if points is None:
+        return "-"
+    decimals = 1 if points < 99.95 else 0
+    return f"~{points:,.{decimals}f}%"
 
 
 def seconds(milliseconds: float) -> str:
@@ -50,7 +69,22 @@ def project(folder: str | None, home: PurePath, width: int) -> str:
     if not folder:
         return "(none)"
     path = PurePath(folder)
-    text = one_line(str("~" / path.relative_to(home)) if path.is_relative_to(home) else folder)
+    if path.is_relative_to(home):
+        path = "~" / path.relative_to(home)
+    return tail(str(path), width)
+
+
+def shortened(text: str, width: int) -> str:
+    """The start of a text, on one line."""
+    text = one_line(text)
+    if cell_len(text) <= width:
+        return text
+    return f"{set_cell_size(text, width - 1).rstrip()}…"
+
+
+def tail(text: str, width: int) -> str:
+    """The end of a text, on one line."""
+    text = one_line(text)
     if cell_len(text) <= width:
         return text
     text = text[-width:]

@@ -2,7 +2,7 @@
 
 OpenAI reports only the total, in whole points, and a turn shows in it some time after its end. The
 usual number of points per unit of weight says how much the turns can explain; a rise well beyond that
-came from somewhere else. The rest is split among the turns by their weight.
+may have come from somewhere else. The rest is split among the turns by their weight.
 """
 
 from bisect import bisect_left
@@ -20,6 +20,8 @@ _TOLERANCE = 1.4
 _ROUNDING = 1.0
 # How long a turn may take to show in the readings.
 _LAG = 120
+# No turn is taken to show later than this, so a rise after so long a pause is surely from elsewhere.
+_LONGEST_LAG = 900
 # Rises are shared out together until they hold this many points, and the turns that may not have shown
 # yet are no more than this part of them. One by one, rounding and lateness could favour a session.
 _POOL_POINTS = 4
@@ -39,11 +41,16 @@ class Shares:
     """In points of the window. A group is absent if no reading followed any of its turns."""
 
     by_group: dict[Hashable, float] = field(default_factory=lambda: defaultdict(float))
+    # What the turns do not account for.
     elsewhere: float = 0.0
+    # The part of that which came with turns, and so may be theirs after all.
+    unexplained: float = 0.0
 
 
 @dataclass(slots=True)
 class _Rise:
+    """The step from one reading to a higher one."""
+
     points: float
     # Between the reading that showed it and the one before.
     period: Period
@@ -54,10 +61,14 @@ class _Rise:
     fresh: float
     # Whether a turn had ended so shortly before the period that the rise can be its doing.
     follows_turn: bool
+    # Whether no turn can have had a part in it.
+    is_foreign: bool
 
 
 @dataclass
 class _Pool:
+    """Rises that are shared out together."""
+
     points: float = 0.0
     weight: float = 0.0
     rises: list[_Rise] = field(default_factory=list)
@@ -73,17 +84,22 @@ def estimate(cycles: Sequence[Cycle], uses: Sequence[Use], period: Period) -> Sh
     by_cycle = [list(_rises(cycle, uses, totals)) for cycle in cycles]
     # The first rise of a cycle can hold days that pitap did not see, so it says little of the rate.
     rate = _usual_rate([rises[1:] for rises in by_cycle]) or _usual_rate(by_cycle)
-    shares, pools = Shares(), []
+    shares = Shares()
+    pools = []
     for rises in by_cycle:
-        pools.append(pool := _Pool())
-        for rise, own in _explained(rises, rate):
-            if rise.weight and pool.full:
-                pools.append(pool := _Pool())
+        pools.append(_Pool())
+        for rise, explained in _explained(rises, rate):
+            if rise.weight and pools[-1].full:
+                pools.append(_Pool())
+            pool = pools[-1]
             pool.weight += rise.weight
             pool.rises.append(rise)
-            own = own if pool.weight else 0
+            own = explained if pool.weight else 0
             pool.points += own
-            shares.elsewhere += (rise.points - own) * _overlap(rise.period, period)
+            rest = (rise.points - own) * _overlap(rise.period, period)
+            shares.elsewhere += rest
+            if not rise.is_foreign:
+                shares.unexplained += rest
     for pool in pools:
         each = pool.points / pool.weight if pool.weight else 0
         for rise in pool.rises:
@@ -99,7 +115,8 @@ def _rises(cycle: Cycle, uses: Sequence[Use], totals: Sequence[float]) -> Iterat
     def ended_before(moment: float) -> int:
         return bisect_left(uses, moment, key=itemgetter(0))
 
-    before, start = Point(cycle.began, 0), ended_before(cycle.began)
+    before = Point(cycle.began, 0)
+    start = ended_before(cycle.began)
     for point in cycle.points:
         if point.used > before.used or point is cycle.points[-1]:
             end = ended_before(point.at)
@@ -110,6 +127,7 @@ def _rises(cycle: Cycle, uses: Sequence[Use], totals: Sequence[float]) -> Iterat
                 totals[end] - totals[start],
                 totals[end] - totals[ended_before(point.at - _LAG)],
                 follows_turn=end > 0 and uses[end - 1][0] > before.at - _LAG,
+                is_foreign=end == ended_before(before.at - _LONGEST_LAG),
             )
             start = end
         before = point
@@ -122,9 +140,11 @@ def _explained(rises: Sequence[_Rise], rate: float) -> Iterator[tuple[_Rise, flo
         expected = rise.weight * rate + (overdue if rise.follows_turn else 0)
         if rise.points > expected * _TOLERANCE + (_ROUNDING if rise.follows_turn else 0):
             # Use elsewhere ends on a fraction of a point, which shows only in the next rise.
-            own, rounded_off = expected, _ROUNDING if index else 0
+            own = expected
+            rounded_off = _ROUNDING if index else 0
         else:
-            own, rounded_off = min(rise.points, max(expected, rise.points - rounded_off)), 0
+            own = min(rise.points, max(expected, rise.points - rounded_off))
+            rounded_off = 0
         yield rise, own
         overdue = min(max(0.0, expected - own), rise.fresh * rate)
 
@@ -143,11 +163,15 @@ def _best_fit(by_cycle: Sequence[Sequence[_Rise]]) -> float:
     points = sum(rise.points for rises in by_cycle for rise in rises)
     weight = sum(rise.weight for rises in by_cycle for rise in rises)
     # The rate if nothing went elsewhere, with room for the turns that have not shown yet.
-    low, high = 0.0, 2 * points / weight if weight else 0.0
+    high = 2 * points / weight if weight else 0.0
+    low = 0.0
     for _ in range(10):
         middle = (low + high) / 2
         here, above = (sum(_misfit(rises, rate) for rises in by_cycle) for rate in (middle, middle * 1.01))
-        low, high = (middle, high) if above < here else (low, middle)
+        if above < here:
+            low = middle
+        else:
+            high = middle
     return high
 
 
@@ -156,11 +180,14 @@ def _misfit(rises: Sequence[_Rise], rate: float) -> float:
     misfit = overdue = 0.0
     for rise in rises:
         overdue += rise.weight * rate - rise.points
-        least, most = -_ROUNDING / 2, rise.fresh * rate + _ROUNDING / 2
+        least = -_ROUNDING / 2
+        most = rise.fresh * rate + _ROUNDING / 2
         if overdue < least:
-            misfit, overdue = misfit + least - overdue, least
+            misfit += least - overdue
+            overdue = least
         elif overdue > most:
-            misfit, overdue = misfit + (overdue - most) * _NEVER_SHOWN, most
+            misfit += (overdue - most) * _NEVER_SHOWN
+            overdue = most
         misfit += abs(overdue) * _SHOWN_LATE
     return misfit
 

@@ -3,40 +3,60 @@
 import math
 import sqlite3
 import time
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
 
-from rich import filesize
-from rich.console import Group, RenderableType
-from rich.text import Text
-
-from pitap.features.insight import labels, reports, shares, tally
-from pitap.features.insight.reports import Grouping
-from pitap.features.insight.tally import Tally
+from pitap.features.insight import reports, shares, tally
+from pitap.features.insight.reports import BY_TIME, Grouping
+from pitap.features.insight.selection import Selection
+from pitap.features.insight.shares import Shares
+from pitap.features.insight.tally import Summary, Tally
 from pitap.features.quota import history
 from pitap.features.quota.cycles import cycles_since, split_cycles
 from pitap.features.quota.history import Series
 from pitap.features.quota.model import window_label
+from pitap.store.tables import sessions
 from pitap.util import periods
-from pitap.util.columns import Fitted
 from pitap.util.errors import PitapError, UsageError
 from pitap.util.periods import Period
-from pitap.util.text import format_dollars, one_line
 
-DEFAULT_DAYS = 30
-_NAME_WIDTH = 21
-_DISPENSABLE = (">Output", ">TTFT s", ">Tok/s", ">Input", ">Cached", ">Turns")
+# Without --since, a report starts with the day, week or month that holds the day this long ago.
+_DAYS_BACK: dict[Grouping, int] = {"week": 49, "month": 153}
+_USUAL_DAYS_BACK = 29
+_EARLIEST_END = 10**8
+# These follow the percentiles in CSV, so that the other columns keep their places in a spreadsheet.
+_LAST_COLUMNS = {"name", *tally.SUMS[tally.SUMS.index("quota_percent") + 1 :]}
+
+
+@dataclass
+class Group:
+    """One row of a report."""
+
+    key: str | None
+    figures: Summary
+    # Of a session.
+    name: str | None = None
+    project: str | None = None
 
 
 @dataclass
 class Report:
+    """Everything that `pitap stats` shows."""
+
     by: Grouping
-    period: Period
+    selection: Selection
     # Days in order; other groups with the dearest first.
-    groups: dict[str | None, Tally]
+    groups: list[Group]
+    total: Summary
+    # The groups beyond the limit, taken together.
+    unlisted_groups: int
+    unlisted: Summary
+    # The quota that is shared out, if it has readings in the period.
     series: Series | None = None
-    elsewhere: float | None = None
+    shares: Shares = field(default_factory=Shares)
+    # Calls with no known price, by model.
+    unpriced: Counter[str] = field(default_factory=Counter)
 
 
 def choose_series(db: sqlite3.Connection, account: str | None, window: str | None) -> Series | None:
@@ -44,7 +64,8 @@ def choose_series(db: sqlite3.Connection, account: str | None, window: str | Non
     known = history.series(db)
     accounts = list(dict.fromkeys(one.account for one in known))
     if account:
-        if len(matches := [key for key in accounts if key.startswith(account.lower())]) != 1:
+        matches = [key for key in accounts if key.startswith(account.lower())]
+        if len(matches) != 1:
             choices = f"Choose from {', '.join(accounts)}." if accounts else "No quota was read yet."
             raise UsageError(f"{account[:40]!r} is not one account. {choices}")
         accounts = matches
@@ -59,170 +80,129 @@ def choose_series(db: sqlite3.Connection, account: str | None, window: str | Non
 
 
 def choose_period(
-    db: sqlite3.Connection, since: str | None, until: str | None, series: Series | None, now: float
+    db: sqlite3.Connection, by: Grouping, since: str | None, until: str | None, series: Series | None
 ) -> Period:
-    end = periods.parse(until, now).until if until else math.inf
+    now = time.time()
     if since is None:
-        start = periods.day_of(min(now, end - 1), DEFAULT_DAYS - 1).since if end > 10**8 else 0
-    elif since.strip().lower() == "reset":
-        cycle = history.latest_cycle(db, series, now) if series else None
-        if cycle is None:
-            raise PitapError(
-                "pitap has no recent quota reading to tell the reset by. Run `pitap usage` first."
-            )
-        start = min(cycle.reset_at, now) if cycle.reset_at and cycle.reset_at <= now else cycle.began
-    else:
-        start = periods.parse(since, now).since
-    if start >= end:
-        raise UsageError("--since has to be before --until.")
-    return Period(start, end)
+        end = periods.between(None, until, now).until
+        return Period(_usual_start(by, min(now, end - 1)), end)
+    if since.strip().lower() == "reset":
+        since = periods.local(_last_reset(db, series, now)).isoformat()
+    return periods.between(since, until, now)
 
 
-def report(db: sqlite3.Connection, by: Grouping, period: Period, series: Series | None) -> Report:
-    result = Report(by, period, reports.tallies(db, by, period))
-    if series:
-        _add_shares(db, result, series)
-    if by != "day":
-        ranked = sorted(
-            result.groups.items(), key=lambda item: (item[1].cost_usd or 0, item[1].turns), reverse=True
-        )
-        result.groups = dict(ranked)
+def _usual_start(by: Grouping, end: float) -> float:
+    if end < _EARLIEST_END:
+        return 0
+    last_day = periods.local(end).date()
+    first_day = reports.first_day(by, last_day - timedelta(_DAYS_BACK.get(by, _USUAL_DAYS_BACK)))
+    return periods.day_of(end, (last_day - first_day).days).since
+
+
+def _last_reset(db: sqlite3.Connection, series: Series | None, now: float) -> float:
+    cycle = history.latest_cycle(db, series, now) if series else None
+    if cycle is None:
+        raise PitapError("pitap has no recent quota reading to tell the reset by. Run `pitap usage` first.")
+    if cycle.reset_at and cycle.reset_at <= now:
+        return cycle.reset_at
+    return cycle.began
+
+
+def report(
+    db: sqlite3.Connection, by: Grouping, selection: Selection, series: Series | None, limit: int
+) -> Report:
+    """With a limit, the last days or the dearest groups are listed."""
+    tallies = reports.tallies(db, by, selection)
+    estimate = quota_shares(db, by, selection, series) if series else None
+    if estimate:
+        for key, group in tallies.items():
+            group.quota_percent = estimate.by_group.get(key)
+    listed = _listed(by, tallies, limit)
+    unlisted = [tallies[key] for key in tallies.keys() - set(listed)]
+    result = Report(
+        by,
+        selection,
+        groups=[_group(db, by, key, tallies[key]) for key in listed],
+        total=tally.total(tallies.values()).summary(),
+        unlisted_groups=len(unlisted),
+        unlisted=tally.total(unlisted).summary(),
+    )
+    if estimate:
+        result.series = series
+        result.shares = estimate
+    if result.total.unpriced:
+        result.unpriced = reports.unpriced(db, selection)
     return result
 
 
-def _add_shares(db: sqlite3.Connection, result: Report, series: Series) -> None:
-    period = result.period
+def _listed(by: Grouping, tallies: dict[str | None, Tally], limit: int) -> list[str | None]:
+    if by in BY_TIME:
+        return sorted(tallies, key=str)[-limit:]
+    dearest = sorted(tallies, key=lambda key: (tallies[key].cost_usd or 0, tallies[key].turns), reverse=True)
+    return dearest[: limit or None]
+
+
+def _group(db: sqlite3.Connection, by: Grouping, key: str | None, figures: Tally) -> Group:
+    group = Group(key, figures.summary())
+    if by == "session":
+        group.name = sessions.particulars_of(db, key).name
+        group.project = reports.project_of(db, key)
+    return group
+
+
+def quota_shares(db: sqlite3.Connection, by: Grouping, selection: Selection, series: Series) -> Shares | None:
+    """Each group's share of a quota. None if no reading falls in the period."""
+    period = selection.period
     # A short period is too little to learn the usual rate from, and its last turns show only later.
     recent = min(period.until, time.time()) - series.seconds
     around = Period(min(period.since, recent), period.until + series.seconds)
     points = history.points(db, series, Period(around.since - series.seconds, around.until))
     if not points or points[-1].at < period.since:
-        return
+        return None
     cycles = cycles_since(split_cycles(points, series.seconds), around.since)
-    uses = reports.uses(
-        db, series.account, result.by, period, Period(min(cycles[0].began, period.since), around.until)
-    )
-    estimate = shares.estimate(cycles, uses, period)
-    result.series, result.elsewhere = series, round(estimate.elsewhere, 3)
-    for key, group in result.groups.items():
-        group.quota_percent = estimate.by_group.get(key)
+    weighed = Period(min(cycles[0].began, period.since), around.until)
+    return shares.estimate(cycles, reports.uses(db, series.account, by, selection, weighed), period)
 
 
-def rows(db: sqlite3.Connection, result: Report, limit: int | None) -> list[dict[str, Any]]:
-    """With a limit, the last days or the dearest groups."""
-    keys = list(result.groups)
-    if limit:
-        keys = keys[-limit:] if result.by == "day" else keys[:limit]
-    return [
-        {result.by: key}
-        | ({"project": reports.project_of(db, key) if key else None} if result.by == "session" else {})
-        | result.groups[key].summary()
-        for key in keys
-    ]
-
-
-def data(result: Report, listed: list[dict[str, Any]]) -> dict[str, Any]:
-    period, series = result.period, result.series
-    since, until = (
-        periods.local(moment).isoformat(timespec="seconds") if 0 < moment < math.inf else None
-        for moment in (period.since, period.until)
-    )
-    quota = series and {
-        "account": series.account,
-        "window": window_label(series.seconds),
-        "window_seconds": series.seconds,
-        "elsewhere_percent": result.elsewhere,
+def data(result: Report) -> dict[str, object]:
+    """What `--json` prints."""
+    quota = None
+    if result.series:
+        quota = {
+            "account": result.series.account,
+            "window": window_label(result.series.seconds),
+            "window_seconds": result.series.seconds,
+            "elsewhere_percent": round(result.shares.elsewhere, 3),
+            "unexplained_percent": round(result.shares.unexplained, 3),
+        }
+    return {
+        "by": result.by,
+        "since": _timestamp(result.selection.period.since),
+        "until": _timestamp(result.selection.period.until),
+        "groups": [_record(result.by, group) for group in result.groups],
+        "total": result.total,
+        "quota": quota,
+        "unpriced_models": dict(result.unpriced),
     }
-    total = tally.total(result.groups.values()).summary()
-    return {"by": result.by, "since": since, "until": until, "groups": listed, "total": total, "quota": quota}
 
 
-def sheet(result: Report, listed: list[dict[str, Any]]) -> tuple[list[str], list[dict[str, Any]]]:
+def sheet(result: Report) -> tuple[list[str], list[dict[str, object]]]:
     """Columns and rows for CSV. There is no total, which a spreadsheet would count twice."""
-    columns = [result.by, *(["project"] if result.by == "session" else []), *Tally().summary()]
-    elsewhere = [{result.by: "(elsewhere)", "quota_percent": result.elsewhere}] if result.series else []
-    return columns, listed + elsewhere
+    columns = list(_record(result.by, Group(None, Summary())))
+    columns.sort(key=lambda column: column in _LAST_COLUMNS)
+    rows = [_record(result.by, group) for group in result.groups]
+    if result.series and not result.selection.has_filters:
+        rows.append({result.by: "(elsewhere)", "quota_percent": round(result.shares.elsewhere, 3)})
+    return columns, rows
 
 
-def view(result: Report, listed: list[dict[str, Any]], any_turns: bool) -> RenderableType:
-    if not result.groups and not result.elsewhere:
-        if any_turns:
-            return f"No turns {result.period}. `pitap stats --since all` covers the whole ledger."
-        return "No turns are recorded yet. Start pi with `pitap pi`, and its turns will show here."
-    quota = [f">{window_label(result.series.seconds).capitalize()}"] if result.series else []
-    headers = [">Turns", ">Input", ">Cached", ">Output", ">Cost", ">TTFT s", ">Tok/s", *quota]
-    lines: list[list[Text]] = []
-
-    def add(name: str, cells: list[str], style: str = "") -> None:
-        label = Text(one_line(name), style)
-        label.truncate(_NAME_WIDTH, overflow="ellipsis")
-        lines.append([label, *(Text(cell, style) for cell in cells)])
-
-    shown = {row[result.by] for row in listed}
-    others = [group for key, group in result.groups.items() if key not in shown]
-    for row in listed:
-        add(_name(result.by, row), _cells(row))
-    if others:
-        add(f"({len(others):,} more)", _cells(tally.total(others).summary()), "dim")
-    total = tally.total(result.groups.values()).summary()
-    if result.groups:
-        add("Total", _cells(total), "bold")
-    if result.series:
-        add("Elsewhere", [*[""] * (len(headers) - 1), _share(result.elsewhere)])
-    listing = Fitted([result.by.title(), *headers], lines, _DISPENSABLE)
-    return Group(listing, "", *(Text(note, "dim") for note in _notes(result, total, bool(others))))
-
-
-def _name(by: Grouping, row: dict[str, Any]) -> str:
+def _record(by: Grouping, group: Group) -> dict[str, object]:
     if by == "session":
-        return f"{labels.session(row['session'])} {labels.project_name(row['project'])}"
-    return labels.project(row[by], Path.home(), _NAME_WIDTH) if by == "project" else row[by] or "(none)"
+        return {by: group.key, "project": group.project, **asdict(group.figures), "name": group.name}
+    return {by: group.key, **asdict(group.figures)}
 
 
-def _cells(row: dict[str, Any]) -> list[str]:
-    def pair(figure: str, scale: int, digits: int) -> str:
-        values = row[f"{figure}_median"], row[f"{figure}_p95"]
-        return "?" if values[0] is None else "/".join(f"{value / scale:.{digits}f}" for value in values)
-
-    cost = labels.cost(row["cost_usd"], bool(row["equivalent_usd"]), bool(row["estimated_usd"]))
-    return [
-        f"{row['turns']:,}",
-        labels.compact(row["input_tokens"]),
-        labels.percent(row["cache_hit_rate"]),
-        labels.compact(row["output_tokens"]),
-        f"{cost}+" if row["unpriced"] and row["cost_usd"] is not None else cost,
-        pair("ttft_ms", 1000, 2),
-        pair("tokens_per_second", 1, 0),
-        _share(row["quota_percent"]),
-    ]
-
-
-def _share(points: float | None) -> str:
-    return "-" if points is None else f"~{points:,.{1 if points < 99.95 else 0}f}%"
-
-
-def _notes(result: Report, total: dict[str, Any], folded: bool) -> list[str]:
-    notes = [f"Turns {result.period}. TTFT and speed are median/p95."]
-    if folded:
-        notes[0] += " `--limit 0` lists every group."
-    if total["equivalent_usd"]:
-        dollars = total["cost_usd"] - total["equivalent_usd"]
-        billed = format_dollars(dollars) if dollars > 1e-5 else "nothing"
-        billed += " with a known price" if total["unpriced"] else ""
-        notes.append(f"≈ includes subscription use at API prices. Billed to API keys: {billed}.")
-    if total["estimated_usd"]:
-        estimated = format_dollars(total["estimated_usd"])
-        notes.append(f"~$ includes an estimated {estimated} for turns that reported no usage.")
-    if total["unpriced"]:
-        notes.append(
-            f"+ leaves out {total['unpriced']:,} with no known price; set one under [models] for later turns."
-        )
-    if (total["saved_bytes"] or 0) > 0:
-        saved = filesize.decimal(total["saved_bytes"])
-        notes.append(f"Uploaded {filesize.decimal(total['sent_bytes'])}, {saved} less than without pitap.")
-    if result.series:
-        label = window_label(result.series.seconds)
-        notes.append(
-            f"~ is an estimated share of one {label} Codex quota. Elsewhere did not pass through pitap."
-        )
-    return notes
+def _timestamp(moment: float) -> str | None:
+    if 0 < moment < math.inf:
+        return periods.local(moment).isoformat(timespec="seconds")
+    return None

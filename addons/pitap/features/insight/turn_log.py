@@ -1,60 +1,75 @@
-"""The latest turns, read from the ledger and drawn as `pitap log`."""
+"""Reads turns for `pitap log`, pitap's own and imported ones together, a row at a time."""
 
+import heapq
 import sqlite3
-from datetime import date, datetime
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from operator import itemgetter
+from typing import Any
 
-from rich.console import Group, RenderableType
-from rich.text import Text
+import msgspec
 
+from pitap.features.insight.selection import Selection
 from pitap.store.tables import turns
-from pitap.util.columns import Fitted
-from pitap.util.text import format_count, format_dollars
-from pitap.wire.turn import Turn
+from pitap.store.tables.imported import IMPORTED, OWN
 
-_STYLES = {"completed": "", "cancelled": "dim", "incomplete": "yellow"}
-_EMPTY = "No turns yet. Start pi with `pitap pi`, and they appear here."
-# The columns that a narrow terminal loses, in this order.
-_DISPENSABLE = (">Cached", ">TTFT", ">Tok/s", "Time", ">In")
+type Row = tuple[Any, ...]
 
-
-def read(db: sqlite3.Connection, limit: int, session: str | None) -> list[Turn]:
-    """Oldest first. A limit of 0 is all."""
-    where = "WHERE ?2 IN (substr(session, 1, length(?2)), substr(session, -length(?2)))" if session else ""
-    limit = limit if 0 < limit < 2**63 else -1
-    return turns.select(db, f"{where} ORDER BY id DESC LIMIT ?1", limit, *filter(None, [session]))[::-1]
+# Every list of columns starts with `started_at`, by which the two sources are merged.
+JSON_COLUMNS = [*turns.COLUMNS, *turns.NOTES, "imported", "provider"]
+_FLAG_POSITIONS = [JSON_COLUMNS.index(name) for name in (*turns.FLAGS, "is_compaction", "imported")]
+_LoggedTurn = msgspec.defstruct("LoggedTurn", JSON_COLUMNS, gc=False)
+# pitap's own turns are in the order in which they ended.
+_ORDERS = {OWN: "id", IMPORTED: "started_at"}
 
 
-def view(found: list[Turn], session: str | None) -> RenderableType:
-    if not found:
-        return f"No turn is of a session that matches {session!r}." if session else _EMPTY
-    today = datetime.now().astimezone().date()
-    rows = [_cells(turn, today) for turn in found]
-    parts: list[RenderableType] = [Fitted([*rows[0]], [[*row.values()] for row in rows], _DISPENSABLE)]
-    if any(map(_equivalent, found)):
-        parts.append(Text("≈ what the API would charge; a subscription pays with quota, then credits", "dim"))
-    if any(turn.speed_is_estimate for turn in found):
-        parts.append(Text("~ a speed estimated from the length of the text", "dim"))
-    if any(turn.cost_is_estimate for turn in found):
-        parts.append(Text("~$ a cost estimated from the length of the text, as no usage arrived", "dim"))
-    return Group(*parts)
+def read(db: sqlite3.Connection, columns: Sequence[str], selection: Selection, limit: int) -> Iterator[Row]:
+    """The last `limit` turns, oldest first. A limit of 0 is all."""
+    condition = selection.condition(db)
+    counts = _split_limit(db, condition, selection, limit) if limit else None
+    streams = []
+    for source, order in _ORDERS.items():
+        query = f"SELECT {', '.join(columns)} FROM {source} WHERE {condition} ORDER BY {order}"
+        if counts is not None:
+            query = f"SELECT * FROM ({query} DESC LIMIT {counts[source]}) ORDER BY {order}"
+        streams.append(_rows(db, query, selection.parameters))
+    return heapq.merge(*streams, key=itemgetter(0))
 
 
-def _cells(turn: Turn, today: date) -> dict[str, str | Text]:
-    started = datetime.fromtimestamp(turn.started_at).astimezone()
-    return {
-        ">#": str(turn.id),
-        "Time": f"{started:%H:%M:%S}" if started.date() == today else f"{started:%m-%d %H:%M}",
-        "Model": (turn.model or "?") if turn.kind == "turn" else turn.kind,
-        "Tier": turn.tier_sent or "-",
-        "Outcome": Text(turn.outcome or "?", _STYLES.get(turn.outcome or "", "red")),
-        ">In": format_count(turn.input_tokens),
-        ">Cached": format_count(turn.cached_tokens),
-        ">Out": format_count(turn.output_tokens),
-        ">Cost": "≈" * _equivalent(turn) + "~" * turn.cost_is_estimate + format_dollars(turn.cost_usd),
-        ">TTFT": "?" if turn.ttft_ms is None else f"{turn.ttft_ms:,.0f}ms",
-        ">Tok/s": "~" * turn.speed_is_estimate + format_count(turn.tokens_per_second),
-    }
+def _split_limit(db: sqlite3.Connection, condition: str, selection: Selection, limit: int) -> Counter[str]:
+    """How many of the last turns each source has."""
+
+    def latest_first(source: str) -> Iterator[tuple[float, str]]:
+        query = f"SELECT started_at FROM {source} WHERE {condition} ORDER BY {_ORDERS[source]} DESC"
+        return ((started_at, source) for (started_at,) in _rows(db, query, selection.parameters))
+
+    merged = heapq.merge(*map(latest_first, _ORDERS), key=itemgetter(0), reverse=True)
+    return Counter(source for _, source in islice(merged, limit))
 
 
-def _equivalent(turn: Turn) -> bool:
-    return turn.cost_is_equivalent and turn.cost_usd is not None
+def last_id(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM turns").fetchone()[0])
+
+
+def read_between(
+    db: sqlite3.Connection, columns: Sequence[str], selection: Selection, after: int, up_to: int
+) -> list[Row]:
+    """pitap's own turns with ids in this range."""
+    query = f"""SELECT {", ".join(columns)} FROM {OWN}
+        WHERE id > :after AND id <= :up_to AND {selection.condition(db)} ORDER BY id"""
+    return list(_rows(db, query, selection.parameters | {"after": after, "up_to": up_to}))
+
+
+def as_object(row: Row) -> msgspec.Struct:
+    """A row of `JSON_COLUMNS`, for JSON."""
+    values = list(row)
+    for position in _FLAG_POSITIONS:
+        values[position] = values[position] == 1
+    return _LoggedTurn(*values)
+
+
+def _rows(db: sqlite3.Connection, query: str, parameters: dict[str, object]) -> Iterator[Row]:
+    cursor = db.cursor()
+    cursor.row_factory = None
+    return cursor.execute(query, parameters)

@@ -1,5 +1,11 @@
 """The commands of insight."""
 
-from pitap.features.insight.commands import log, stats, top, why
+from pitap.features.insight.commands import log, sessions, stats, top, why
 
-COMMANDS = {"log": log.command, "stats": stats.command, "top": top.command, "why": why.command}
+COMMANDS = {
+    "log": log.command,
+    "sessions": sessions.command,
+    "stats": stats.command,
+    "top": top.command,
+    "why": why.command,
+}

@@ -1,31 +1,52 @@
-from typing import TYPE_CHECKING
+"""`pitap log`."""
+
+from typing import Unpack
 
 import click
 
-from pitap.cli import control
-from pitap.cli.actions import Deferred, Runner
 from pitap.cli.options import json_option
-from pitap.store.paths import Paths
+from pitap.features.insight.commands.filters import LIMIT, Filters, filter_options
 
-if TYPE_CHECKING:
-    from pitap.features.insight.actions import log as log_actions
-else:
-    log_actions = Deferred("pitap.features.insight.actions.log")
+_TABLE_ROWS = 20
+_JSON_ROWS = 1000
 
 
 @click.command("log")
-@click.option("-n", "--limit", type=click.IntRange(0), help="How many; 0 is all. [default: 20, 1000 as JSON]")
-@click.option("--session", metavar="ID", help="One session only, by the start or end of its id.")
+@click.option(
+    "-n",
+    "--limit",
+    type=LIMIT,
+    metavar="N",
+    help=f"How many; 0 is all. Default: {_TABLE_ROWS}, {_JSON_ROWS} as JSON, or all with --since.",
+)
+@click.option("-f", "--follow", is_flag=True, help="Go on printing turns as they end. JSON is one a line.")
+@click.option(
+    "--by",
+    type=click.Choice(["turn", "prompt"], case_sensitive=False),
+    default="turn",
+    help="`prompt` adds up the turns that each prompt led to.",
+)
+@filter_options()
 @json_option
-def command(limit: int | None, session: str | None, as_json: bool) -> None:
+def command(limit: int | None, follow: bool, by: str, as_json: bool, **filters: Unpack[Filters]) -> None:
     """List the latest turns, oldest first."""
+    if follow and (by == "prompt" or filters["until"]):
+        raise click.UsageError("--follow does not go with --by prompt or --until.")
     if limit is None:
-        limit = 1000 if as_json else 20
-    if control.running(Paths.from_environment()):
-        Runner(as_json=as_json).show(log_actions.show, limit=limit, session=session)
-        return
-    from pitap.features.insight import turn_log
-    from pitap.features.insight.commands import direct
+        limit = _default_limit(filters, as_list=as_json and not follow)
 
-    found = direct.read(lambda db: turn_log.read(db, limit, session))
-    direct.show(found, lambda: turn_log.view(found, session), as_json)
+    from pitap.features.insight.commands.log_printer import LogPrinter
+
+    printer = LogPrinter(filters, limit, as_json=as_json)
+    if follow:
+        printer.follow()
+    elif by == "prompt":
+        printer.print_prompts()
+    else:
+        printer.print_turns()
+
+
+def _default_limit(filters: Filters, *, as_list: bool) -> int:
+    if filters["since"]:
+        return 0
+    return _JSON_ROWS if as_list else _TABLE_ROWS

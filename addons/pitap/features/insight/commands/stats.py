@@ -1,14 +1,34 @@
+"""`pitap stats`."""
+
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import click
 
 from pitap.cli.options import json_option
+from pitap.features.insight.commands.filters import LIMIT, Filters, filter_options, select
 
 if TYPE_CHECKING:
+    import sqlite3
+
+    from rich.console import RenderableType
+
     from pitap.features.insight.reports import Grouping
+    from pitap.features.insight.selection import Selection
+    from pitap.features.quota.history import Series
 
 _TABLE_ROWS = 20
+_BY_TIME = ("day", "week", "month")
+_BY_NAME = ("session", "project", "model", "tier", "client", "login")
+
+
+class _Answer(NamedTuple):
+    """A report in its three forms."""
+
+    data: object
+    sheet: tuple[Sequence[str], Sequence[Mapping[str, object]]]
+    view: Callable[[], RenderableType]
 
 
 def _choice(*words: str) -> click.Choice[str]:
@@ -16,13 +36,8 @@ def _choice(*words: str) -> click.Choice[str]:
 
 
 @click.command("stats")
-@click.option("--by", type=_choice("day", "session", "project", "model", "tier"), help="Default: day.")
-@click.option(
-    "--since",
-    metavar="TIME",
-    help="7d, today, a date, a date and time, `reset` (the quota window's last) or `all`. Default: 30 days.",
-)
-@click.option("--until", metavar="TIME", help="As --since; a date includes that day.")
+@click.option("--by", type=_choice(*_BY_TIME, *_BY_NAME), help="Default: day.")
+@filter_options("`reset` is the quota window's last. Default: 30 days, 8 weeks or 6 months.")
 @click.option(
     "--window", metavar="NAME", help="The quota window to share out, such as 5h. Default: the longest."
 )
@@ -34,67 +49,66 @@ def _choice(*words: str) -> click.Choice[str]:
 )
 @click.option(
     "--limit",
-    type=click.IntRange(0),
+    type=LIMIT,
     metavar="N",
-    help=f"List N groups; 0 is all. Default: all, but {_TABLE_ROWS} in a table that is not by day.",
+    help=f"List N groups; 0 is all. Default: all, but {_TABLE_ROWS} in a table that is not by time.",
 )
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 def command(
     by: Grouping | None,
-    since: str | None,
-    until: str | None,
     window: str | None,
     account: str | None,
     compare: str | None,
     limit: int | None,
     as_json: bool,
     as_csv: bool,
+    **filters: Unpack[Filters],
 ) -> None:
     """Turns, tokens, cost, speed and quota share, by group."""
     if as_json and as_csv:
         raise click.UsageError("Choose --json or --csv, not both.")
     if compare and (by or limit is not None):
         raise click.UsageError("--compare has its own groups: leave out --by and --limit.")
-    if limit is None and by not in (None, "day") and not (as_json or as_csv):
+    if limit is None and by in _BY_NAME and not (as_json or as_csv):
         limit = _TABLE_ROWS
 
-    # This runs here and not in the daemon: a large report would slow the streams it carries, and
-    # days have to follow this terminal's time zone.
-    import sqlite3
-    import time
-
-    from pitap.features.insight import reports, stats
+    from pitap.features.insight import stats
     from pitap.features.insight.commands import direct
     from pitap.features.insight.spreadsheet import to_csv
-    from pitap.util.periods import Period
 
-    def read(db: sqlite3.Connection) -> Any:
-        # One snapshot, while the daemon goes on writing.
-        db.execute("BEGIN")
+    grouping = by or "day"
+    running = direct.running_sessions()
+
+    def read(db: sqlite3.Connection) -> _Answer:
         series = stats.choose_series(db, account, window)
-        period = stats.choose_period(db, since, until, series, time.time())
+        period = stats.choose_period(db, grouping, filters["since"], filters["until"], series)
+        selection = select(db, filters, running, period)
         if compare:
-            from pitap.features.insight import compare as comparing
-            from pitap.store.paths import Paths
-            from pitap.store.settings import SettingsStore
-
-            rows = comparing.comparisons(db, period, SettingsStore(Paths.from_environment()).get())
-            return (
-                rows
-                if as_json
-                else to_csv(comparing.COLUMNS, rows)
-                if as_csv
-                else comparing.view(rows, period)
-            )
-        report = stats.report(db, by or "day", period, series)
-        rows = stats.rows(db, report, limit)
-        if as_json or as_csv:
-            return stats.data(report, rows) if as_json else to_csv(*stats.sheet(report, rows))
-        return stats.view(report, rows, any_turns=reports.first_start(db, Period()) is not None)
+            return _comparison(db, selection)
+        return _groups(db, grouping, selection, series, limit or 0)
 
     answer = direct.read(read)
     if as_csv:
-        sys.stdout.buffer.write(answer.encode())
+        sys.stdout.buffer.write(to_csv(*answer.sheet).encode())
     else:
-        direct.show(answer, lambda: answer, as_json)
+        direct.show(answer.data, answer.view, as_json)
+
+
+def _groups(
+    db: sqlite3.Connection, by: Grouping, selection: Selection, series: Series | None, limit: int
+) -> _Answer:
+    from pitap.features.insight import reports, stats, stats_view
+
+    report = stats.report(db, by, selection, series, limit)
+    has_turns = reports.has_turns(db)
+    return _Answer(stats.data(report), stats.sheet(report), lambda: stats_view.view(report, has_turns))
+
+
+def _comparison(db: sqlite3.Connection, selection: Selection) -> _Answer:
+    from pitap.features.insight import compare
+    from pitap.store.paths import Paths
+    from pitap.store.settings import SettingsStore
+
+    rows = compare.comparisons(db, selection, SettingsStore(Paths.from_environment()).get())
+    return _Answer(rows, compare.sheet(rows), lambda: compare.view(rows, selection.period))

@@ -1,7 +1,7 @@
-"""The dashboard's screen and keys. All its data comes through actions."""
+"""The dashboard's screen and keys."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+import time
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
@@ -10,18 +10,21 @@ from textual import work
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.screen import ModalScreen
-from textual.widgets import DataTable, Footer, OptionList, Static
-from textual.widgets.option_list import Option
+from textual.widgets import Footer, Static
 
+from pitap.app.tiers.names import tier_name
 from pitap.cli.actions import Deferred, Runner
 from pitap.cli.commands.tier import TIERS
-from pitap.features.insight import labels
+from pitap.features.insight import labels, session_report
+from pitap.features.insight.commands import direct
 from pitap.features.insight.dashboard import panels
-from pitap.features.insight.dashboard.panels import Data
-from pitap.util.columns import GAP, fitting
+from pitap.features.insight.dashboard.widgets import ChoiceDialog, ExplanationDialog, Listing, Panel
+from pitap.features.insight.selection import Selection
+from pitap.features.insight.snapshot import History, Snapshot
+from pitap.features.insight.tally import Summary
+from pitap.store.tables.sessions import ListedSession
 from pitap.util.errors import PitapError
-from pitap.util.text import one_line, plain
+from pitap.util.text import plain
 
 if TYPE_CHECKING:
     from pitap.app.action import Action
@@ -36,120 +39,27 @@ else:
 _POLL_SECONDS = 0.5
 # Without a daemon nothing changes, and each look costs more.
 _POLL_SECONDS_WITHOUT_DAEMON = 2
-# The columns that give way in a narrow terminal, in this order.
-_DISPENSABLE = (">Out", ">In", "Tok/s", "Project", ">TTFT", "Model", "Time")
-_BORDER_COLUMNS = 3
-
-
-class Panel(Static):
-    """A box whose text is drawn for the room that it has."""
-
-    draw: Callable[[int, int], Text] | None = None
-
-    def render(self) -> Text:
-        if self.draw is None:
-            return Text()
-        return self.draw(*self.content_size)
-
-
-class Listing(DataTable[Text]):
-    """A table that drops columns to fit, and keeps its cursor as rows come and go."""
-
-    def __init__(self, title: str, headers: Sequence[str], id: str) -> None:
-        super().__init__(cursor_type="row", cell_padding=0, id=id)
-        self.border_title = title
-        self._headers = headers
-        self._shown: Mapping[str, list[Text]] | None = None
-        self._width = 0
-
-    @property
-    def chosen(self) -> str | None:
-        """The key of the row under the cursor."""
-        keys = list(self._shown or ())
-        if self.cursor_row < len(keys):
-            return keys[self.cursor_row]
-        return None
-
-    def show(self, rows: Mapping[str, list[Text]], *, follow_top: bool) -> None:
-        """Show these rows. The cursor stays with its row, or with `follow_top` at the top if it is there."""
-        if rows == self._shown and self._width == self.app.size.width:
-            return
-        chosen = self.chosen
-        if follow_top and self.cursor_row == 0:
-            chosen = None
-        scrolled = self.scroll_offset
-        self._shown = rows
-        self._width = self.app.size.width
-        self.clear(columns=True)
-        columns = {
-            header: [Text(header.removeprefix(">")), *(row[index] for row in rows.values())]
-            for index, header in enumerate(self._headers)
-        }
-        widths = {header: max(cell.cell_len for cell in cells) for header, cells in columns.items()}
-        widths = fitting(widths, _DISPENSABLE, self.app.size.width - _BORDER_COLUMNS)
-        for header, width in widths.items():
-            self.add_column(_aligned(columns[header][0], header, width), width=width + GAP)
-        for index, key in enumerate(rows, 1):
-            self.add_row(
-                *(_aligned(columns[name][index], name, width) for name, width in widths.items()), key=key
-            )
-        if chosen in rows:
-            self.move_cursor(row=list(rows).index(chosen or ""), scroll=False)
-        self.scroll_to(*scrolled, animate=False)
-
-
-def _aligned(cell: Text, header: str, width: int) -> Text:
-    """The cell, moved to the right if its header begins with `>`."""
-    padding = ""
-    if header.startswith(">"):
-        padding = " " * (width - cell.cell_len)
-    return Text.assemble(padding, cell)
-
-
-class ChoiceDialog(ModalScreen[str | None]):
-    """A list to pick from. Its result is the chosen option's key."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [("escape,q", "dismiss", "Cancel")]
-
-    def __init__(self, title: str, options: Mapping[str, str]) -> None:
-        super().__init__()
-        self._options = OptionList(
-            *(Option(Text(text), key) for key, text in options.items()), classes="dialog"
-        )
-        self._options.border_title = Text(title)
-
-    def compose(self) -> ComposeResult:
-        yield self._options
-
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(event.option.id)
-
-
-class ExplanationDialog(ModalScreen[None]):
-    """Shows `pitap why` for one turn."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [("escape,q,enter,e", "dismiss", "Close")]
-
-    def __init__(self, text: Text) -> None:
-        super().__init__()
-        self._text = Static(text, classes="dialog")
-        self._text.border_subtitle = "Esc closes"
-
-    def compose(self) -> ComposeResult:
-        yield self._text
+# A reading that comes without a turn moves the sessions' shares of the quota too.
+_SHARES_SECONDS = 30
+# Ended sessions fill the list up to this many rows.
+_SESSION_ROWS = 4
 
 
 class Dashboard(App[None]):
-    """Live quota, speed, sessions and turns, with keys to change the tier."""
+    """Live sessions, quota, speed and turns, with keys to change the tier."""
 
     ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (84, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
     CSS = """
-        #charts { height: 40%; min-height: 6; max-height: 16; }
+        #charts { height: 32%; max-height: 16; }
+        .-short #charts { height: 4; }
         Panel, Listing { border: round $foreground 30%; border-title-color: $foreground; }
         Panel { padding: 0 1; height: 100%; text-wrap: nowrap; text-overflow: ellipsis; }
         #quota { width: 2fr; min-width: 58; }
         #speed { width: 1fr; }
-        #sessions { height: auto; max-height: 8; }
+        .-narrow #speed { display: none; }
+        #sessions { height: auto; max-height: 40%; }
         #turns { height: 1fr; }
         Listing { scrollbar-size: 1 1; background: $background; }
         Listing:focus { border: round $primary; }
@@ -157,12 +67,12 @@ class Dashboard(App[None]):
         .dialog { width: 96; max-width: 100%; height: auto; border: round $primary; padding: 0 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("q,ctrl+c", "quit", "Quit"),
         Binding("f", "fast", "Fast"),
         Binding("t", "tier", "Tier"),
         Binding("e", "explain", "Explain"),
-        Binding("w", "window", "Other window"),
-        Binding("s", "focus_next", "Sessions/turns"),
-        Binding("q,ctrl+c", "quit", "Quit"),
+        Binding("s", "focus_next", "Switch list"),
+        Binding("w", "window", "Plot"),
     ]
     AUTO_FOCUS = "#turns, OptionList"
 
@@ -173,53 +83,61 @@ class Dashboard(App[None]):
         self._quota.border_title = "Codex quota"
         self._speed = Panel(id="speed")
         self._speed.border_title = "Speed"
-        self._sessions = Listing("Sessions", panels.SESSION_COLUMNS, "sessions")
-        self._turns = Listing("Recent turns", panels.TURN_COLUMNS, "turns")
-        self._snapshot: Data = {}
-        self._history: Data = {"version": None, "turns": []}
+        self._sessions = Listing("Sessions", panels.DISPENSABLE_OF_SESSIONS, "sessions")
+        self._turns = Listing("Recent turns", panels.DISPENSABLE_OF_TURNS, "turns")
+        self._snapshot: Snapshot | None = None
+        self._history = History("", [], Summary())
+        self._listed: list[ListedSession] = []
+        # What the list of sessions was made from.
+        self._listed_from: object = None
         self._plotted_window = 0
 
     def compose(self) -> ComposeResult:
         yield self._summary
-        yield Horizontal(self._quota, self._speed, id="charts")
         yield self._sessions
+        yield Horizontal(self._quota, self._speed, id="charts")
         yield self._turns
         yield Footer()
 
     @work
     async def on_mount(self) -> None:
         while True:
+            pause: float = _POLL_SECONDS_WITHOUT_DAEMON
             try:
-                snapshot = await asyncio.to_thread(
-                    Runner().data, top_actions.snapshot, seen=self._history["version"]
-                )
+                snapshot = await asyncio.to_thread(self._fetch)
             except (PitapError, OSError) as error:
                 self._summary.update(Text(plain(str(error)), "bold red"))
             else:
                 self._show(snapshot)
-            await asyncio.sleep(
-                _POLL_SECONDS if self._snapshot.get("daemon") else _POLL_SECONDS_WITHOUT_DAEMON
-            )
+                if snapshot.daemon:
+                    pause = _POLL_SECONDS
+            await asyncio.sleep(pause)
 
-    def _show(self, snapshot: Data) -> None:
+    def _fetch(self) -> Snapshot:
+        """Ask the daemon what is new. The sessions' figures are worked out here, to spare it."""
+        snapshot = msgspec.convert(Runner().data(top_actions.snapshot, seen=self._history.version), Snapshot)
+        self._history = snapshot.history or self._history
+        basis = (self._history.version, snapshot.running, time.monotonic() // _SHARES_SECONDS)
+        if basis != self._listed_from:
+            # In a steady order, so that a key does not land on a session that has just moved there.
+            running = sorted(snapshot.running, key=lambda session: session.id, reverse=True)
+            report = direct.read(lambda db: session_report.read(db, running, Selection(), _SESSION_ROWS))
+            self._listed = report.sessions
+            self._listed_from = basis
+        return snapshot
+
+    def _show(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        # A snapshot has the history only if that has changed.
-        self._history = snapshot["history"] or self._history
-        now = snapshot["now"]
-        turns = self._history["turns"]
-        self._summary.update(panels.summary(snapshot, self._history["today"]))
-        self._quota.draw = lambda *size: panels.quota(snapshot["windows"], self._plotted_window, now, *size)
-        self._speed.draw = lambda width, _: panels.speed(turns, max(1, width))
+        now = snapshot.now
+        turns = self._history.turns
+        self._summary.update(panels.summary(snapshot, self._history.today))
+        self._quota.draw = lambda *size: panels.quota(snapshot.windows, self._plotted_window, now, *size)
         self._quota.refresh()
-        # In a steady order, so that a key does not land on a session that has just moved there.
-        sessions = sorted(snapshot["sessions"], key=lambda session: session["session"])
-        self._sessions.show(
-            {one["session"]: panels.session_row(one, turns, now) for one in sessions}, follow_top=False
-        )
+        self._speed.draw = lambda *size: panels.speed(turns, *size)
         self._speed.refresh()
-        self._turns.show(
-            {str(one["turn"]["id"]): panels.turn_row(one, now) for one in turns}, follow_top=True
-        )
+        sessions = panels.session_rows(self._listed, snapshot, turns, self.size.width)
+        self._sessions.show(sessions, follow_top=False)
+        self._turns.show({str(each.turn.id): panels.turn_row(each, now) for each in turns}, follow_top=True)
 
     async def _run_action(self, action: Action[..., Any], *, yes: bool = False, **parameters: Any) -> Any:
         try:
@@ -227,43 +145,44 @@ class Dashboard(App[None]):
         except (PitapError, OSError) as error:
             self.notify(plain(str(error)), severity="error", markup=False)
 
-    def _target(self) -> tuple[str | None, str]:
-        """The session that the tier keys act on, and their reach in words.
+    def _chosen_session(self) -> ListedSession | None:
+        """The session under the cursor, while that list has the focus."""
+        if self.focused is not self._sessions:
+            return None
+        return next((session for session in self._listed if session.id == self._sessions.chosen), None)
 
-        They act on the chosen session while that list has the focus, and otherwise everywhere.
-        """
-        session = self._sessions.chosen
-        if self.focused is self._sessions and session:
-            return session, f"for session {one_line(labels.session(session))}"
-        return None, "everywhere"
+    def _price_note(self, tier: str) -> str:
+        return self._snapshot.price_notes.get(tier, "") if self._snapshot else ""
 
-    def _announce(self, state: Data | None, scope: str) -> None:
+    async def _change_tier(
+        self, session: ListedSession | None, action: Action[..., Any], **parameters: Any
+    ) -> None:
+        """Run a tier action for a session, or for everywhere, and say what came of it."""
+        if session and session.state == "ended":
+            self.notify("That session has ended.")
+            return
+        state = await self._run_action(action, session=session.id if session else None, **parameters)
         if not state:
             return
-        if state["source"] == "project":
-            scope = "by this project's settings"
-        note = self._snapshot.get("price_notes", {}).get(state["tier"], "")
-        self.notify(f"Tier {state['tier']} {scope}. {note}", markup=False)
+        scope = "by this project's settings" if state["source"] == "project" else _scope(session)
+        self.notify(
+            f"Tier {tier_name(state['tier'])} {scope}. {self._price_note(state['tier'])}", markup=False
+        )
 
     @work
     async def action_fast(self) -> None:
-        session, scope = self._target()
-        self._announce(await self._run_action(tier_actions.toggle, session=session), scope)
+        await self._change_tier(self._chosen_session(), tier_actions.toggle)
 
     @work
     async def action_tier(self) -> None:
-        session, scope = self._target()
-        notes = self._snapshot.get("price_notes", {})
-        options = {tier: f"{tier:<10}{notes.get(tier, '')}" for tier in TIERS}
-        tier = await self.push_screen_wait(ChoiceDialog(f"Tier {scope}", options))
+        session = self._chosen_session()
+        options = {tier: f"{tier_name(tier):<10}{self._price_note(tier)}" for tier in TIERS}
+        tier = await self.push_screen_wait(ChoiceDialog(f"Tier {_scope(session)}", options))
         if tier == "ultrafast":
-            tier = await self.push_screen_wait(
-                ChoiceDialog(notes.get(tier, tier), {"no": "No", tier: "Yes, use it"})
-            )
+            answers = {"no": "No", tier: "Yes, use it"}
+            tier = await self.push_screen_wait(ChoiceDialog(self._price_note(tier), answers))
         if tier in TIERS:
-            self._announce(
-                await self._run_action(tier_actions.set, tier=tier, session=session, yes=True), scope
-            )
+            await self._change_tier(session, tier_actions.set, tier=tier, yes=True)
 
     def action_window(self) -> None:
         self._plotted_window += 1
@@ -274,10 +193,10 @@ class Dashboard(App[None]):
 
     @work
     async def action_explain(self) -> None:
-        chosen = self._turns.chosen
+        chosen: int | str | None = self._turns.chosen
         if self.focused is self._sessions:
-            turns = (entry["turn"] for entry in self._history["turns"])
-            chosen = next((turn["id"] for turn in turns if turn["session"] == self._sessions.chosen), None)
+            turns = (each.turn for each in self._history.turns)
+            chosen = next((turn.id for turn in turns if turn.session == self._sessions.chosen), None)
         if chosen is None:
             self.notify("There is no recent turn to explain.")
             return
@@ -287,7 +206,13 @@ class Dashboard(App[None]):
             self.push_screen(ExplanationDialog(text))
 
 
-def _explanation(answer: Data, width: int) -> Text:
+def _scope(session: ListedSession | None) -> str:
+    if session is None:
+        return "everywhere"
+    return f"for session {labels.shortened(session.title or session.short_id, 30)}"
+
+
+def _explanation(answer: object, width: int) -> Text:
     from pitap.features.insight import explanation
     from pitap.util.render import render
 

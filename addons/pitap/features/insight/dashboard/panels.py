@@ -1,188 +1,197 @@
 """Turns a snapshot's data into the dashboard's text. Nothing here knows Textual."""
 
 from statistics import median
-from typing import Any
+from typing import Literal
 
 from rich.text import Text
 
-from pitap.features.insight import labels
+from pitap.app.tiers.names import tier_name
+from pitap.features.insight import labels, session_report
 from pitap.features.insight.plot import Canvas, sparkline
-from pitap.features.quota.forecast import Forecast
+from pitap.features.insight.selection import repository
+from pitap.features.insight.snapshot import InFlight, LiveSession, QuotaWindow, RecentTurn, Snapshot
+from pitap.features.insight.tally import Summary
 from pitap.features.quota.view import bar
 from pitap.features.quota.wording import format_percent
+from pitap.store.tables.sessions import ListedSession
 from pitap.util.periods import soon
-from pitap.util.text import format_duration, one_line
+from pitap.util.text import counted, format_duration
 
-Data = dict[str, Any]
-SESSION_COLUMNS = ("Session", "Project", "Model", "Tier", "Now", "Tok/s")
-TURN_COLUMNS = (
-    ">#",
-    "Time",
-    "Project",
-    "Model",
-    "Tier",
-    ">In",
-    ">Cached",
-    ">Out",
-    ">Cost",
-    ">TTFT",
-    ">Tok/s",
-    "Note",
-)
+# Cells by header. One that starts with `>` is aligned right.
+type Row = dict[str, Text]
+
+# The columns that give way in a narrow terminal, in this order.
+DISPENSABLE_OF_SESSIONS = ("Tok/s", "Model", "Session", "Project", "Kind", "Tier", ">Context")
+DISPENSABLE_OF_TURNS = (">Out", ">TTFT", ">Tok/s", "Model", "Project", ">In", "Time", "Tier")
+# From this width on, a turn in flight shows its tokens and its speed.
+_WIDE = 100
 _AXIS_COLUMNS = 5
 _STALE_SECONDS = 600
 
 
-def summary(snapshot: Data, today: Data) -> Text:
+def summary(snapshot: Snapshot, today: Summary) -> Text:
     """The top line: the tier, today's totals and the budget's remarks."""
     line = Text.assemble(("pitap", "bold"), "  ")
-    if not snapshot["daemon"]:
+    if not snapshot.daemon:
         line.append("The daemon is not running; `pitap pi` starts it.  ", "bold red")
-    line.append(f"Tier {snapshot['tier']}  ·  Today {today['turns']:,} turn{'s' * (today['turns'] != 1)}")
-    if today["cost_usd"] is not None:
-        cost = labels.cost(today["cost_usd"], bool(today["equivalent_usd"]), bool(today["estimated_usd"]))
+    line.append(f"Tier {snapshot.tier}  ·  Today {counted(today.turns, 'turn')}")
+    if today.cost_usd is not None:
+        cost = labels.cost(today.cost_usd, bool(today.equivalent_usd), bool(today.estimated_usd))
         line.append(f", {cost}")
-    if today["cache_hit_rate"] is not None:
-        line.append(f", {labels.percent(today['cache_hit_rate'])} cached")
-    for remark in snapshot["budget"]:
+    if today.cache_hit_rate is not None:
+        line.append(f", {labels.percent(today.cache_hit_rate)} cached")
+    for remark in snapshot.budget:
         line.append(f"\nBudget: {remark}", "yellow")
     return line
 
 
-def quota(windows: list[Data], plotted: int, now: float, width: int, height: int) -> Text:
+def quota(windows: list[QuotaWindow], plotted: int, now: float, width: int, height: int) -> Text:
     """A gauge for each quota window, and if there is room a plot of the one at index `plotted`."""
     if not windows:
         return Text("No current reading.\nEach turn on the Codex login brings one.", "dim")
     chosen = windows[plotted % len(windows)]
     lines = [_gauge(window, window is chosen, now, width) for window in windows]
-    if chosen["reset_at"] and chosen["seconds"] and height - len(lines) >= 3 and width >= 30:
+    if height - len(lines) >= 3 and width >= 30:
         lines += _burn_down(chosen, now, width, height - len(lines))
     return Text("\n").join(lines)
 
 
-def _gauge(window: Data, chosen: bool, now: float, width: int) -> Text:
+def _gauge(window: QuotaWindow, chosen: bool, now: float, width: int) -> Text:
     line = Text.assemble(
-        (f"{window['label']:<7}", "bold" if chosen else ""),
-        bar(window["left"], min(20, max(5, width - 49))),
-        f" {format_percent(window['left']):>4} left",
+        (f"{window.label:<7}", "bold" if chosen else ""),
+        bar(window.left, min(20, max(5, width - 49))),
+        f" {format_percent(window.left):>4} left",
     )
-    if window["reset_at"]:
-        line.append(f"  ↻ {format_duration(window['reset_at'] - now):<7}", "dim")
-    if window["forecast"]:
-        forecast = Forecast(**window["forecast"])
+    if window.reset_at:
+        line.append(f"  ↻ {format_duration(window.reset_at - now):<7}", "dim")
+    if window.forecast:
+        forecast = window.forecast
         line.append(f" {forecast.text(now)}", "red" if forecast.runs_out_at else "green")
     return line
 
 
-def _burn_down(window: Data, now: float, width: int, height: int) -> list[Text]:
+def _burn_down(window: QuotaWindow, now: float, width: int, height: int) -> list[Text]:
     """Quota left from the window's start to its reset: the readings, then the forecast in dots."""
-    end = window["reset_at"]
-    start = end - window["seconds"]
+    if not window.reset_at or not window.seconds:
+        return []
+    end = window.reset_at
+    start = end - window.seconds
     canvas = Canvas(width - _AXIS_COLUMNS, height - 1)
 
     def draw(points: list[tuple[float, float]], style: str, dashed: bool = False) -> None:
         canvas.line([((at - start) / (end - start), left / 100) for at, left in points], style, dashed=dashed)
 
-    forecast = window["forecast"]
+    forecast = window.forecast
     if forecast:
-        until = forecast["runs_out_at"] or end
-        left_then = window["left"] - forecast["percent_per_hour"] * (until - now) / 3600
-        style = "red" if forecast["runs_out_at"] else "green"
-        draw([(now, window["left"]), (until, left_then)], style, dashed=True)
-    draw(window["points"], "cyan")
+        until = forecast.runs_out_at or end
+        left_then = window.left - forecast.percent_per_hour * (until - now) / 3600
+        style = "red" if forecast.runs_out_at else "green"
+        draw([(now, window.left), (until, left_then)], style, dashed=True)
+    draw(window.points, "cyan")
     ticks = {0: "100%┤", height - 2: "  0%┤"}
     rows = [Text.assemble((ticks.get(y, "    │"), "dim"), row) for y, row in enumerate(canvas.rows())]
     first = soon(start, now)
-    last = f"{window['label']} reset {soon(end, now)}"
-    if now - window["read_at"] > _STALE_SECONDS:
-        first += f"  (read {format_duration(now - window['read_at'])} ago)"
+    last = f"{window.label} reset {soon(end, now)}"
+    if now - window.read_at > _STALE_SECONDS:
+        first += f"  (read {format_duration(now - window.read_at)} ago)"
     return [*rows, Text(" " * _AXIS_COLUMNS + first + last.rjust(width - _AXIS_COLUMNS - len(first)), "dim")]
 
 
-def _figures_of(history: list[Data], figure: str, session: str | None = None) -> list[float]:
+def _figures_of(
+    history: list[RecentTurn], figure: Literal["tokens_per_second", "ttft_ms"], session: str | None = None
+) -> list[float]:
     """One figure of the completed turns, oldest first."""
-    turns = (entry["turn"] for entry in reversed(history))
-    return [
-        turn[figure]
-        for turn in turns
-        if turn["kind"] == "turn" and turn["outcome"] == "completed" and turn[figure] is not None
-        if session in (None, turn["session"])
-    ]
+    turns = (each.turn for each in reversed(history))
+    completed = (turn for turn in turns if turn.kind == "turn" and turn.outcome == "completed")
+    figures = (getattr(turn, figure) for turn in completed if session in (None, turn.session))
+    return [value for value in figures if value is not None]
 
 
-def speed(history: list[Data], width: int) -> Text:
-    """The latest speed and TTFT, each with its median and a sparkline."""
+def speed(history: list[RecentTurn], width: int, height: int) -> Text:
+    """The latest speed and TTFT, each with its median and, if there is room, a sparkline."""
+    width = max(1, width)
     text = Text()
-    for title, figure, style, show in (
-        ("Tok/s", "tokens_per_second", "green", "{:.0f}".format),
-        ("TTFT", "ttft_ms", "cyan", labels.seconds),
+    for title, values, style, show in (
+        ("Tok/s", _figures_of(history, "tokens_per_second")[-width:], "green", "{:.0f}".format),
+        ("TTFT", _figures_of(history, "ttft_ms")[-width:], "cyan", labels.seconds),
     ):
-        values = _figures_of(history, figure)[-width:]
-        if values:
-            text.append(f"{title} {show(values[-1])}", "bold")
-            text.append(f" median {show(median(values))}\n", "dim")
+        if not values:
+            continue
+        text.append(f"{title} {show(values[-1])}", "bold")
+        text.append(f" median {show(median(values))}\n", "dim")
+        if height >= 5:
             text.append(f"{sparkline(values, width)}\n\n", style)
     return text or Text("No timed turns.", "dim")
 
 
-def session_row(session: Data, history: list[Data], now: float) -> list[Text]:
-    tier = Text(session["tier"], "yellow" if session["tier"] in ("fast", "ultrafast") else "")
-    if session["reason"]:
-        tier = Text(f"{session['tier']} (inactive)", "dim")
-    return [
-        _cell(labels.session(session["session"])),
-        _cell(labels.project_name(session["project"]), 16),
-        _cell(session["model"] or "?", 20),
-        tier,
-        _activity(session, now),
-        Text(sparkline(_figures_of(history, "tokens_per_second", session["session"]), 16), "green"),
-    ]
+def session_rows(
+    listed: list[ListedSession], snapshot: Snapshot, history: list[RecentTurn], width: int
+) -> dict[str, Row]:
+    """A row for each session, by id."""
+    running = {each.session: each for each in snapshot.sessions}
+    name_width = session_report.name_width(width // 4)
+    rows = {}
+    for session in listed:
+        cells = session_report.cells(session, snapshot.now, name_width)
+        live = running.get(session.id)
+        style = "" if live else "dim"
+        # The id is among the first columns to go, so it stands in for a missing name.
+        name = cells["Name"] or labels.shortened(session.short_id, name_width)
+        now = Text(cells["State"], "dim")
+        if live and live.in_flight:
+            now = _progress(live.in_flight, in_full=width >= _WIDE)
+        rows[session.id] = {
+            "Session": Text(cells["Session"] if session.title else "", style),
+            "Name": Text(name, style),
+            **{header: Text(cells[header], style) for header in ("Kind", "Project", "Model")},
+            "Tier": _tier(live),
+            "Now": now,
+            **{header: Text(cells[header], style) for header in (">Context", ">Cost", ">Quota")},
+            "Tok/s": Text(sparkline(_figures_of(history, "tokens_per_second", session.id), 12), "green"),
+        }
+        # A steady width keeps the columns from jumping.
+        if live:
+            now.pad_right(max(0, (24 if width >= _WIDE else 9) - now.cell_len))
+    return rows
 
 
-def _activity(session: Data, now: float) -> Text:
-    turn = session["in_flight"]
-    if turn is None:
-        activity = Text(f"idle {format_duration(now - session['last_seen'])}", "dim")
-    elif not turn["tokens"]:
-        phase = "waiting" if turn["ttft_ms"] is None else "thinking"
-        activity = Text(f"● {phase} {turn['seconds']:.0f}s", "yellow")
-    else:
-        rate = turn["tokens"] / max(turn["seconds"], 0.1)
-        activity = Text(f"● {turn['seconds']:.0f}s ~{turn['tokens']:,} tok ~{rate:.0f}/s", "green")
-    # A steady width keeps the columns from jumping.
-    activity.truncate(24, pad=True)
-    return activity
+def _tier(session: LiveSession | None) -> Text:
+    if session is None or session.tier == "off":
+        return Text()
+    if session.reason:
+        return Text(f"{tier_name(session.tier)} (inactive)", "dim")
+    return Text(tier_name(session.tier), "yellow" if session.tier in ("fast", "ultrafast") else "")
 
 
-def turn_row(entry: Data, now: float) -> list[Text]:
-    turn = entry["turn"]
-    cached = None
-    if turn["input_tokens"] and turn["cached_tokens"] is not None:
-        cached = turn["cached_tokens"] / turn["input_tokens"]
-    subject = turn["kind"]
+def _progress(turn: InFlight, *, in_full: bool) -> Text:
+    style = "green" if turn.tokens else "yellow"
+    if not in_full:
+        return Text(f"● {turn.seconds:.0f}s", style)
+    if not turn.tokens:
+        phase = "waiting" if turn.ttft_ms is None else "thinking"
+        return Text(f"● {phase} {turn.seconds:.0f}s", style)
+    rate = turn.tokens / max(turn.seconds, 0.1)
+    return Text(f"● {turn.seconds:.0f}s ~{turn.tokens:,} tok ~{rate:.0f}/s", style)
+
+
+def turn_row(recent: RecentTurn, now: float) -> Row:
+    turn = recent.turn
+    subject = turn.kind
     if subject == "turn":
-        subject = turn["model"] or "?"
-    notes = [
-        f"miss: {problem['cause']}" if problem["topic"] == "cache" else problem["cause"]
-        for problem in entry["problems"]
-    ]
-    return [
-        _cell(str(turn["id"])),
-        _cell(soon(turn["started_at"], now)),
-        _cell(labels.project_name(turn["project"]), 12),
-        _cell(subject, 16),
-        _cell(entry["tier"] if turn["tier_sent"] else "-"),
-        _cell(labels.compact(turn["input_tokens"])),
-        _cell(labels.percent(cached)),
-        _cell(labels.compact(turn["output_tokens"])),
-        _cell(labels.cost(turn["cost_usd"], turn["cost_is_equivalent"], turn["cost_is_estimate"])),
-        _cell("?" if turn["ttft_ms"] is None else labels.seconds(turn["ttft_ms"])),
-        _cell("~" * turn["speed_is_estimate"] + labels.compact(turn["tokens_per_second"])),
-        Text(", ".join(notes).replace("_", " "), "yellow" if turn["outcome"] == "completed" else "red"),
-    ]
-
-
-def _cell(text: str, width: int = 24) -> Text:
-    cell = Text(one_line(text))
-    cell.truncate(width, overflow="ellipsis")
-    return cell
+        subject = turn.model or "?"
+    cells = {
+        ">#": str(turn.id),
+        "Time": soon(turn.started_at, now),
+        "Project": labels.shortened(labels.project_name(turn.project and repository(turn.project)), 12),
+        "Model": labels.shortened(subject, 16),
+        "Tier": labels.shortened(tier_name(turn.tier_sent), 12),
+        ">In": labels.compact(turn.input_tokens),
+        ">Cached": labels.cached_share(turn.cached_tokens, turn.input_tokens),
+        ">Out": labels.compact(turn.output_tokens),
+        ">Cost": labels.cost(turn.cost_usd, turn.cost_is_equivalent, turn.cost_is_estimate),
+        ">TTFT": "?" if turn.ttft_ms is None else labels.seconds(turn.ttft_ms),
+        ">Tok/s": "~" * turn.speed_is_estimate + labels.compact(turn.tokens_per_second),
+    }
+    notes = [f"miss: {each.cause}" if each.topic == "cache" else each.cause for each in recent.problems]
+    note = Text(", ".join(notes).replace("_", " "), "yellow" if turn.outcome == "completed" else "red")
+    return {header: Text(cell) for header, cell in cells.items()} | {"Note": note}
