@@ -7,6 +7,7 @@ FEATURES = (
     "limit",
     "context",
     "insight",
+    "history",
     "alerts",
     "native",
     "socket",

@@ -1,0 +1,1 @@
+"""Earlier turns, read from the session files of pi and Codex CLI."""
