@@ -169,7 +169,11 @@ def test_a_known_split_of_quota_is_recovered(world, standin, transport):
     assert short["total"]["quota_percent"] + short["quota"]["elsewhere_percent"] == pytest.approx(
         64, abs=0.01
     )
-    assert "Elsewhere" in world.pitap("stats").stdout
+    table = world.pitap("stats").stdout
+    assert "Unexplained" in table
+    assert "Elsewhere" not in table
+    only_bob = world.json("stats", "--session", "bob")
+    assert only_bob["total"]["quota_percent"] == pytest.approx(shares["bob"], abs=0.01)
 
 
 def test_a_planted_gain_and_a_null_one(world, standin):
