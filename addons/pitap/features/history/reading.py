@@ -126,7 +126,7 @@ def _begin(line: bytes) -> PiFile | CodexFile | None:
     if not line.strip():
         return None
     header = _parse(line)
-    state = PiFile.begin(msgspec.convert(header, PiFile.ENTRY))
+    state: PiFile | CodexFile | None = PiFile.begin(msgspec.convert(header, PiFile.ENTRY))
     if state is None:
         state = CodexFile.begin(msgspec.convert(header, CodexFile.ENTRY))
     if state is None:
