@@ -67,13 +67,10 @@ def _text(item: Any) -> str:
             if isinstance(item.get(key), str):
                 return str(item[key])
     if isinstance(item, dict):
-        item = {key: value for key, value in item.items() if key not in _CODES and not _is_picture(key)}
+        # The hosted image tool's result is base64.
+        hidden = (*_CODES, "result") if type_of(item) == "image_generation_call" else _CODES
+        item = {key: value for key, value in item.items() if key not in hidden}
     return pretty(item)
-
-
-def _is_picture(key: str) -> bool:
-    """Whether this is where the hosted image tool puts its base64."""
-    return key == "result"
 
 
 def _joined(parts: object, separator: str) -> str:

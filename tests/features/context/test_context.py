@@ -93,6 +93,24 @@ def test_beyond_the_memory_limit_texts_go_and_the_figures_stay(world, standin):
     assert len(world.json("context")["entries"]) >= 3
     assert "dropped to stay within" in world.pitap("diff").stdout
 
+    world.pitap("config", "set", "history.record", "true")
+    recorded = world.client(API_KEY)
+    recorded.sse(input=history)
+    recorded.sse(input=history[1:])
+    assert "-0 word word" in world.pitap("diff").stdout
+
+
+def test_with_no_payloads_kept_no_words_are_and_why_still_works(world, standin):
+    world.settings(history={"payloads": 0})
+    standin.reply(*[Reply("ok", usage=Usage(input=5000)) for _ in range(2)])
+    client = world.client(API_KEY)
+    client.sse(input=[said("user", "private one")])
+    client.sse(input=[said("user", "private two")])
+    assert world.json("why")["findings"][0]["cause"] == "history"
+    assert not any(
+        "private" in world.pitap(command, "--json").stdout for command in ("context", "diff", "why")
+    )
+
 
 def test_last_shows_an_answer_so_far_and_a_failure_as_plain_text(world, standin):
     gate = Gate()

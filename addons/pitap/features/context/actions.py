@@ -30,7 +30,7 @@ async def context(
     """What fills the context of a turn, by default the latest. `limit` shortens only the view."""
     session_id = await _session_of(call, turn, session)
     history = call.hub.service(History)
-    found = await history.read(session_id, lambda kept: breakdown.of(kept, kept.find(turn)))
+    found = await history.read(session_id, lambda kept: breakdown.of(kept, kept.find(turn)), texts=False)
     return Reply(found, lambda: views.context(found, limit))
 
 

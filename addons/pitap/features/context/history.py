@@ -73,11 +73,14 @@ class History:
         """Wait until every turn so far has been taken in."""
         await self._run(lambda: None)
 
-    async def read[T](self, session: str, reader: Callable[[Transcript], T]) -> T:
-        """Run `reader` on a session's transcript, in the worker thread. Raises NotKept."""
+    async def read[T](self, session: str, reader: Callable[[Transcript], T], *, texts: bool = True) -> T:
+        """Run `reader` on a session's transcript, in the worker thread. Raises NotKept.
+
+        With `texts`, those that were dropped from memory are first fetched from the recording.
+        """
         # A turn gets its id when it is stored.
         await self._hub.ledger.settle()
-        return await self._run(lambda: reader(self._existing(session).intake.transcript))
+        return await self._run(partial(self._read, session, reader, texts, self._hub.settings.get().history))
 
     async def update(self, session: str, cursor: Cursor) -> Update:
         """What is new in a session, with the answers that are streaming. Raises NotKept."""
@@ -90,7 +93,7 @@ class History:
             update.requests = [one if one.ended else copy.copy(one) for one in update.requests]
             return update
 
-        return await self.read(session, reader)
+        return await self.read(session, reader, texts=not cursor.items)
 
     async def kept(self, sessions: list[str]) -> list[str]:
         """Those of these sessions that are in memory or recorded."""
@@ -147,13 +150,18 @@ class History:
         except Exception as error:
             self._hub.faults.report("history", error)
 
-    def _existing(self, session: str) -> _Kept:
+    def _read[T](
+        self, session: str, reader: Callable[[Transcript], T], texts: bool, limits: HistorySettings
+    ) -> T:
         if session not in self._sessions and not self._recordings.has(session):
             raise NotKept("This session")
-        kept = self._open(session)
-        if kept.intake.has_dropped_texts and self._recordings.has(session):
-            kept.intake.restore_texts(self._recordings.load(session)[0])
-        return kept
+        intake = self._open(session).intake
+        if texts and intake.has_dropped_texts and self._recordings.has(session):
+            intake.restore_texts(self._recordings.load(session)[0])
+        try:
+            return reader(intake.transcript)
+        finally:
+            self._trim(limits)
 
     def _open(self, session: str) -> _Kept:
         """A session from memory, from its recording, or else new."""

@@ -46,7 +46,7 @@ class Intake:
         for item in transcript.items:
             self._count_item(item)
             if item.kind == "call" and item.call_id:
-                self._calls[item.call_id] = item
+                self._calls[item.call_id] = msgspec.structs.replace(item, json=None)
         for request in transcript.requests:
             self._count_request(request)
             self._note_end(request)
@@ -110,7 +110,8 @@ class Intake:
             if freed >= wanted_bytes:
                 break
             freed += len(item.json or "")
-            item.json = None
+            # A reader may still hold the item.
+            self.transcript.items[item.id] = msgspec.structs.replace(item, json=None)
         self.text_bytes -= freed
         self.has_dropped_texts = True
         return freed
@@ -121,8 +122,9 @@ class Intake:
             return 0
         for item in self.transcript.items:
             if item.json and item.kind != "tools":
-                item.label = item.tool or item.type
-                item.parts = [msgspec.structs.replace(part, name=item.label) for part in item.parts]
+                label = item.tool or item.type
+                unnamed = [msgspec.structs.replace(part, name=label) for part in item.parts]
+                self.transcript.items[item.id] = msgspec.structs.replace(item, label=label, parts=unnamed)
         return self.drop_texts(self.text_bytes)
 
     def restore_texts(self, recorded: Transcript) -> None:
@@ -204,7 +206,7 @@ class Intake:
         self._count_item(item)
         for call in parts.calls_in(item, value):
             if call.call_id:
-                self._calls[call.call_id] = call
+                self._calls[call.call_id] = msgspec.structs.replace(call, json=None)
         return item.id
 
     def _redacted_change(self, change: Change) -> Change:

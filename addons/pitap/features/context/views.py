@@ -73,7 +73,8 @@ def _advice(found: Breakdown) -> Iterator[tuple[str, str]]:
     if found.unused_tools:
         names = ", ".join(entry.name for entry in found.unused_tools)
         tokens = sum(entry.tokens for entry in found.unused_tools)
-        yield "Never called", f"{names}: ~{format_count(tokens)} tokens in every request."
+        text = f"{names}: ~{format_count(tokens)} tokens in every request."
+        yield "Never called", f"{text} pi's --tools option starts a session without the ones you do not need."
     if plan := found.compaction:
         turns = "1 turn" if plan.pays_after_turns == 1 else f"{plan.pays_after_turns} turns"
         yield (
