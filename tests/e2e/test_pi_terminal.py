@@ -148,7 +148,7 @@ def test_speed_is_live_and_the_whole_footer_fits_any_width(world, standin):
     pi.submit("/openai-settings footer.mode off")
     assert "(auto)" in pi.wait_for(FAST, gone=True)
     pi.submit("/openai-settings diagnostics")
-    pi.wait_for("requested fast, sent priority")
+    pi.wait_for("requested Fast, sent Fast")
 
 
 def test_an_extension_that_owns_the_working_line_gets_a_segment(world, standin):

@@ -114,7 +114,9 @@ def test_with_no_payloads_kept_no_words_are_and_why_still_works(world, standin):
 
 def test_last_shows_an_answer_so_far_and_a_failure_as_plain_text(world, standin):
     gate = Gate()
-    standin.reply(Status.error(400, "Bad \x1b[2J field", code="invalid"), Reply("So far.", gate, "The rest."))
+    standin.reply(
+        Status.error(400, "Bad \x1b[2J field", code="invalid_prompt"), Reply("So far.", gate, "The rest.")
+    )
     failing = world.client(API_KEY)
     failing.sse()
     with world.client(API_KEY).stream() as stream:

@@ -31,6 +31,8 @@ _MOST_WAITING_BYTES = 16 * 2**20
 _MEMORY_SHARE = 0.75
 # The share of that for all but the texts, so that the remains of old sessions cannot crowd these out.
 _RECORDS_SHARE = 0.4
+# This many of the latest sessions may go beyond it.
+_SPARED_SESSIONS = 3
 
 
 @dataclass
@@ -215,7 +217,7 @@ class History:
         """Make the sessions fit, the least recently used first. `why` and `context` need no texts."""
         budget = int(limits.payload_megabytes * 2**20 * _MEMORY_SHARE)
         records = sum(kept.intake.size - kept.intake.text_bytes for kept in self._sessions.values())
-        while records > (budget * _RECORDS_SHARE if len(self._sessions) > 1 else budget):
+        while records > (budget * _RECORDS_SHARE if len(self._sessions) > _SPARED_SESSIONS else budget):
             forgotten = self._sessions.pop(next(iter(self._sessions))).intake
             records -= forgotten.size - forgotten.text_bytes
         size = sum(kept.intake.size for kept in self._sessions.values())

@@ -78,6 +78,10 @@ class Intake:
             request.base = base.index
             request.kept = shared_start(self.transcript.ids_of(base), ids)
         request.added = ids[request.kept :]
+        if base and request.kept == base.length:
+            request.effort = self._last_effort(request.added) or base.effort
+        else:
+            request.effort = self._last_effort(ids)
 
         request.changes = [self._redacted_change(change) for change in exchange.changes]
         request.request_headers = _lines(exchange.request_headers)
@@ -142,6 +146,10 @@ class Intake:
         if not request.turn.session:
             return self._latest.get(cache_key) if cache_key else None
         return self._latest.get(cache_key) or next(reversed(self._latest.values()), None)
+
+    def _last_effort(self, ids: list[int]) -> str | None:
+        efforts = (self.transcript.items[item_id].effort for item_id in reversed(ids))
+        return next(filter(None, efforts), None)
 
     def _note_end(self, request: Request) -> None:
         if request.response_id and request.turn.outcome in ("completed", "incomplete"):

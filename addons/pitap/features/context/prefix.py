@@ -81,9 +81,3 @@ def _compare_tools(before: Layout, now: Layout, found: Difference) -> None:
     found.tools_added = [name for name in new if name not in old]
     found.tools_removed = [name for name in old if name not in new]
     found.tools_changed = [name for name in new if name in old and old[name] != new[name]]
-
-
-def effort_of(transcript: Transcript, request: Request) -> str | None:
-    """The effort that the history's items set. pi adds an item, and leaves `reasoning.effort` as it was."""
-    efforts = (transcript.items[item_id].effort for item_id in reversed(transcript.ids_of(request)))
-    return next(filter(None, efforts), None)

@@ -91,6 +91,8 @@ class Request(Struct, omit_defaults=True):
     aside: bool = False
     # The last request before it, in its conversation, that reported its tokens.
     previous: int | None = None
+    # The effort that the history sets. pi adds an item for that, and leaves `reasoning.effort` as it was.
+    effort: str | None = None
     # The other top-level fields, as JSON text.
     fields: dict[str, str] = {}
     # What pitap edited, and why it left something as it was.

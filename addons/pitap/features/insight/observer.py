@@ -56,7 +56,7 @@ class Observer:
 
     def _note_evidence(self, transcript: Transcript, request: Request, exchange: Exchange) -> None:
         """Runs in the history's thread."""
-        evidence = Evidence(aside=request.aside, effort=prefix.effort_of(transcript, request))
+        evidence = Evidence(aside=request.aside, effort=request.effort)
         evidence.retry_at = _retry_at(exchange)
         evidence.reported_cause = asking.reported_cause(exchange)
         if request.rates:
