@@ -51,6 +51,9 @@ def _running_or_started(paths: Paths, port: int) -> DaemonInfo:
 
 
 def _running_unless_hung(paths: Paths) -> DaemonInfo | None:
+    # A second chance: on a machine that is swapping it may only be slow, and killing it cuts every turn.
+    with suppress(control.Hung):
+        return control.running(paths)
     try:
         return control.running(paths)
     except control.Hung as hung:
