@@ -3,7 +3,6 @@
 import contextlib
 import re
 import shutil
-import socket
 import tempfile
 from pathlib import Path
 
@@ -11,13 +10,14 @@ from selenium import webdriver
 
 from tests.standin import StandIn
 
+from .isolated import require_own_network
 from .world import PITAP, World
 
 
 @contextlib.contextmanager
 def world_with_browser(width=1440, height=900):
     """A world and a Selenium driver."""
-    assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
+    require_own_network()
     with StandIn() as standin, tempfile.TemporaryDirectory() as folder, World(Path(folder), standin) as world:
         options = webdriver.ChromeOptions()
         options.binary_location = shutil.which("chromium") or shutil.which("google-chrome")
