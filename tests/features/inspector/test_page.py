@@ -60,3 +60,20 @@ def test_the_token_guards_the_page_and_secrets_stay_out_of_it(world, standin):
             return browser.get(session, headers={"If-None-Match": f'"{version}"'}).status_code == 304
 
         wait_until(is_unchanged)
+
+
+def test_the_overview_has_the_quota_and_the_share_that_pitap_sessions_gives(world, standin):
+    client = world.client()
+    for _ in range(6):
+        client.sse()
+        standin.limits.primary.used_percent += 2
+        standin.limits.secondary.used_percent += 2
+    world.turns(6)
+    (session,) = world.json("sessions")
+
+    with httpx.Client(trust_env=False, follow_redirects=True) as browser:
+        overview = str(browser.get(serve(world, "inspect")).url).partition("session/")[0]
+        page = browser.get(overview).text
+        assert session["quota_percent"] > 0 and f"~{session['quota_percent']:.1f}%" in page
+        assert page.count('class="used-line"') == 2
+        assert "No session matches" in browser.get(overview, params={"q": "absent"}).text

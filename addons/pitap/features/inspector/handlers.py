@@ -13,10 +13,10 @@ import msgspec
 import tornado.web
 
 from pitap.app.signals import describe
+from pitap.features.insight.session_report import SessionReport
 from pitap.features.inspector import allowance, markup
 from pitap.features.inspector.address import Address, Links
 from pitap.features.inspector.source import Missing, SessionData, Source, Texts
-from pitap.store.tables.sessions import ListedSession
 from pitap.util.errors import PitapError, UsageError
 
 _HEADERS = {
@@ -40,7 +40,7 @@ _SIDEBAR_SESSIONS = 25
 class Frame:
     """What stands beside every page."""
 
-    sessions: list[ListedSession]
+    report: SessionReport
     curves: list[allowance.Curve]
     has_daemon: bool
 

@@ -152,6 +152,7 @@ def _environment() -> jinja2.Environment:
         pretty=content.pretty,
         project_name=labels.project_name,
         seconds=lambda milliseconds: "?" if milliseconds is None else labels.seconds(milliseconds),
+        share=labels.share,
         short_path=_short_path,
         tier=tier_name,
         without_folders=_without_folders,

@@ -12,6 +12,9 @@ from pitap.cli import control
 from pitap.cli.actions import with_hub
 from pitap.features.context.records import Item, Request, Update
 from pitap.features.context.transcript import Transcript
+from pitap.features.insight import session_report
+from pitap.features.insight.selection import Selection
+from pitap.features.insight.session_report import SessionReport
 from pitap.features.inspector import rows
 from pitap.features.inspector.rows import Row
 from pitap.store.ledger import Ledger
@@ -21,7 +24,7 @@ from pitap.store.tables.sessions import ListedSession
 from pitap.util.bounded import remember
 from pitap.util.errors import PitapError
 
-_RUNNING = "pitap.features.inspector.actions.running"
+_RUNNING = "pitap.features.insight.actions.sessions.running"
 _UPDATES = "pitap.features.context.actions.updates"
 _MIRRORED_SESSIONS = 4
 # A turn's cache miss is noted a moment after its row is stored.
@@ -99,9 +102,9 @@ class Source:
         rows = self.read(lambda db: [tuple(row) for row in db.execute(_LEDGER_VERSION)])
         return msgspec.json.encode([self.has_daemon, self.running, rows])
 
-    def listing(self, limit: int) -> list[ListedSession]:
-        """The running sessions, and then the latest others."""
-        return self.read(lambda db: session_list.read(db, self.running, sessions.latest_first(db), limit))
+    def listing(self, limit: int) -> SessionReport:
+        """The running sessions and then the latest others, with their shares of the quota."""
+        return self.read(lambda db: session_report.read(db, self.running, Selection(), limit))
 
     def find(self, wanted: str | None) -> str | None:
         """The id of the session with this name or part of an id. By default, the latest if there is one."""

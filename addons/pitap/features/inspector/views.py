@@ -41,13 +41,14 @@ class Overview(Page):
     def values(self, texts: Texts | None, *path: str) -> Values:
         words = self.get_query_argument("q", "")
         limit = self.number("limit") or _LISTED_SESSIONS
+        report = self.site.source.listing(_SEARCHED_SESSIONS if words else limit + 1)
         found = [
             session
-            for session in self.site.source.listing(_SEARCHED_SESSIONS if words else limit + 1)
+            for session in report.sessions
             if words.casefold() in f"{session.title or ''} {session.folder or ''} {session.id}".casefold()
         ]
         more = 4 * limit if len(found) > limit else None
-        return {"sessions": found[:limit], "words": words, "more": more}
+        return {"sessions": found[:limit], "window": report.window, "words": words, "more": more}
 
 
 class SessionPage(Page):
