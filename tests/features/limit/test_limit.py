@@ -70,6 +70,7 @@ def test_a_banked_reset_carries_the_run_on_where_it_broke_off(world, standin):
     assert world.json("status")["faults"] == {}
 
 
+@pytest.mark.usefixtures("relayed")
 def test_the_api_key_is_used_after_a_yes_and_the_way_back_is_offered(world, standin):
     world.settings(usage={"poll_seconds": 2})
     break_off_after_a_tool(standin)
