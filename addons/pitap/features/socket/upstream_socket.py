@@ -17,12 +17,9 @@ from pitap.wire import frames
 from pitap.wire.frames import Message
 from pitap.wire.payload import MAX_BODY
 
-# A socket that has been silent for longer has to answer a ping, within the second of these limits.
+# A socket whose last answer is older has to answer a ping, within the second of these limits.
 _TRUSTED_SECONDS = 1.0
 _PONG_TIMEOUT_SECONDS = 2.0
-# While a request is likely, pings come so often that it need not wait for one of its own.
-_EAGER_PING_SECONDS = 0.8
-_EAGER_FOR_SECONDS = 30
 _IDLE_PING_SECONDS = 20
 # The service closes a socket after an hour, so no request starts on one that is close to that.
 _MAX_AGE_SECONDS = 45 * 60
@@ -58,13 +55,13 @@ class UpstreamSocket:
         self._is_answering = False
         # These are on the wall clock, which keeps going while the machine sleeps.
         self._opened_at = time.time()
-        self._heard_at = self._opened_at
+        self._served_at = self._opened_at
         self._used_at = self._opened_at
         # On the loop's clock, and None when every ping has been answered.
         self._pinged_at: float | None = None
         self._heard = asyncio.Event()
         self._loop = asyncio.get_running_loop()
-        self._timer = self._loop.call_later(_EAGER_PING_SECONDS, self._keep_alive)
+        self._timer = self._loop.call_later(_IDLE_PING_SECONDS, self._keep_alive)
         self._reading = hub.spawn(self._read(), "websocket")
 
     @property
@@ -73,8 +70,11 @@ class UpstreamSocket:
         return self.closed or time.time() - self._opened_at >= _MAX_AGE_SECONDS
 
     async def is_alive(self) -> bool:
-        """Whether the server has been heard from just now, if need be in answer to a ping."""
-        if not self.closed and not 0 <= time.time() - self._heard_at <= _TRUSTED_SECONDS:
+        """Whether it has just served an answer, or else answers a ping now.
+
+        An earlier ping proves nothing. After a pause plain pi opens a new connection, never a dead one.
+        """
+        if not self.closed and not 0 <= time.time() - self._served_at <= _TRUSTED_SECONDS:
             try:
                 async with asyncio.timeout_at(self._ping() + _PONG_TIMEOUT_SECONDS):
                     await self._heard.wait()
@@ -83,9 +83,8 @@ class UpstreamSocket:
         return not self.closed
 
     def expect_request(self) -> None:
-        """Ping eagerly for a while."""
+        """Keep the socket open as if it had just been used."""
         self._used_at = time.time()
-        self._schedule_ping(0)
 
     async def pack(self, message: bytes) -> bytes:
         """The frame for `send`. After this the socket can send no other, and it may have closed."""
@@ -108,7 +107,8 @@ class UpstreamSocket:
         """Note that the answer is whole, and that these messages came after its end."""
         self._is_answering = False
         self._used_at = time.time()
-        self._schedule_ping(_EAGER_PING_SECONDS)
+        self._served_at = self._used_at
+        self._schedule_ping()
         self._take_unasked(unread)
         while not self.closed and not self._batches.empty():
             self._take_unasked(self._batches.get_nowait())
@@ -164,7 +164,6 @@ class UpstreamSocket:
             self.close()
 
     def _note_heard(self) -> None:
-        self._heard_at = time.time()
         self._pinged_at = None
         self._heard.set()
 
@@ -176,12 +175,12 @@ class UpstreamSocket:
             self.close()
             return
         self._ping()
-        self._schedule_ping(_EAGER_PING_SECONDS if unused < _EAGER_FOR_SECONDS else _IDLE_PING_SECONDS)
+        self._schedule_ping()
 
-    def _schedule_ping(self, seconds: float) -> None:
+    def _schedule_ping(self) -> None:
         self._timer.cancel()
         if not self.closed:
-            self._timer = self._loop.call_later(seconds, self._keep_alive)
+            self._timer = self._loop.call_later(_IDLE_PING_SECONDS, self._keep_alive)
 
     def _ping(self) -> float:
         """Have a ping under way, and return when it was sent."""
