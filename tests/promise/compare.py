@@ -17,7 +17,7 @@ from tests.support.isolated import run_module_isolated
 from tests.support.world import World
 
 from . import rows
-from .trial import CONDITIONS, Trial
+from .trial import CONDITIONS, NO_ANSWER, Trial
 
 for _module in pkgutil.iter_modules(rows.__path__):
     importlib.import_module(f"{rows.__name__}.{_module.name}")
@@ -57,7 +57,7 @@ def shortfalls(name, direct, through):
         elif not plain_answered and "<html" in ours and "<html" not in plain:
             found.append(f"the error is a web page: {ours[:200]!r}")
     # Where plain pi hung, the request that never arrived is not held against pitap.
-    allowed = direct.model_requests + max(0, sum(through.answered) - sum(direct.answered))
+    allowed = direct.model_requests + direct.endings.count(NO_ANSWER)
     if through.model_requests > allowed:
         found.append(f"{through.model_requests} model requests, against {direct.model_requests}")
     return found

@@ -24,6 +24,6 @@ def every_answer_is_reset(trial):
 
 @condition(API_KEY, long=True)
 def request_is_rejected_and_the_next_is_not(trial):
-    trial.standin.reply(Status.error(400, "That makes no sense.", code="invalid_value"))
+    trial.standin.reply(Status.error(400, "That makes no sense.", code="invalid_prompt"))
     trial.ask()
     trial.ask()
