@@ -6,18 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pitap.settings.tier import Tier
-from pitap.util.text import one_line
-from pitap.wire import redact
 from pitap.wire.hosts import Login
 from pitap.wire.identity import Identity
 from pitap.wire.routes import Route
+from pitap.wire.titles import title_of
 from pitap.wire.turn import Exchange
 
 # A client with no bridge never says that it has left.
 QUIET_SECONDS = 600
-_PROMPT_CHARACTERS = 120
-# Enough to hold the whole of a secret that begins in the part that is kept.
-_MASKED_CHARACTERS = 4000
 
 
 @dataclass(slots=True, eq=False, weakref_slot=True)
@@ -80,8 +76,7 @@ class Session:
     def note_prompt(self, text: str) -> None:
         """Keep the start of a prompt, if it is the first."""
         if not self.first_prompt:
-            masked = redact.text(text.lstrip()[:_MASKED_CHARACTERS])
-            self.first_prompt = one_line(masked)[:_PROMPT_CHARACTERS] or None
+            self.first_prompt = title_of(text)
 
     def lineage(self) -> Iterator[Session]:
         """This session, its parent, its parent's parent and so on."""

@@ -12,11 +12,9 @@ from pitap.app.turns import Turns
 from pitap.pi import models, tiers
 from pitap.pi.facts import Event, Facts
 from pitap.pi.session import PiSession, PiSessions
-from pitap.util.text import one_line
-from pitap.wire import hosts, redact, wiring
+from pitap.wire import hosts, wiring
 from pitap.wire.routes import Route
-
-_NAME_CHARACTERS = 200
+from pitap.wire.titles import title_of
 
 
 class Presence:
@@ -56,7 +54,7 @@ class Presence:
     def _record_title(self, facts: Facts) -> None:
         session = self._pi.session
         session.note_prompt(facts.first_prompt or "")
-        name = one_line(redact.text(facts.name or ""))[:_NAME_CHARACTERS] or None
+        name = title_of(facts.name)
         if name != session.name:
             session.name = name
             self._pi.hub.hooks.session_changed.send(session)
