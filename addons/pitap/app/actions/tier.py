@@ -16,6 +16,7 @@ from pitap.app.tiers.rejected import RejectedTiers
 from pitap.app.tiers.tiering import Tiering
 from pitap.settings.tier import Tier
 from pitap.util.errors import PitapError, UsageError
+from pitap.util.session_names import short_id
 from pitap.util.text import format_duration, parse_duration
 
 _SOURCES = {"session": "for this session", "project": "for this project", "global": "everywhere"}
@@ -123,7 +124,7 @@ def _report(call: Call, target: Session | None, chosen: Tier | None = None) -> R
     elif chosen in PRICED_TIERS:
         lines.append(Text(price_note(choice.tier, call.hub.settings.get(), target), "dim"))
     for state in sessions:
-        which = "" if target else f"Session {state['session'][-8:]}: "
+        which = "" if target else f"Session {short_id(state['session'])}: "
         if state["reason"]:
             lines.append(
                 Text(

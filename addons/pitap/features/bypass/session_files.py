@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from pitap.app.hub import Hub
+from pitap.util.session_names import short_id
 from pitap.util.text import one_line
 
 REMEDY = (
@@ -62,7 +63,7 @@ async def missed_sessions(hub: Hub, agent_dir: Path) -> list[MissedSession]:
 
 
 def describe(missed: list[MissedSession]) -> str:
-    latest = one_line(f"{missed[0].session[-8:]} in {missed[0].project}")
+    latest = one_line(f"{short_id(missed[0].session)} in {missed[0].project}")
     effect = "went round pitap in the last hour, with no tier, record or budget"
     if len(missed) == 1:
         return f"The pi session {latest} {effect}."

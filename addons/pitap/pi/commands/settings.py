@@ -14,6 +14,7 @@ from pitap.pi.traffic import Traffic
 from pitap.settings.base import choices
 from pitap.settings.layers import entries
 from pitap.util.errors import PitapError, UsageError
+from pitap.util.session_names import short_id
 from pitap.util.text import plain
 
 _DIAGNOSTICS = Row("diagnostics", "Diagnostics", "", "The daemon, logins, this session and its last request.")
@@ -139,7 +140,7 @@ async def _diagnose(pi: PiSession) -> None:
     route = f"bypasses pitap: {cause}" if cause else "goes through pitap"
     if pi.session.login is None:
         route = "is not one of OpenAI's"
-    model = f"Session {pi.id[-8:]}: {pi.facts.provider}/{pi.facts.model} {route}."
+    model = f"Session {short_id(pi.id)}: {pi.facts.provider}/{pi.facts.model} {route}."
     pi.show("\n\n".join([*parts, plain(f"{model}\nSettings: {pi.hub.paths.settings}")]))
 
 
