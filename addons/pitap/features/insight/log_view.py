@@ -5,9 +5,10 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import click
+import msgspec
 
 from pitap.app.tiers.names import tier_name
 from pitap.features.insight import labels
@@ -21,6 +22,9 @@ from pitap.util.text import format_count, format_dollars, format_duration, one_l
 
 _SAMPLE_ROWS = 1000
 _NAME_WIDTH = 20
+# Every time zone, and every change of its clock, keeps to quarter hours.
+_QUARTER_HOUR = 900
+_MINUTES = [f"{minute:02}" for minute in range(60)]
 _COLOURS = {"completed": None, "cancelled": "bright_black", "incomplete": "yellow"}
 _NOTES = {
     "equivalent": "≈ what the API would charge; a subscription pays with quota, then credits",
@@ -30,7 +34,9 @@ _NOTES = {
 }
 
 
-class _Turn(NamedTuple):
+class _Turn(msgspec.Struct, gc=False):
+    """The columns that the table shows."""
+
     started_at: float
     id: int | None
     kind: str
@@ -53,9 +59,8 @@ class _Turn(NamedTuple):
     miss_tokens: int | None
 
 
-class Line(NamedTuple):
-    cells: Sequence[str]
-    colour: str | None = None
+# A row's cells, and its colour.
+type Line = tuple[Sequence[str], str | None]
 
 
 class View[T]:
@@ -87,7 +92,7 @@ class View[T]:
             sample = list(islice(lines, _SAMPLE_ROWS))
             if not sample:
                 return
-            self._table = self._measure([line.cells for line in sample])
+            self._table = self._measure([cells for cells, _ in sample])
             yield self._dim(self._table.heading)
             lines = chain(sample, lines)
         for cells, colour in lines:
@@ -109,8 +114,11 @@ class View[T]:
         return click.style(text, dim=True) if self._color else text
 
     def _time(self, moment: float) -> str:
-        form = "%H:%M:%S" if moment in self._today else "%m-%d %H:%M"
-        return time.strftime(form, time.localtime(moment))
+        if self._today.since <= moment < self._today.until:
+            return time.strftime("%H:%M:%S", time.localtime(moment))
+        quarter, seconds = divmod(int(moment), _QUARTER_HOUR)
+        hour, minute = _quarter_hour(quarter)
+        return hour + _MINUTES[minute + seconds // 60]
 
     def _session(self, db: sqlite3.Connection, session_id: str | None) -> str:
         if session_id not in self._sessions:
@@ -138,7 +146,7 @@ class View[T]:
 class TurnView(View[Row]):
     """A line for each row of `COLUMNS`."""
 
-    COLUMNS = _Turn._fields
+    COLUMNS = _Turn.__struct_fields__
     HEADERS = (
         *(">#", "Time", "Session", "Project", "Model", "Tier", "Outcome"),
         *(">In", ">Cached", ">Out", ">Cost", ">TTFT", ">Tok/s", "Miss"),
@@ -152,7 +160,7 @@ class TurnView(View[Row]):
     )
 
     def _line(self, db: sqlite3.Connection, row: Row) -> Line:
-        turn = _Turn._make(row)
+        turn = _Turn(*row)
         speed = format_count(turn.tokens_per_second)
         if turn.speed_is_estimate:
             self._marks.add("speed")
@@ -165,15 +173,15 @@ class TurnView(View[Row]):
             _subject(turn.kind, turn.model, turn.is_compaction),
             _tier(turn.tier_sent, turn.id is None),
             turn.outcome or "?",
-            format_count(turn.input_tokens),
-            format_count(turn.cached_tokens),
-            format_count(turn.output_tokens),
+            _count(turn.input_tokens),
+            _count(turn.cached_tokens),
+            _count(turn.output_tokens),
             self._cost(turn),
-            "?" if turn.ttft_ms is None else f"{turn.ttft_ms:,.0f}ms",
+            "?" if turn.ttft_ms is None else f"{round(turn.ttft_ms):,}ms",
             speed,
             _miss(turn.miss_cause) if turn.miss_tokens else "",
         )
-        return Line(cells, _COLOURS.get(turn.outcome or "", "red"))
+        return cells, _COLOURS.get(turn.outcome or "", "red")
 
 
 class PromptView(View[Prompt]):
@@ -204,7 +212,19 @@ class PromptView(View[Prompt]):
             format_dollars(row.wasted_usd) if row.cache_misses else "",
             format_duration(row.seconds),
         )
-        return Line(cells, "red" if row.failed else None)
+        return cells, "red" if row.failed else None
+
+
+@functools.lru_cache(16)
+def _quarter_hour(number: int) -> tuple[str, int]:
+    """The local date and hour at which a quarter hour starts, and its minute."""
+    start = time.localtime(number * _QUARTER_HOUR)
+    return time.strftime("%m-%d %H:", start), start.tm_min
+
+
+def _count(count: int | None) -> str:
+    """Like `format_count` for whole numbers, in half the time."""
+    return "?" if count is None else f"{count:,}"
 
 
 @functools.cache
