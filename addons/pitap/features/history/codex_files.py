@@ -81,6 +81,7 @@ class CodexFile(SessionFile, tag="codex", kw_only=True):
     """
 
     ENTRY: ClassVar = Entry
+    BULK: ClassVar = b'"type":"response_item"'
     TYPES: ClassVar = ("session_meta", "turn_context", "token_usage_record", "event_msg")
 
     # A fork's copies of turns have new times. They are known by their running totals and by this: the

@@ -26,8 +26,8 @@ _SEARCHES = (
 )
 _UNMATCHED = """
     SELECT rowid, started_at, session, client, model, input_tokens, output_tokens, is_compaction
-    FROM imported_turns WHERE +seen_as IS NULL AND {}
-        AND started_at >= (SELECT min(started_at) - 120 FROM turns)
+    FROM imported_turns AS found WHERE +seen_as IS NULL AND {} AND EXISTS (
+        SELECT 1 FROM turns WHERE started_at BETWEEN found.started_at - 3600 AND found.started_at + 120)
 """
 
 

@@ -68,6 +68,7 @@ class PiFile(SessionFile, tag="pi", kw_only=True):
     """The state of one file, which takes its entries in order."""
 
     ENTRY: ClassVar = Entry
+    BULK: ClassVar = b'"message":{"role":"toolResult"'
     TYPES: ClassVar = ("message", "model_change", "session_info", "usage", "compaction", "branch_summary")
 
     began_at: float

@@ -23,6 +23,8 @@ MAX_LINE_BYTES = 256 * 2**20
 _BUFFER_BYTES = 2**18
 # So many bytes before the bookmark tell whether a file was rewritten.
 _CHECKED_BYTES = 256
+# A line names its type within this.
+_HEAD_BYTES = 200
 _BAD_LINE = (ValueError, OverflowError, RecursionError)
 
 
@@ -112,6 +114,9 @@ def _take(bookmark: Bookmark, line: bytes) -> ImportedTurn | None:
     state = bookmark.state
     if state is None:
         bookmark.state = _begin(line.removeprefix(codecs.BOM_UTF8))
+        return None
+    if line.find(state.BULK, 0, _HEAD_BYTES) >= 0 and line.endswith(b"}\n"):
+        # Most of a file is in such lines, and they hold no usage.
         return None
     entry: Any
     try:
