@@ -48,3 +48,17 @@ def test_a_session_is_recognised_while_it_runs_and_after(world, standin):
     assert not [content for content in stored if b"marmalade" in content]
     world.pi("--session", ended["short_id"], "Go on")
     assert [each["turns"] for each in world.json("sessions", "--session", "fix login")] == [2]
+
+
+def test_forks_sub_agents_and_compactions_are_marked(world, standin):
+    world.pi_settings(compaction={"keepRecentTokens": 1})
+    pi = world.pi_session("--name", "Main")
+    pi.prompt("One")
+    standin.reply(Reply(tool_call("bash", {"command": "pi --name Child -p Help </dev/null"})), "Hi.", "Done.")
+    pi.prompt("Two")
+    pi.command("compact")
+    world.pi("--fork", pi.session_id, "--name", "Other", "Three")
+    kinds = {line.split()[1]: line.split()[2] for line in world.pitap("sessions").stdout.splitlines()[1:4]}
+    assert kinds == {"Main": "compacted", "Child": "sub-agent", "Other": "fork"}
+    assert "compaction" in world.pitap("log").stdout
+    assert world.json("history", "import")["imported"] == 0

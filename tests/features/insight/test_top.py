@@ -25,14 +25,15 @@ def burn(world, standin):
 def test_the_forecast_shows_in_usage_and_the_footer_until_a_reset(world, standin):
     runs_out = burn(world, standin)
     pi = world.pi_terminal(columns=160)
-    pi.wait_for("runs out")
+    in_footer = re.compile("% left.*runs out")
+    pi.wait_for(in_footer)
     assert world.pitap("usage").stdout.count("runs out") == 1
     short, weekly = world.json("top")["windows"]
     assert abs(short["forecast"]["runs_out_at"] - runs_out) < 600
     assert weekly["forecast"] is None
     standin.limits.primary = Window(0, 300, int(time.time() + 18000))
     pi.submit("hello")
-    pi.wait_for("runs out", gone=True)
+    pi.wait_for(in_footer, gone=True)
     assert not re.search("runs out|lasts until", world.pitap("usage").stdout)
 
 
