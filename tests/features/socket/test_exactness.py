@@ -190,7 +190,7 @@ def test_a_long_session_of_the_real_pi(world, standin, login):
         lambda: pi.command("set_thinking_level", level="high"),
         lambda: world.pitap("fast"),
         lambda: world.pitap("fast"),
-        lambda: standin.reply(Status.error(500, "The server had an error.")),
+        lambda: standin.reply(Status.error(500, "Internal server error")),
         lambda: standin.reply(lambda turn: RETIRED if turn.transport == "websocket" else "Hi."),
         lambda: standin.reply(Reply("Half", Cut())),
     ]

@@ -137,8 +137,8 @@ class _SseAnswer:
         self._delivery = delivery
         self.status = 200
         self.headers: dict[str, str] = {}
-        # An older socket's headers are out of date.
-        if delivery.upstream and delivery.is_new_socket:
+        # An older socket's headers are out of date. The Codex quota in any is not that of this turn's model.
+        if delivery.upstream and delivery.is_new_socket and delivery.exchange.origin.login != "codex":
             self.headers |= end_to_end(delivery.upstream.headers)
         self.headers["content-type"] = "text/event-stream; charset=utf-8"
         failure = delivery.failure

@@ -1,6 +1,7 @@
 """Each session's place for one upstream WebSocket."""
 
 import asyncio
+from dataclasses import replace
 
 from pitap.app.hub import Hub
 from pitap.features.socket.history import History
@@ -75,7 +76,8 @@ class SessionSocket:
         except BaseException:
             connection.abort()
             raise
-        self._hub.hooks.response_headers.send(upgrade.origin, 101, headers)
+        # A handshake names no model, so its quota headers are not those of the turn's.
+        self._hub.hooks.response_headers.send(replace(upgrade.origin, model=None), 101, headers)
         self.upstream = UpstreamSocket(self._hub, connection, upgrade, headers)
         self.upstream.on_close = self._forget
         return self.upstream
