@@ -65,19 +65,21 @@ def test_a_taken_port_is_named(world):
     assert (result.returncode, f"Port {port} is taken" in result.stderr) == (1, True)
 
 
-def test_the_daemon_does_not_start_on_broken_settings(world):
+def test_the_daemon_starts_with_a_bad_value_but_not_with_settings_out_of_sight(world):
     world.pitap_home.mkdir()
-    (world.pitap_home / "settings.toml").write_text('\ntier = "quick"\n')
-    assert "line 2" in world.pitap("start", check=False).stderr
-    world.pitap("config", "set", "tier", "off")
+    settings = world.pitap_home / "settings.toml"
+    settings.symlink_to("unmounted.toml")
+    assert "unmounted.toml, which is missing" in world.pitap("start", check=False).stderr
+    settings.write_text('\ntier = "quick"\n')
     world.start()
+    assert "line 2" in world.pitap("status").stdout
 
 
 def test_a_restart_that_could_not_succeed_leaves_the_daemon_running(world):
     client = world.client()
     assert "HTTPS_PROXY" in world.pitap("restart", env={"HTTPS_PROXY": "ftp://127.0.0.1"}, check=False).stderr
-    (world.pitap_home / "settings.toml").write_text('\ntier = "quick"\n')
-    assert "line 2" in world.pitap("restart", check=False).stderr
+    (world.pitap_home / "settings.toml").symlink_to("unmounted.toml")
+    assert "which is missing" in world.pitap("restart", check=False).stderr
     assert client.sse().completed
 
 

@@ -60,9 +60,12 @@ class Turns:
             session_id = name(payload.text("prompt_cache_key"))
         # pi's compaction requests carry no cache key, and no session id or a made-up one.
         has_key = payload is not None and "prompt_cache_key" in payload.members
-        is_stray = not has_key and not self._hub.sessions.get(session_id)
-        if is_stray and origin.client == "pi" and origin.launch:
-            session_id = self._session_of_launch.get(origin.launch, session_id)
+        is_unknown = not self._hub.sessions.get(session_id)
+        if is_unknown and origin.client == "pi" and origin.launch:
+            if not has_key:
+                session_id = self._session_of_launch.get(origin.launch, session_id)
+            elif session_id:
+                self._hub.sessions.adopt(session_id, origin.launch)
         session = self._hub.sessions.get(session_id)
         if session and session.project:
             return replace(origin, session=session_id, project=session.project)

@@ -1,4 +1,4 @@
-"""Carries a session's tier over a restart of the daemon, and to sub-agents that have no bridge."""
+"""Carries a session's tier over a restart of the daemon."""
 
 import asyncio
 import time
@@ -9,7 +9,6 @@ from pitap.app.hub import Hub
 from pitap.app.session import Session
 from pitap.settings.tier import Tier
 from pitap.util.files import write_atomically
-from pitap.wire.turn import Origin
 
 # For sessions whose end the daemon never saw.
 _KEPT_SECONDS = 30 * 86400
@@ -22,12 +21,7 @@ class _SavedTier(msgspec.Struct):
 
 
 def start(hub: Hub) -> None:
-    async def adopt_sub_agent(origin: Origin) -> None:
-        if origin.client == "pi" and origin.session and origin.launch:
-            hub.sessions.adopt(origin.session, origin.launch)
-
     SessionTierFile(hub)
-    hub.hooks.prepare.add(adopt_sub_agent)
 
 
 class SessionTierFile:
