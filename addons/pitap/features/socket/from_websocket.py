@@ -53,7 +53,8 @@ async def carry_socket(hub: Hub, flow: http.HTTPFlow, handshake: Handshake) -> P
     try:
         await socket.warmed()
         earlier_upstream = socket.upstream
-        upstream = await socket.connect(upgrade)
+        # The request that follows will ping, and a ping now would cost a second round trip.
+        upstream = socket.open_for(upgrade) or await socket.connect(upgrade)
     except OSError as error:
         hub.service(SelfCheck).note_no_socket(socket, origin, error)
         return None

@@ -58,12 +58,19 @@ class SessionSocket:
         if self.warming:
             await asyncio.wait([self.warming])
 
+    def open_for(self, upgrade: Upgrade) -> UpstreamSocket | None:
+        """The open socket, if it suits this handshake. It has not been proved alive."""
+        upstream = self.upstream
+        if upstream and not upstream.is_spent and upstream.upgrade.is_like(upgrade):
+            return upstream
+        return None
+
     async def connect(self, upgrade: Upgrade) -> UpstreamSocket:
         """The open socket if it suits this handshake and is alive, or else a new one. Raises OSError."""
         dialer = self._hub.service(Dialer)
         dial = dialer.open
-        upstream = self.upstream
-        if upstream and not upstream.is_spent and upstream.upgrade.is_like(upgrade):
+        upstream = self.open_for(upgrade)
+        if upstream:
             if await upstream.is_alive():
                 return upstream
             # Whatever killed it may have killed the spare connection too.
