@@ -95,7 +95,7 @@ def _read_lines(file: BufferedIOBase, bookmark: Bookmark) -> list[ImportedTurn]:
         try:
             turn = _take(bookmark, line)
         except _BAD_LINE:
-            if not line.endswith(b"\n"):
+            if line.startswith(b"{") and not line.endswith(b"\n"):
                 # It is still being written.
                 break
             if bookmark.state is None:
