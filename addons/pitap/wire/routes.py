@@ -54,12 +54,15 @@ class Route:
         """The route that `packed` made this text from, or `Route()` for no text. Raises ValueError."""
         if not packed:
             return cls()
+        inflater = zlib.decompressobj()
         try:
             compressed = base64.urlsafe_b64decode(packed + "==")
-            pairs, may_go_direct = json.loads(zlib.decompressobj().decompress(compressed, _LONGEST_UNPACKED))
+            pairs, may_go_direct = json.loads(inflater.decompress(compressed, _LONGEST_UNPACKED))
             variables = frozenset((str(name), str(value)) for name, value in pairs)
         except zlib.error, TypeError, RecursionError:
             raise ValueError("not a route") from None
+        if inflater.unused_data or not inflater.eof:
+            raise ValueError("not a whole route")
         return cls(variables, may_go_direct is True)
 
 
