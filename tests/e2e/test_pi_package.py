@@ -66,7 +66,8 @@ def test_from_git_it_sets_up_its_own_pitap_and_follows_update_and_remove(world, 
     version_file = source / "addons/pitap/__init__.py"
     version_file.write_text(version_file.read_text().replace(pitap.__version__, "99.0.0"))
     commit_all(source)
-    manage("update", URL)
+    # An offline pi skips `pi update`. Installing again fetches, cleans and sets up the clone in the same way.
+    manage("install", URL)
     wait_until(lambda: not world.daemon())
     pi = PiSession(world.spawn(*PLAIN_PI, "--mode", "rpc"))
     assert pi.prompt("Hi").text == GREETING
