@@ -58,7 +58,7 @@ def outputs(pi, standin, *calls):
 @isolated
 def test_pi_subagents_children_are_tiered_recorded_and_stopped(world, standin, login, installed):
     def child_turns():
-        return [turn for turn in standin.turns if b"You are a delegated agent" in turn.content]
+        return [turn for turn in standin.turns if "You are a delegated" in json.dumps(turn.full_input)]
 
     def respond(turn):
         if turn in child_turns() and len(child_turns()) == 1:
