@@ -1,12 +1,14 @@
+import asyncio
 import io
 import wave
 
 import pytest
 
 from pitap.app.hub import Hub
-from pitap.features.voice.service import VoiceService
+from pitap.features.voice.service import Speaker, VoiceService
 from pitap.settings.voice import VoiceSettings
-from pitap.util.errors import PitapError
+from pitap.store.tables import turns
+from pitap.util.errors import PitapError, Refused
 from tests.standin import CODEX, Reset, Status
 from tests.standin.endpoints.voice import CHALLENGE, Dictations
 
@@ -22,9 +24,19 @@ def wav():
 
 
 @pytest.fixture
-async def service(inside):
+async def hub(inside):
     async with Hub() as hub:
-        yield VoiceService(hub, VoiceSettings(), "session-1")
+        yield hub
+
+
+@pytest.fixture
+def service(hub, inside):
+    return VoiceService(hub, VoiceSettings(), Speaker(inside.project, "session-1"))
+
+
+async def dial(service):
+    async with service.call(OFFER, "Be brief."):
+        pass
 
 
 @pytest.mark.parametrize(
@@ -48,16 +60,46 @@ async def service(inside):
 async def test_a_failed_call_names_its_cause_and_is_not_repeated(service, standin, fault, words):
     standin.fail("/realtime/calls", fault)
     with pytest.raises(PitapError, match=words) as failure:
-        await service.dial(OFFER, "Be brief.")
+        await dial(service)
     assert "hidden" not in str(failure.value)
     (request,) = standin.requests
     assert request.headers["session-id"] == "session-1"
 
 
+async def test_calls_and_dictations_reach_the_ledger(service, hub, standin, inside):
+    standin.fail("/realtime/calls", Status(201, "an answer"))
+    with pytest.raises(asyncio.CancelledError):
+        async with service.call(OFFER, "Be brief."):
+            raise asyncio.CancelledError
+    await service.transcribe(wav())
+    standin.fail("/transcribe", Status(500))
+    with pytest.raises(PitapError):
+        await service.transcribe(wav())
+
+    rows = await hub.ledger.read(turns.select)
+    assert [(row.kind, row.outcome, row.model) for row in rows] == [
+        ("voice_call", "completed", service.settings.model),
+        ("dictation", "completed", None),
+        ("dictation", "failed", None),
+    ]
+    assert {(row.login, row.session, row.project, row.cost_usd) for row in rows} == {
+        ("codex", "session-1", str(inside.project), None)
+    }
+
+
+async def test_a_budget_stops_calls_and_dictations(service, hub, standin):
+    await hub.change_settings({"budget.quota.stop": 100})
+    for attempt in (service.prepare(), dial(service), service.transcribe(wav())):
+        with pytest.raises(Refused, match="budget lift"):
+            await attempt
+    assert not standin.seen("/realtime/calls") + standin.seen("/transcribe")
+    assert await hub.ledger.read(turns.select) == []
+
+
 async def test_a_retired_model(service):
     service.settings = VoiceSettings(model="gpt-live-0")
     with pytest.raises(PitapError, match=r"model_not_found.*gpt-live-0"):
-        await service.dial(OFFER, "Be brief.")
+        await dial(service)
 
 
 async def test_a_401_is_repeated_once_with_the_token_that_pi_has_since_stored(service, inside, standin):

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from pitap.app.tools import paths as workspace
 from pitap.app.tools import pictures
 from pitap.app.tools.agent import AgentTools
 from pitap.backend.credentials import Credential
-from pitap.backend.errors import BackendError, Interrupted
+from pitap.backend.errors import BackendError
 from pitap.settings import Settings
 from pitap.store.paths import Paths
 from pitap.util.errors import UsageError
@@ -43,6 +43,8 @@ class Caller:
     recent_images: Sequence[str] = field(default=(), repr=False)
     # For a model's call in pi. Files are then read and written through these alone.
     agent_tools: AgentTools | None = None
+    # For any call in pi: puts a question to the bridge, as `pi.link.Link.ask` does.
+    ask_pi: Callable[..., Awaitable[Any]] | None = None
 
     @property
     def identity(self) -> Identity:
@@ -94,21 +96,19 @@ class Context(ABC):
             raise UsageError(f"That is {len(sources)} images. Give at most {MAX_PICTURES}.")
         return await self.offload(pictures.data_urls, sources) if sources else []
 
+    @abstractmethod
     def note_failure(self, error: BackendError) -> None:
         """Put the cause in the ledger. Needed only for an error that the tool catches."""
-        turn = self.turn
-        turn.outcome = "cut" if type(error) is Interrupted else "failed"
-        turn.status, turn.error = error.status or turn.status, error.code or type(error).__name__
 
     @abstractmethod
     async def client(self) -> Client:
         """The HTTP client, which also holds the credentials."""
 
     @abstractmethod
-    async def sending(self, url: str, credential: Credential, model: str) -> Tracker:
+    async def sending(self, url: str, credential: Credential | None, model: str) -> Tracker:
         """Call just before a paid request: from then on the call belongs in the ledger.
 
-        Raises Refused if the user's budget stops this login.
+        The credential is None if pi makes the request. Raises Refused if the user's budget stops the call.
         """
 
     @abstractmethod

@@ -3,9 +3,7 @@
 import asyncio
 import functools
 import json
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -13,7 +11,7 @@ from urllib.parse import urlsplit
 from pitap.app.backend import Backend
 from pitap.app.draft import Draft
 from pitap.app.hub import Hub
-from pitap.app.live_turn import LiveTurn
+from pitap.app.own_call import OwnCall
 from pitap.app.tiers import policy
 from pitap.app.tiers.catalogs import Catalogs
 from pitap.app.tiers.rejected import RejectedTiers
@@ -24,12 +22,9 @@ from pitap.backend import copies, errors
 from pitap.backend.credentials import Credential
 from pitap.util import worker
 from pitap.util.errors import PitapError
-from pitap.util.fields import name
-from pitap.wire.apis import paid_api
-from pitap.wire.hosts import OWN_CLIENT
+from pitap.wire.apis import Api, paid_api
 from pitap.wire.payload import Payload
 from pitap.wire.tracker import Tracker
-from pitap.wire.turn import Exchange, Origin
 
 if TYPE_CHECKING:
     from pitap.backend.client import Client
@@ -38,7 +33,7 @@ if TYPE_CHECKING:
 @dataclass(kw_only=True)
 class HubContext(Context):
     hub: Hub
-    _live: LiveTurn | None = None
+    call: OwnCall
     _tuned: Draft | None = None
 
     async def offload[**P, T](self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -57,7 +52,8 @@ class HubContext(Context):
     async def tune(
         self, url: str, credential: Credential, body: dict[str, Any]
     ) -> tuple[dict[str, str], list[str]]:
-        tiering, origin = self.hub.service(Tiering), self._origin(url, credential, body["model"])
+        tiering = self.hub.service(Tiering)
+        origin = self.call.origin(url, credential, body["model"], _api_of(url))
         await self.hub.service(Turns).prepare(origin)
         if credential.account and tiering.choice(self.caller.session, self.caller.folder).tier in policy.PAID:
             await self.hub.service(Catalogs).get(credential.account)
@@ -81,49 +77,16 @@ class HubContext(Context):
         await self.hub.service(RejectedTiers).save()
         return True
 
-    async def sending(self, url: str, credential: Credential, model: str) -> Tracker:
-        turns = self.hub.service(Turns)
-        origin = self._origin(url, credential, model)
-        await turns.prepare(origin)
-        self._live = turns.follow(Exchange(self.turn, origin, url))
-        copies.keep_in(self._live.exchange)
-        self.turn.bill_to(origin.host, credential.login, credential.account)
-        self.turn.model = name(model)
-        self.turn.transport = "http"
-        return self._live.tracker
+    async def sending(self, url: str, credential: Credential | None, model: str) -> Tracker:
+        live = await self.call.begin(url, credential, model, _api_of(url))
+        copies.keep_in(live.exchange)
+        return live.tracker
 
-    def _origin(self, url: str, credential: Credential, model: str) -> Origin:
-        address = urlsplit(url)
-        return Origin(
-            address.netloc,
-            credential.login or "api_key",
-            OWN_CLIENT,
-            "sse",
-            account=credential.account,
-            session=self.turn.session,
-            project=self.caller.folder,
-            model=model,
-            # Only a classifier can be another provider's.
-            api=paid_api(address.netloc, "POST", address.path, upgrade=False) or "decision",
-        )
+    def note_failure(self, error: errors.BackendError) -> None:
+        self.call.note_failure(error)
 
-    @contextmanager
-    def recording(self, *, always: bool) -> Iterator[None]:
-        """Put the call in the ledger, unless it ended before it had a request to send."""
-        turn, started = self.turn, time.monotonic()
-        try:
-            yield
-            turn.outcome = turn.outcome or "completed"
-        except asyncio.CancelledError:
-            turn.outcome, turn.closed_by = turn.outcome or "cancelled", "client"
-            raise
-        except errors.BackendError as error:
-            self.note_failure(error)
-            raise
-        finally:
-            turn.outcome = turn.outcome or "failed"
-            turn.duration_ms = turn.duration_ms or round((time.monotonic() - started) * 1000, 1)
-            if self._live:
-                self._live.end()
-            elif always:
-                self.hub.service(Turns).store(turn)
+
+def _api_of(url: str) -> Api:
+    address = urlsplit(url)
+    # Only a classifier can be another provider's.
+    return paid_api(address.netloc, "POST", address.path, upgrade=False) or "decision"

@@ -7,6 +7,7 @@ from typing import Any
 
 from pitap.app.activity import Activity
 from pitap.app.hub import Hub
+from pitap.app.own_call import OwnCall
 from pitap.app.tools import registry
 from pitap.app.tools.context import Caller, Progress
 from pitap.app.tools.hub_context import HubContext
@@ -98,10 +99,11 @@ class Tools:
         )
         hub = self._hub
         settings = hub.settings.get(caller.folder)
+        call = OwnCall(hub, turn)
         context = HubContext(
-            hub=hub, caller=caller, settings=settings, paths=hub.paths, turn=turn, report=report
+            hub=hub, call=call, caller=caller, settings=settings, paths=hub.paths, turn=turn, report=report
         )
-        with hub.service(Activity).working(), context.recording(always=tool.local):
+        with hub.service(Activity).working(), call.recording(always=tool.local):
             result = await tool.run(parameters, context)
             if result.is_error:
                 turn.outcome = turn.outcome or "failed"

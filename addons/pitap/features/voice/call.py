@@ -53,8 +53,11 @@ class Call:
             if self._agent:
                 stop_watching = self._agent.watch(self._observe)
             try:
-                await self._connect(media)
-                await self._talk(media)
+                offer = await self._make_offer(media)
+                instructions = prompts.instructions(has_agent=self._agent is not None)
+                async with self._service.call(offer, instructions) as answer:
+                    await self._connect(media, answer)
+                    await self._talk(media)
             except asyncio.CancelledError:
                 await self._say_goodbye(media)
                 raise
@@ -64,7 +67,7 @@ class Call:
                 for utterance in self._conversation.transcript.finish_all():
                     self._emit(Said(utterance))
 
-    async def _connect(self, media: MediaProcess) -> None:
+    async def _make_offer(self, media: MediaProcess) -> str:
         settings = self._service.settings
         await self._service.prepare()
         media.send(
@@ -77,10 +80,12 @@ class Call:
         )
         offer = await media.receive(OFFER_TIMEOUT_SECONDS)
         assert isinstance(offer, messages.Offer)
-        instructions = prompts.instructions(has_agent=self._agent is not None)
-        media.send(messages.Answer(await self._service.dial(offer.sdp, instructions)))
+        return offer.sdp
+
+    async def _connect(self, media: MediaProcess, answer: str) -> None:
+        media.send(messages.Answer(answer))
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(settings.media_timeout_seconds):
+            async with asyncio.timeout(self._service.settings.media_timeout_seconds):
                 report = await media.receive()
                 while isinstance(report, messages.Text):
                     self._receive(media, report.data)

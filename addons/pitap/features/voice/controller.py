@@ -9,11 +9,10 @@ from pitap.app.signals import describe
 from pitap.features.voice.call import Call
 from pitap.features.voice.dictation import Dictation
 from pitap.features.voice.errors import MediaBlocked, VoiceError
-from pitap.features.voice.service import VoiceService
+from pitap.features.voice.service import Speaker, VoiceService
 from pitap.features.voice.state import Agent, Ended, Mode, Show, Told, VoiceEvent, VoiceListener, VoiceState
 from pitap.settings.voice import VoiceSettings
 from pitap.util.errors import PitapError
-from pitap.wire.identity import Identity
 
 
 class VoiceSession:
@@ -26,17 +25,17 @@ class VoiceSession:
         mode: Mode,
         listeners: Sequence[VoiceListener],
         agent: Agent | None,
-        identity: Identity | None = None,
+        shell: Speaker | None = None,
     ) -> None:
         self.agent = agent
         self.state = VoiceState(mode, "connecting", settings.voice, settings.key)
-        session_id = None
+        speaker = shell or Speaker()
         if agent:
             self.state.agent = agent.label
-            session_id = agent.id
+            speaker = Speaker(session_id=agent.id)
         self._hub = hub
         self._listeners = listeners
-        self._service = VoiceService(hub, settings, session_id, identity)
+        self._service = VoiceService(hub, settings, speaker)
         self._activity: Call | Dictation
         if mode == "call":
             self._activity = Call(self._service, self.state, self._emit, agent)
@@ -137,10 +136,10 @@ class VoiceController:
         mode: Mode,
         listeners: Sequence[VoiceListener],
         agent: Agent | None,
-        identity: Identity | None = None,
+        shell: Speaker | None = None,
     ) -> VoiceSession:
         """Start a session. It takes the microphone from the last one, unless that would lose a recording."""
-        session = VoiceSession(self._hub, settings, mode, listeners, agent, identity)
+        session = VoiceSession(self._hub, settings, mode, listeners, agent, shell)
         holder = self.current
         if holder:
             if holder.state.phase in ("recording", "transcribing", "unsent"):

@@ -100,12 +100,14 @@ class PanelSocket(Guarded, tornado.websocket.WebSocketHandler):
 
     def _begin(self, voice: VoiceController, begin: Begin) -> VoiceSession:
         from pitap.features.voice.in_pi import start
+        from pitap.features.voice.service import Speaker
 
         settings = self.hub.settings.get(Path(begin.folder)).voice
         settings = settings.overridden(begin.overrides)
         if begin.session is None:
-            identity = Identity.of(begin.environ) if begin.environ else None
-            return voice.start(settings, begin.mode, [self._send_event], None, identity)
+            identity = Identity.of(begin.environ) if begin.environ else Identity.own()
+            shell = Speaker(Path(begin.folder), identity=identity)
+            return voice.start(settings, begin.mode, [self._send_event], None, shell)
         pi = self.hub.service(PiSessions).get(begin.session)
         if pi is None:
             raise UsageError("That pi session has ended. `pitap voice status` lists the others.")

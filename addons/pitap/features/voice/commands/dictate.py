@@ -58,15 +58,16 @@ def _from_microphone(device: str | None) -> str:
 async def _from_file(hub: Hub, file: BinaryIO) -> str:
     from pitap.features.voice.dictation import MIN_SECONDS
     from pitap.features.voice.errors import missing_extra
-    from pitap.features.voice.service import VoiceService
+    from pitap.features.voice.service import Speaker, VoiceService
 
     try:
         from pitap.features.voice.media import clips
     except ModuleNotFoundError as error:
         raise missing_extra(error.name) from None
 
-    service = VoiceService(hub, hub.settings.get(Path.cwd()).voice)
-    await service.login()
+    folder = Path.cwd()
+    service = VoiceService(hub, hub.settings.get(folder).voice, Speaker(folder))
+    await service.prepare()
     name = file.name
     if not file.seekable():
         # Some formats, M4A among them, keep their index at the end.
