@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Backend:
+    """What pitap's own calls need: the credentials, and one HTTP client."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._client: Client | None = None

@@ -14,6 +14,8 @@ _LONGEST_SHOWN = 120
 
 @dataclass(slots=True)
 class Draft:
+    """A request, with the edits that the hooks have asked for so far."""
+
     payload: Payload
     origin: Origin
     session: Session | None
@@ -30,20 +32,27 @@ class Draft:
 
     def current(self, key: str) -> Raw | None:
         """A top-level member, with the edits so far."""
-        return self.updates[key] if key in self.updates else self.payload.members.get(key)
+        return self.updates.get(key, self.payload.members.get(key))
 
     def set(self, key: str, value: object, change: Change | None = None) -> None:
         """Set a top-level member, or remove it if the value is None. The value may hold Raw parts."""
-        before, after = self.current(key), None if value is None else encode(value)
+        before = self.current(key)
+        after = None if value is None else encode(value)
         if before != after:
             self.updates[key] = after
             self.changes.append(change or Change(key, shown(before), shown(after)))
 
     def result(self) -> Payload:
-        return self.payload.edited(self.updates) if self.updates else self.payload
+        """The request with the edits made."""
+        if not self.updates:
+            return self.payload
+        return self.payload.edited(self.updates)
 
 
 def shown(raw: Raw | None) -> str | None:
+    """A value as a list of changes shows it: its JSON, or only its size if that is long."""
     if raw is None:
         return None
-    return bytes(raw).decode(errors="replace") if len(raw) <= _LONGEST_SHOWN else f"({len(raw):,} bytes)"
+    if len(raw) > _LONGEST_SHOWN:
+        return f"({len(raw):,} bytes)"
+    return bytes(raw).decode(errors="replace")

@@ -11,7 +11,9 @@ from pitap.util.errors import NeedsConfirmation, SettingsError
 from pitap.wire.identity import Identity
 
 
-class Request(msgspec.Struct):
+class ActionRequest(msgspec.Struct):
+    """The parameters of an action, who calls it, and the form that the answer should take."""
+
     parameters: dict[str, Any] = {}
     folder: str | None = None
     # The caller's variables. A program that sends none acts as the daemon's own pi profile.
@@ -22,7 +24,8 @@ class Request(msgspec.Struct):
     color: bool = False
 
 
-async def answer(hub: Hub, name: str, request: Request) -> bytes:
+async def answer(hub: Hub, name: str, request: ActionRequest) -> bytes:
+    """Run the action of that name, and give its reply, or the question that it asks first, as JSON."""
     folder = Path(request.folder) if request.folder else None
     identity = Identity.of(request.environ, folder) if request.environ else Identity.own()
     call = action.Call(hub, folder, confirmed=request.confirmed, identity=identity)

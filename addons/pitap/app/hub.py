@@ -17,6 +17,7 @@ from pitap.store.daemon_file import DaemonInfo
 from pitap.store.ledger import Ledger
 from pitap.store.paths import Paths
 from pitap.store.settings import SettingsStore
+from pitap.util import worker
 
 _SHORTEST_ACCOUNT_ID = 12
 
@@ -47,8 +48,9 @@ class Hub:
     @property
     def secrets(self) -> list[str]:
         """What no pattern would find, to be masked in whatever is shown: pitap's own, and account ids."""
-        own = [self.daemon.token, self.daemon.proxy_password] if self.daemon else []
-        return [*own, *self._account_ids]
+        if self.daemon is None:
+            return list(self._account_ids)
+        return [self.daemon.token, self.daemon.proxy_password, *self._account_ids]
 
     def _hide(self, account_id: str) -> None:
         # A real one is a UUID. A few letters would be masked in every text that has them.
@@ -103,6 +105,15 @@ class Hub:
         if module not in self._loaded:
             self._loaded[module] = await asyncio.to_thread(importlib.import_module, module)
         return sys.modules[module]
+
+    async def offload[T](self, work: Callable[[], T]) -> T:
+        """Run heavy work where it cannot stall the proxy: in the daemon, that is another process.
+
+        So the work and its result must pickle.
+        """
+        if self.daemon:
+            return await asyncio.to_thread(worker.call, work)
+        return await asyncio.to_thread(work)
 
     async def change_settings(self, changes: Mapping[str, object], project: Path | None = None) -> None:
         """Store values by dotted name (None removes one), in the user's file or in a project's."""

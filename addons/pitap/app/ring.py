@@ -11,7 +11,10 @@ _EVENT_OVERHEAD = 48
 
 
 class Ring:
+    """Holds the latest exchanges, and drops the oldest to stay within the user's limits."""
+
     def __init__(self) -> None:
+        # Each exchange with its size, by the identity of its turn.
         self._held: dict[int, tuple[Exchange, int]] = {}
         self._size = 0
         # The part of the limit that whole sessions take up. Their keeper sets it.
@@ -25,12 +28,19 @@ class Ring:
         """Add a turn, or weigh it again now that it has its answer."""
         key = id(exchange.turn)
         budget = max(0, limits.payload_megabytes * 2**20 - self.reserved_bytes)
-        size = len(exchange.payload.body) if exchange.payload else 0
-        size += exchange.event_bytes + _EVENT_OVERHEAD * len(exchange.events)
+        size = exchange.event_bytes + _EVENT_OVERHEAD * len(exchange.events)
+        if exchange.payload:
+            size += len(exchange.payload.body)
         if size > budget:
             # Too large by itself, but what was changed is still worth showing.
-            exchange, size = replace(exchange, payload=None, events=[], event_bytes=0), 0
-        self._size += size - self._held.get(key, (exchange, 0))[1]
+            exchange = replace(exchange, payload=None, events=[], event_bytes=0)
+            size = 0
+        _, earlier_size = self._held.get(key, (exchange, 0))
         self._held[key] = exchange, size
+        self._size += size - earlier_size
         while len(self._held) > limits.payloads or self._size > budget:
-            self._size -= self._held.pop(next(iter(self._held)))[1]
+            self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        _, size = self._held.pop(next(iter(self._held)))
+        self._size -= size

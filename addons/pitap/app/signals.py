@@ -13,6 +13,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Fault:
+    """How often one kind of thing went wrong, and the latest time that it did."""
+
     count: int = 0
     message: str = ""
     at: float = 0.0
@@ -25,15 +27,21 @@ class Faults:
         self.by_kind: dict[str, Fault] = {}
 
     def report(self, kind: str, cause: str | BaseException) -> None:
-        message = str(cause) if isinstance(cause, str | PitapError) else describe(cause)
+        """Count a fault, and log it unless it repeats the last one of its kind."""
+        if isinstance(cause, str | PitapError):
+            message = str(cause)
+        else:
+            message = describe(cause)
         if message != self.by_kind.get(kind, Fault()).message:
             logger.warning("%s: %s", kind, message)
         self.count(kind, message)
 
     def count(self, kind: str, message: str) -> None:
-        """For what has been logged already."""
+        """Count a fault that has been logged already."""
         fault = self.by_kind.setdefault(kind, Fault())
-        fault.count, fault.message, fault.at = fault.count + 1, message, time.time()
+        fault.count += 1
+        fault.message = message
+        fault.at = time.time()
 
 
 def describe(error: BaseException) -> str:
@@ -41,19 +49,29 @@ def describe(error: BaseException) -> str:
     frame = error.__traceback__
     while frame and frame.tb_next:
         frame = frame.tb_next
-    place = f" in {frame.tb_frame.f_globals.get('__name__')}, line {frame.tb_lineno}" if frame else ""
-    return f"{type(error).__name__}{place}"
+    kind = type(error).__name__
+    if frame is None:
+        return kind
+    return f"{kind} in {frame.tb_frame.f_globals.get('__name__')}, line {frame.tb_lineno}"
+
+
+def unexpected_failure(error: BaseException) -> str:
+    """What the user is told of an error that is no PitapError."""
+    return f"pitap failed unexpectedly: {describe(error)}"
 
 
 class Signal[**P]:
-    """Listeners run at once on the event loop, so they must be quick; slow work goes to `hub.spawn`."""
+    """Tells its listeners of an event.
+
+    They run at once on the event loop, so they must be quick; slow work goes to `hub.spawn`.
+    """
 
     def __init__(self, faults: Faults) -> None:
         self._faults = faults
         self._listeners: tuple[Callable[P, object], ...] = ()
 
     def connect(self, listener: Callable[P, object]) -> Callable[[], None]:
-        """Returns the function that disconnects."""
+        """Add a listener, and return the function that removes it."""
         self._listeners += (listener,)
 
         def disconnect() -> None:

@@ -97,16 +97,18 @@ class Turns:
 
     def handshake_hint(self, origin: Origin, headers: Mapping[str, str]) -> Change | None:
         """The routing hint for a new WebSocket. No frame has named a model yet, so the last known is used."""
-        own = headers.get(ROUTING_HINT)
+        clients_hint = headers.get(ROUTING_HINT)
         session = self._hub.sessions.get(origin.session)
-        model = own.partition(";")[0].removeprefix("model=") if own else session and session.model
+        model = session and session.model
+        if clients_hint:
+            model = clients_hint.partition(";")[0].removeprefix("model=")
         if not model or self._tiering.why_unedited(origin.client, origin.host):
             return None
         origin = replace(origin, project=(session and session.project) or origin.project)
         draft = Draft(Payload(b"{}"), origin, session, self._hub.settings.get(origin.project), model)
         self._tiering.edit_tier(draft)
         hint = draft.headers.get(ROUTING_HINT)
-        return Change(ROUTING_HINT, own, hint) if hint else None
+        return Change(ROUTING_HINT, clients_hint, hint) if hint else None
 
     def admit(self, origin: Origin) -> None:
         """The one gate before every paid call. Raises Refused, and nothing else."""

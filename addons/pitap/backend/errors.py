@@ -3,15 +3,15 @@
 BackendError
 ├── LoginError
 │   ├── LoginMissing
-│   └── LoginExpired     pi could not refresh it, or the service answered 401
-├── Unreachable          the request was never sent
-├── Interrupted          it may have been sent, and no whole answer came
+│   └── LoginExpired
+├── Unreachable
+├── Interrupted
 │   └── TimedOut
-├── BadAnswer            too large, or not in the promised format
-├── EdgeBlocked          Cloudflare answered in the service's place
-└── Rejected             any other error status
-    ├── RegionRefused    the workspace may not be used from here
-    └── LimitReached     429
+├── BadAnswer
+├── EdgeBlocked
+└── Rejected
+    ├── RegionRefused
+    └── LimitReached
 """
 
 from collections.abc import Mapping
@@ -21,6 +21,8 @@ from pitap.util.errors import PitapError
 
 
 class BackendError(PitapError):
+    """One of pitap's own calls failed."""
+
     def __init__(
         self,
         message: str,
@@ -40,44 +42,44 @@ class BackendError(PitapError):
 
 
 class LoginError(BackendError):
-    pass
+    """There is no login that the call can use."""
 
 
 class LoginMissing(LoginError):
-    pass
+    """pi has no login of the kind that is needed."""
 
 
 class LoginExpired(LoginError):
-    pass
+    """pi could not refresh the login, or the service answered 401."""
 
 
 class Unreachable(BackendError):
-    pass
+    """The request was never sent."""
 
 
 class Interrupted(BackendError):
-    pass
+    """The request may have been sent, and no whole answer came."""
 
 
 class TimedOut(Interrupted):
-    pass
+    """The answer took too long."""
 
 
 class BadAnswer(BackendError):
-    pass
+    """The answer is too large, or not in the promised format."""
 
 
 class EdgeBlocked(BackendError):
-    pass
+    """Cloudflare answered in the service's place."""
 
 
 class Rejected(BackendError):
-    pass
+    """The service answered with an error status."""
 
 
 class RegionRefused(Rejected):
-    pass
+    """The workspace may not be used from here."""
 
 
 class LimitReached(Rejected):
-    pass
+    """The service answered 429."""

@@ -102,7 +102,18 @@ def with_hub[T](work: Callable[[Hub], Awaitable[T]]) -> T:
     return asyncio.run(run())
 
 
+def in_daemon_or_here(in_daemon: Callable[[Paths], Any], here: Callable[[Hub], Awaitable[bytes]]) -> Any:
+    """The daemon's answer. With no daemon running, the one that `here` makes as JSON in this process."""
+    paths = Paths.from_environment()
+    daemon.replace_if_older(paths)
+    try:
+        return in_daemon(paths)
+    except control.NotRunning:
+        return json.loads(with_hub(here))
+
+
 def _ask(name: str, request: dict[str, Any]) -> Any:
+    """Send a request, and send it again once the user has confirmed it, if it needs that."""
     answer = _send(name, request)
     if "confirm" not in answer:
         return answer
@@ -118,14 +129,16 @@ def _ask(name: str, request: dict[str, Any]) -> Any:
 
 def _send(name: str, request: dict[str, Any]) -> Any:
     request = {**request, "folder": working_folder(), "environ": caller.variables()}
-    paths = Paths.from_environment()
-    daemon.replace_if_older(paths)
-    try:
+
+    def in_daemon(paths: Paths) -> Any:
         return control.post(paths, f"/actions/{_name_in_daemon(paths, name)}", request)
-    except control.NotRunning:
+
+    async def here(hub: Hub) -> bytes:
         from pitap.app import envelope
 
-        return json.loads(with_hub(lambda hub: envelope.answer(hub, name, envelope.Request(**request))))
+        return await envelope.answer(hub, name, envelope.ActionRequest(**request))
+
+    return in_daemon_or_here(in_daemon, here)
 
 
 def _name_in_daemon(paths: Paths, name: str) -> str:

@@ -24,7 +24,13 @@ def print_wiring(shell: str | None, as_json: bool) -> None:
     if as_json:
         print_json(variables)
         return
-    own = (
-        "powershell" if os.name == "nt" else "fish" if os.environ.get("SHELL", "").endswith("fish") else "sh"
-    )
-    print(*(ASSIGNMENTS[shell or own](*item) for item in variables.items()), sep="\n", flush=True)
+    assign = ASSIGNMENTS[shell or _users_shell()]
+    print(*(assign(name, value) for name, value in variables.items()), sep="\n", flush=True)
+
+
+def _users_shell() -> str:
+    if os.name == "nt":
+        return "powershell"
+    if os.environ.get("SHELL", "").endswith("fish"):
+        return "fish"
+    return "sh"

@@ -7,17 +7,24 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pitap.cli import actions, control, daemon
+from pitap.cli import actions, control
 from pitap.store import caller
 from pitap.store.paths import Paths
 from pitap.util.errors import PitapError, UsageError
 from pitap.util.text import plain
 
+if TYPE_CHECKING:
+    from pitap.app.hub import Hub
+
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+
+
+# Takes a `progress` or `delta` event.
+type _Report = Callable[[Mapping[str, str]], None]
 
 
 class _Status:
@@ -81,9 +88,10 @@ def call(
             on_delta(plain(event["delta"]))
 
     try:
-        result = _in_daemon(name, command, report)
-    except control.NotRunning:
-        result = _here(name, command, report)
+        result = actions.in_daemon_or_here(
+            lambda paths: _in_daemon(paths, name, command, report),
+            lambda hub: _here(hub, name, command, report),
+        )
     finally:
         status.stop()
     actions.print_warnings(result)
@@ -116,25 +124,23 @@ def read_input(limit: int) -> str:
         raise UsageError(f"Standard input is not UTF-8 text (at byte {error.start:,}).") from None
 
 
-def _in_daemon(name: str, command: dict[str, Any], report: Callable[[Mapping[str, str]], None]) -> Any:
-    paths = Paths.from_environment()
-    daemon.replace_if_older(paths)
+def _in_daemon(paths: Paths, name: str, command: dict[str, Any], report: _Report) -> Any:
     for line in control.lines(paths, f"/commands/{name}", command):
         if not line.endswith(b"\n"):
             break
         event = json.loads(line)
         if "error" in event:
-            raise (UsageError if event["exit_code"] == 2 else PitapError)(event["error"])
+            if event["exit_code"] == UsageError.exit_code:
+                raise UsageError(event["error"])
+            raise PitapError(event["error"])
         if "data" in event:
             return event
         report(event)
     raise PitapError("The daemon stopped during the call, which was not retried. See `pitap status`.")
 
 
-def _here(name: str, command: dict[str, Any], report: Callable[[Mapping[str, str]], None]) -> Any:
+async def _here(hub: Hub, name: str, command: dict[str, Any], report: _Report) -> bytes:
     from pitap.app.tools.envelope import Command, progress_event, run_command
 
-    pieces = actions.with_hub(
-        lambda hub: run_command(hub, name, Command(**command), lambda step: report(progress_event(step)))
-    )
-    return json.loads(b"".join(pieces))
+    pieces = await run_command(hub, name, Command(**command), lambda step: report(progress_event(step)))
+    return b"".join(pieces)

@@ -13,7 +13,7 @@ import tornado.web
 
 from pitap import loader
 from pitap.app.hub import Hub
-from pitap.app.signals import describe
+from pitap.app.signals import unexpected_failure
 from pitap.util.errors import PitapError, UsageError
 from pitap.wire.hosts import LOCAL_HOST
 
@@ -42,12 +42,14 @@ class Guarded(tornado.web.RequestHandler):
     def write_error(self, status_code: int, **kwargs: Any) -> None:
         """Every error is `{"error": text, "exit_code": n}`."""
         error = kwargs.get("exc_info", (None, None))[1]
-        message, exit_code = self._reason, 1
+        message = self._reason
+        exit_code = 1
         if isinstance(error, PitapError):
             self.set_status(400 if isinstance(error, UsageError) else 422)
-            message, exit_code = str(error), error.exit_code
+            message = str(error)
+            exit_code = error.exit_code
         elif error and not isinstance(error, tornado.web.HTTPError):
-            message = f"pitap failed unexpectedly: {describe(error)}"
+            message = unexpected_failure(error)
         self.finish({"error": message, "exit_code": exit_code})
 
 

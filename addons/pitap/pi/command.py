@@ -18,14 +18,15 @@ Complete = Callable[[PiSession, str], Candidates | Awaitable[Candidates]]
 
 @dataclass(frozen=True)
 class Command:
+    """A slash command."""
+
     description: str
     run: Run
     complete: Complete | Candidates
 
     async def completions(self, pi: PiSession, typed: str) -> list[dict[str, str]]:
-        found = self.complete(pi, typed) if callable(self.complete) else self.complete
-        candidates = await found if inspect.isawaitable(found) else found
-        pairs = [(each, "") if isinstance(each, str) else each for each in candidates]
+        """What pi offers while the user types the command's argument."""
+        pairs = [(each, "") if isinstance(each, str) else each for each in await self._candidates(pi, typed)]
         start = typed.lstrip().lower()
         # While the list is open, Enter completes instead of sending.
         if any(value.lower() == start for value, _ in pairs):
@@ -35,6 +36,14 @@ class Command:
             for value, description in pairs
             if value.lower().startswith(start)
         ]
+
+    async def _candidates(self, pi: PiSession, typed: str) -> Candidates:
+        if not callable(self.complete):
+            return self.complete
+        found = self.complete(pi, typed)
+        if inspect.isawaitable(found):
+            return await found
+        return found
 
 
 COMMANDS: dict[str, Command] = {}
@@ -54,8 +63,13 @@ def command(name: str, description: str, complete: Complete | Candidates = ()) -
 def shortcut(keys: str | Callable[[Settings], Sequence[str]]) -> Callable[[Press], Press]:
     """Run `async def press(pi)` on a key, or on the keys that the settings name."""
 
+    def keys_in(settings: Settings) -> Sequence[str]:
+        if isinstance(keys, str):
+            return [keys]
+        return keys(settings)
+
     def publish(press: Press) -> Press:
-        SHORTCUTS.append(((lambda _: [keys]) if isinstance(keys, str) else keys, press))
+        SHORTCUTS.append((keys_in, press))
         return press
 
     return publish
@@ -80,7 +94,8 @@ class Shortcuts:
         self._update()
 
     def _update(self) -> None:
-        pi, settings = self._pi, self._pi.settings
+        pi = self._pi
+        settings = pi.settings
         presses = {key: press for keys, press in SHORTCUTS for key in keys(settings)}
         if presses != self._presses:
             self._presses = presses

@@ -32,6 +32,8 @@ SLASH_MODULES = [settings, tier, tps, *loader.modules("slash")]
 
 
 class Connection:
+    """Takes one bridge's messages, from before its session is attached until it ends."""
+
     def __init__(self, hub: Hub) -> None:
         self.link = Link()
         self._hub = hub
@@ -49,35 +51,54 @@ class Connection:
         return self._attached
 
     def receive(self, line: bytes) -> None:
-        """Plain methods run at once, so that news keeps its order; coroutines run beside each other."""
-        message = Message()
+        """Take one message from the bridge. A failure shows in `status`, and the connection goes on."""
         try:
-            message = decode(line)
-            if message.cancel is not None:
-                if call := self._calls.get(message.cancel):
-                    call.cancel()
-            elif message.method is None:
-                self.link.answered(message)
-                if message.id is None:
-                    self._hub.faults.report(
-                        "bridge", f"pi refused a call: {one_line(message.error or '')[:200]}"
-                    )
-            elif message.id is None:
-                # Until the session is attached, only its terminal is worth knowing.
-                if self._attached or message.method == "terminal":
-                    getattr(self, f"on_{message.method}")(*message.args)
-            else:
-                number = message.id
-                self._calls[number] = self._hub.spawn(self._answer(number, message), "bridge")
-                self._calls[number].add_done_callback(lambda _: self._calls.pop(number, None))
+            self._dispatch(decode(line))
         except Exception as error:
             self._hub.faults.report("bridge", error)
+
+    def _dispatch(self, message: Message) -> None:
+        if message.cancel is not None:
+            self._cancel(message.cancel)
+        elif message.method is None:
+            self._take_answer(message)
+        elif message.id is None:
+            self._take_notification(message)
+        else:
+            self._start_call(message.id, message)
+
+    def _cancel(self, number: int) -> None:
+        if number in self._calls:
+            self._calls[number].cancel()
+
+    def _take_answer(self, message: Message) -> None:
+        self.link.answered(message)
+        if message.id is None:
+            self._hub.faults.report("bridge", f"pi refused a call: {one_line(message.error or '')[:200]}")
+
+    def _take_notification(self, message: Message) -> None:
+        """Handle a call that wants no answer. It runs at once, so that such calls keep their order."""
+        # Until the session is attached, only its terminal is worth knowing.
+        if self._attached or message.method == "terminal":
+            getattr(self, f"on_{message.method}")(*message.args)
+
+    def _start_call(self, number: int, message: Message) -> None:
+        """Answer a call in the background, beside the others."""
+        call = self._hub.spawn(self._answer(number, message), "bridge")
+        self._calls[number] = call
+        call.add_done_callback(lambda _: self._calls.pop(number, None))
 
     async def _answer(self, number: int, message: Message) -> None:
         try:
             handler = getattr(self, f"on_{message.method}")
-            result = handler(number, *message.args) if message.method == "tool" else handler(*message.args)
-            self.link.send({"id": number, "result": await result if inspect.isawaitable(result) else result})
+            if message.method == "tool":
+                # Its progress is sent under the call's id.
+                result = handler(number, *message.args)
+            else:
+                result = handler(*message.args)
+            if inspect.isawaitable(result):
+                result = await result
+            self.link.send({"id": number, "result": result})
         except Exception as error:
             self.link.send({"id": number, "error": explain(self._hub, error)})
 
@@ -117,7 +138,7 @@ class Connection:
         self._hub.hooks.pi_attached.send(pi)
         await pi.part(Toolbox).update()
 
-    # News
+    # Notifications
 
     def on_facts(self, facts: object) -> None:
         self._pi.part(Presence).update(convert(facts, Facts))
@@ -125,16 +146,17 @@ class Connection:
 
     def on_terminal(self, terminal: object) -> None:
         self._terminal = convert(terminal, Terminal)
-        if pi := self._attached:
-            pi.terminal = self._terminal
-            pi.events.send(Event("resize"))
+        if self._attached:
+            self._attached.terminal = self._terminal
+            self._attached.events.send(Event("resize"))
 
     def on_surroundings(self, surroundings: object) -> None:
         self._pi.surroundings = convert(surroundings, Surroundings)
         self._pi.changed.send()
 
     def on_event(self, fields: object) -> None:
-        pi, event = self._pi, convert(fields, Event)
+        pi = self._pi
+        event = convert(fields, Event)
         pi.last_active = time.time()
         if event.type in ("agent_start", "agent_settled"):
             pi.busy = event.type == "agent_start"
@@ -214,5 +236,11 @@ class Connection:
 
 
 def _first_text(value: object) -> str:
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return value if isinstance(value, str) else next(filter(None, map(_first_text, members)), "")
+    """The first string in a JSON value that is not empty."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict):
+        value = list(value.values())
+    if not isinstance(value, list):
+        return ""
+    return next(filter(None, map(_first_text, value)), "")

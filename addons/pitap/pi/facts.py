@@ -12,6 +12,8 @@ class _Reported(msgspec.Struct, rename="camel", frozen=True):
 
 
 class Start(_Reported, frozen=True):
+    """How a session began."""
+
     id: str
     cwd: str
     mode: Literal["tui", "rpc", "json", "print"] = "tui"
@@ -28,6 +30,8 @@ class Start(_Reported, frozen=True):
 
 
 class Terminal(_Reported, frozen=True):
+    """The terminal that pi draws on."""
+
     columns: int = 80
     rows: int = 24
     images: Literal["kitty", "iterm2"] | None = None
@@ -37,6 +41,8 @@ class Terminal(_Reported, frozen=True):
 
 
 class Totals(_Reported, frozen=True):
+    """The tokens and cost of the session so far, as pi counts them."""
+
     input: float = 0
     output: float = 0
     cache_read: float = 0
@@ -45,11 +51,15 @@ class Totals(_Reported, frozen=True):
 
 
 class Context(_Reported, frozen=True):
+    """How full the model's context window is."""
+
     context_window: float = 0
     percent: float | None = None
 
 
 class Facts(_Reported, frozen=True):
+    """The session's name, model and usage, which the bridge sends again as they change."""
+
     name: str | None = None
     # The start of it. It must never reach the disk.
     first_prompt: str | None = None

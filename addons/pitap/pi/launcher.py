@@ -31,12 +31,17 @@ def starts_session(arguments: Sequence[str]) -> bool:
     """False for pi's own subcommands, which take no extension and make no turn."""
     words = list(arguments)
     while words and words[0].partition("=")[0] == "--agent-dir":
-        del words[: 1 if "=" in words[0] else 2]
+        option = words.pop(0)
+        if "=" not in option and words:
+            words.pop(0)
     return not words or words[0] not in _SUBCOMMANDS
 
 
 def with_bridge(arguments: Sequence[str]) -> list[str]:
-    """pi takes the word after an extension's flag as its value: `--fast "a prompt"` would lose it."""
+    """pi's arguments, with the bridge as an extension.
+
+    pi takes the word after an extension's flag as its value, so `--fast "a prompt"` would lose the prompt.
+    """
     end = arguments.index("--") if "--" in arguments else len(arguments)
     options = ["--fast=true" if word == "--fast" else word for word in arguments[:end]]
     return ["-e", str(BRIDGE), *options, *arguments[end:]]
@@ -58,7 +63,10 @@ def is_installed() -> bool:
 
 
 def install(paths: Paths, variables_command: Sequence[str]) -> None:
-    """`variables_command` starts the daemon if need be, and prints pi's variables as JSON."""
+    """Write the extension that loads the bridge into every pi.
+
+    `variables_command` starts the daemon if need be, and prints pi's variables as JSON.
+    """
     _refuse_foreign_file()
     installed = {"daemonFile": str(paths.daemon), "command": variables_command}
     text = _LOADER.format(mark=_MARK, bridge=json.dumps(str(BRIDGE)), installed=json.dumps(installed))
@@ -66,7 +74,7 @@ def install(paths: Paths, variables_command: Sequence[str]) -> None:
 
 
 def uninstall() -> bool:
-    """Whether it was installed."""
+    """Remove that extension, and say whether it was there."""
     _refuse_foreign_file()
     was_installed = is_installed()
     loader_path().unlink(missing_ok=True)

@@ -4,13 +4,10 @@ The speed is all output tokens over all request time, the wait before the first 
 because output counts hidden reasoning too. Time spent in dialogs and between retries is left out.
 """
 
-import math
 from dataclasses import dataclass
 
 from pitap.pi.facts import Event
-
-_SHORTEST_TIMED_SECONDS = 0.05
-_CHARS_PER_TOKEN = 4
+from pitap.wire.tracker import SHORTEST_TIMED_SECONDS, estimated_tokens
 
 
 @dataclass
@@ -33,7 +30,7 @@ class _Response:
 
     @property
     def estimated_tokens(self) -> int:
-        return math.ceil(self.chars / _CHARS_PER_TOKEN)
+        return estimated_tokens(self.chars)
 
 
 class SpeedMeter:
@@ -61,7 +58,7 @@ class SpeedMeter:
         response = self._response
         if response:
             seconds = response.elapsed(now)
-            if response.timed and response.chars and seconds >= _SHORTEST_TIMED_SECONDS:
+            if response.timed and response.chars and seconds >= SHORTEST_TIMED_SECONDS:
                 return (self._tokens + response.estimated_tokens) / (self._seconds + seconds)
         return self._rate
 
@@ -127,7 +124,7 @@ class SpeedMeter:
         if reported_tokens and reported_tokens > 0:
             tokens = reported_tokens
         seconds = response.elapsed(now)
-        if tokens and seconds >= _SHORTEST_TIMED_SECONDS:
+        if tokens and seconds >= SHORTEST_TIMED_SECONDS:
             self._tokens += tokens
             self._seconds += seconds
             self._rate = self._tokens / self._seconds

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from pitap.app.session import Session
-from pitap.store.paths import Paths, pi_agent_dir
+from pitap.store import pi_settings
+from pitap.store.paths import Paths
 
 _CODEX = {
     "api": "openai-codex-responses",
@@ -30,7 +31,7 @@ def fallbacks(paths: Paths, arguments: list[str]) -> dict[str, Any]:
     """
     named = " ".join(arguments)
     with suppress(OSError):
-        named += (pi_agent_dir() / "settings.json").read_text("utf-8", "replace")
+        named += pi_settings.path().read_text("utf-8", "replace")
     early = _DAYBREAK in named or "--list-models" in arguments or _marker(paths).exists()
     models = [{"id": model, **_CODEX} for model in _MODELS]
     return {"provider": "openai-codex", "like": "openai", "models": models, "early": early}

@@ -10,7 +10,7 @@ from typing import Any, Literal, cast
 from pitap.app.action import Action, Call, Reply
 from pitap.app.hub import Hub
 from pitap.app.session import Session
-from pitap.app.signals import Signal, describe
+from pitap.app.signals import Signal, unexpected_failure
 from pitap.pi.facts import Event, Facts, Start, Surroundings, Terminal
 from pitap.pi.link import Link
 from pitap.settings import Settings
@@ -279,4 +279,4 @@ def explain(hub: Hub, error: Exception) -> str:
     if isinstance(error, PitapError):
         return plain(str(error))
     hub.faults.report("pi", error)
-    return f"pitap failed unexpectedly: {describe(error)}"
+    return unexpected_failure(error)

@@ -11,6 +11,8 @@ from pitap.wire.turn import Exchange
 
 
 class Traffic:
+    """Matches one session's requests with the turns that the proxy saw."""
+
     def __init__(self, pi: PiSession) -> None:
         self._pi = pi
         self._latest: Exchange | None = None

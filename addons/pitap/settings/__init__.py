@@ -16,6 +16,8 @@ from pitap.settings.voice import VoiceSettings
 
 
 class Settings(Section):
+    """Every setting."""
+
     tier: Tier = setting(
         "off", "The service tier; with `off` pitap sets none.", project=no_higher(*TIERS_BY_PRICE)
     )

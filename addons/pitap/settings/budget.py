@@ -11,6 +11,8 @@ _KEEP_STOP = "Whether that lift leaves `stop` in force."
 
 
 class QuotaLimits(Section):
+    """The limits on the percentage of Codex quota that is left."""
+
     warn: float | None = setting(
         None, "Warn at this percentage of a Codex window left.", project=_SOONER_BY_QUOTA, ge=0, le=100
     )
@@ -23,6 +25,8 @@ class QuotaLimits(Section):
 
 
 class DollarLimits(Section):
+    """The limits on a day's API spending."""
+
     warn: float | None = setting(
         None, "Warn at this many US dollars of API use in a day.", project=_SOONER_BY_DOLLARS, ge=0
     )
@@ -35,5 +39,7 @@ class DollarLimits(Section):
 
 
 class BudgetSettings(Section):
+    """The user's own limits."""
+
     quota: QuotaLimits = Field(default_factory=QuotaLimits)
     dollars: DollarLimits = Field(default_factory=DollarLimits)

@@ -6,6 +6,8 @@ from pitap.settings.base import Section, setting
 
 
 class LimitSettings(Section):
+    """What a run does when it meets a limit."""
+
     on_reached: Literal["ask", "wait", "stop"] = setting(
         "ask", "What a pi run does at a quota or budget limit; `ask` stops where there is no terminal."
     )
@@ -13,6 +15,8 @@ class LimitSettings(Section):
 
 
 class AlertSettings(Section):
+    """What the user is warned of, and how."""
+
     warnings: bool = setting(True, "Warn of low quota, spent credits, lost caches and expiring resets.")
     notify: Literal["auto", "terminal", "desktop", "off"] = setting(
         "auto", "Where notifications go; `auto` is pi's terminal, or the desktop when no pi has one."

@@ -44,6 +44,8 @@ class EndpointRule(Section):
 
 
 class NativeSettings(Section):
+    """Which of OpenAI's own features are used, and with which models."""
+
     enabled: bool = setting(
         True, "False turns off all six wire features, whatever the profiles say.", project=ONLY_OFF
     )

@@ -11,6 +11,8 @@ Placement = Literal["inline-right", "inline-left", "badge", "stacked", "habitat"
 
 
 class PetSettings(Section):
+    """The pet in pi's footer."""
+
     enabled: bool = setting(False, "Show a pet in pi's footer.", project=ANY)
     slug: str = setting("", "The pet's folder name; the first ready pet if empty.", project=ANY)
     placement: Placement = setting(

@@ -32,6 +32,8 @@ Shortcut = Annotated[str, AfterValidator(_shortcut)]
 
 
 class PiSettings(Section):
+    """pitap's keys, commands and models inside pi."""
+
     fast_keys: list[Shortcut] = setting(["ctrl+alt+m"], "The keys that toggle Fast; an empty list for none.")
     persist_tier: bool = setting(
         False,
@@ -45,6 +47,8 @@ class PiSettings(Section):
 
 
 class SpeedSettings(Section):
+    """Where pi shows the output speed."""
+
     enabled: bool = setting(True, "Show tokens per second and TTFT.", project=ANY)
     bar: bool = setting(True, "Show them in the footer.", project=ANY)
     line: bool = setting(True, "Show them on the working line.", project=ANY)
@@ -55,6 +59,8 @@ class SpeedSettings(Section):
 
 
 class FooterSettings(Section):
+    """What pitap adds to pi's footer."""
+
     mode: Literal["status", "full", "off"] = setting(
         "status", "A line under pi's footer, a whole footer in its place, or nothing.", project=ANY
     )

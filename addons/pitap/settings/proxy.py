@@ -37,6 +37,8 @@ def _gateway(address: str) -> str:
 
 
 class ProxySettings(Section):
+    """Where the proxy listens, and which traffic it reads and edits."""
+
     port: int = setting(0, "The proxy's port; 0 picks one and keeps it. Needs a restart.", ge=0, le=65535)
     edit_clients: list[_Name] = setting(
         ["pi", "codex"], "Clients whose requests are edited, named as in `pitap log --json`; `*` is all."
@@ -54,6 +56,8 @@ class ProxySettings(Section):
 
 
 class HistorySettings(Section):
+    """What is kept of past turns, and for how long."""
+
     keep_days: int = setting(730, "Days of ledger rows to keep before the newest turn; 0 is all.", ge=0)
     payloads: int = setting(200, "Turns whose texts stay in memory for `last` and `web`.", ge=0, le=10_000)
     payload_megabytes: int = setting(

@@ -8,6 +8,8 @@ AutoRedeem = Literal["useful", "always", "off"]
 
 
 class UsageSettings(Section):
+    """How the Codex quota is read and shown."""
+
     poll: bool = setting(True, "Ask for the Codex quota while a pi is active and its traffic brings none.")
     poll_seconds: float = setting(60, "How old a reading may get before that.", ge=1, le=86400)
     reset_times: bool = setting(True, "Show each window's countdown in the footer.", project=ANY)
@@ -22,6 +24,8 @@ class UsageSettings(Section):
 
 
 class ResetSettings(Section):
+    """When banked resets are redeemed without asking."""
+
     auto_redeem: AutoRedeem = setting(
         "useful",
         "Redeem a banked reset ten minutes before it expires; `useful` skips one that would gain nothing.",

@@ -13,11 +13,15 @@ TIERS_BY_PRICE: tuple[Tier, ...] = ("flex", "standard", "off", "fast", "ultrafas
 
 
 class TemporaryTier(Section):
+    """A tier that stands in for the default until it lapses."""
+
     tier: Tier | None = setting(None, "The tier set by `pitap tier --for`.")
     until: AwareDatetime | None = setting(None, "When that tier lapses.")
 
 
 class Rates(Section):
+    """The prices of a model's tokens."""
+
     input: float = setting(..., "US dollars per million input tokens.", ge=0)
     output: float = setting(..., "US dollars per million output tokens.", ge=0)
     cached: float | None = setting(None, "Per million cached tokens; the input rate if unset.", ge=0)
@@ -25,6 +29,8 @@ class Rates(Section):
 
 
 class ModelOverride(Section):
+    """What the user says of a model, in place of what pitap knows."""
+
     tiers: list[Literal["fast", "ultrafast", "flex"]] | None = setting(None, "The tiers this model has.")
     verbosity: bool | None = setting(None, "Whether this model takes `text.verbosity`.")
     price: Rates | None = setting(None, "Standard prices.")

@@ -19,6 +19,8 @@ LIVE_SHORTCUT = "ctrl+shift+l"
 
 
 class VoiceSettings(Section):
+    """Voice calls and dictation."""
+
     enabled: bool = setting(True, "Whether voice and dictation can be started.", project=ONLY_OFF)
     voice: VoiceName = setting("sol", "The voice of the next call.", project=ANY)
     key: Shortcut = setting("ctrl+x", "In pi, the key that mutes a call, and starts and stops a recording.")

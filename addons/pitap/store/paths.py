@@ -7,6 +7,8 @@ PROJECT_SETTINGS = Path(".pi", "pitap.toml")
 
 
 class Paths:
+    """The places of pitap's settings and state."""
+
     def __init__(self, config: Path, state: Path) -> None:
         self.settings = config / "settings.toml"
         self.state = state

@@ -1,11 +1,11 @@
 """pitap as a pi package, which `pi install` puts in place. Its loader is in addons/pi_package."""
 
-import json
 import re
 import sys
 from contextlib import suppress
 from pathlib import Path
 
+from pitap.store import pi_settings
 from pitap.store.paths import pi_agent_dir
 
 _LOADER = Path("addons", "pi_package", "extension.ts")
@@ -14,9 +14,9 @@ _GIT_SOURCE = re.compile(r"git:|(https?|ssh)://")
 
 def is_installed() -> bool:
     """Whether the user's own pi settings list the package."""
-    # pi reports a broken settings file itself.
+    # A malformed list is pi's to report.
     with suppress(OSError, ValueError, KeyError, TypeError):
-        entries = json.loads((pi_agent_dir() / "settings.json").read_bytes())["packages"]
+        entries = pi_settings.read()["packages"]
         return any(_is_pitap(entry["source"] if isinstance(entry, dict) else entry) for entry in entries)
     return False
 

@@ -1,15 +1,13 @@
 """Finds pi, and the proxy that it is set to use."""
 
-import json
 import os
 import shutil
 import sys
-from contextlib import suppress
 from pathlib import Path
 
-from pitap.store import shim
-from pitap.store.paths import pi_agent_dir
+from pitap.store import pi_settings, shim
 from pitap.util.errors import PitapError
+from pitap.util.fields import text
 from pitap.wire.wiring import unwired
 
 INSTALL_PI = "With Node 26, run: npm install -g @earendil-works/pi-coding-agent@latest"
@@ -31,8 +29,6 @@ def find_pi() -> tuple[list[str], dict[str, str]]:
 
 
 def pi_proxy_setting(profile: Path | None = None) -> str:
-    """pi's `httpProxy`, or nothing. pi reports a broken settings file itself."""
-    settings = (profile or pi_agent_dir()) / "settings.json"
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        return str(json.loads(settings.read_bytes())["httpProxy"].strip())
-    return ""
+    """pi's `httpProxy`, or nothing."""
+    proxy = text(pi_settings.read(profile).get("httpProxy")) or ""
+    return proxy.strip()

@@ -17,6 +17,8 @@ _MAX_MISSES = 50_000
 
 @dataclass(frozen=True)
 class Salvage:
+    """How many turns were saved, and where the damaged file now is."""
+
     turns: int
     damaged_file: Path
 

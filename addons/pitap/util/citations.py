@@ -22,7 +22,8 @@ def web_address(url: str) -> tuple[str, str] | None:
     """The domain of an HTTP URL, and the URL in a form that cannot end a link early."""
     try:
         parts = urlsplit(url)
-        host, escaped = parts.hostname or "", quote(url, safe="%/:=&?~#+!$,;@*")
+        host = parts.hostname or ""
+        escaped = quote(url, safe="%/:=&?~#+!$,;@*")
     except ValueError:
         return None
     if parts.scheme not in ("http", "https") or not re.fullmatch(r"[\w.-]+", host) or "\\" in parts.netloc:
@@ -33,13 +34,16 @@ def web_address(url: str) -> tuple[str, str] | None:
 def links(sources: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Markdown links by reference, from pairs of reference and URL."""
     found: dict[str, str] = {}
-    learn(
-        found, ((ref, "[{}]({})".format(*address)) for ref, url in sources if (address := web_address(url)))
-    )
+    for reference, url in sources:
+        address = web_address(url)
+        if address:
+            domain, escaped = address
+            learn(found, [(reference, f"[{domain}]({escaped})")])
     return found
 
 
 def learn(known: dict[str, str], more: Iterable[tuple[str, str]]) -> None:
     """Add pairs of reference and link. A reference with two links gets none: either could be wrong."""
     for reference, link in more:
-        known[reference] = link if known.get(reference, link) == link else f"[{reference}]"
+        if known.setdefault(reference, link) != link:
+            known[reference] = f"[{reference}]"

@@ -23,6 +23,8 @@ def fitting(widths: Mapping[str, int], dispensable: Iterable[str], room: int) ->
 
 @dataclass
 class Fitted:
+    """A table that leaves out its dispensable columns until it fits."""
+
     # As for `table`.
     headers: Sequence[str]
     rows: Sequence[Sequence[str | Text]]

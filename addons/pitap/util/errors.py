@@ -3,31 +3,38 @@
 PitapError              exit status 1
 ├── UsageError          exit status 2
 ├── SettingsError
-├── NeedsConfirmation   the front end asks, then calls again
-├── Uneditable          a request body that pitap forwards untouched
-└── Refused             a turn that the user's own limits stop
+├── NeedsConfirmation
+├── Uneditable
+└── Refused
 """
 
 
 class PitapError(Exception):
+    """A failure whose message is fit to show to the user."""
+
     exit_code = 1
 
 
 class UsageError(PitapError):
+    """The command or its arguments are wrong."""
+
     exit_code = 2
 
 
 class SettingsError(PitapError):
-    pass
+    """A settings file cannot be used."""
 
 
 class NeedsConfirmation(PitapError):
-    """The message is the question."""
+    """A question for the user. The front end asks it, then calls again."""
 
 
 class Uneditable(PitapError):
-    pass
+    """A request body that pitap cannot read, and so forwards untouched."""
 
 
 class Refused(PitapError):
-    """The message goes to the client, which retries if it reads like a network or server error."""
+    """A turn that the user's own limits stop.
+
+    The message goes to the client, which retries if it reads like a network or server error.
+    """

@@ -9,16 +9,24 @@ _NAME = re.compile(r"[\w.:/@+-]{1,100}", re.ASCII)
 
 def member(parent: object, key: str) -> dict[str, Any]:
     """The object under a key, or an empty one."""
-    value = parent.get(key) if isinstance(parent, dict) else None
+    if not isinstance(parent, dict):
+        return {}
+    value = parent.get(key)
     return value if isinstance(value, dict) else {}
 
 
 def objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    """The objects in an array."""
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
 
 
 def text(value: object) -> str | None:
-    return value if isinstance(value, str) and value.strip() else None
+    """A string that is not blank."""
+    if isinstance(value, str) and value.strip():
+        return value
+    return None
 
 
 def number(value: object) -> float | None:
@@ -33,11 +41,15 @@ def number(value: object) -> float | None:
 
 
 def count(value: object) -> int | None:
+    """A whole number that is not negative."""
     amount = number(value)
-    return int(amount) if amount is not None and amount >= 0 else None
+    if amount is None or amount < 0:
+        return None
+    return int(amount)
 
 
 def flag(value: object) -> bool | None:
+    """A boolean, or one written as a digit or as text."""
     if not isinstance(value, int | str):
         return None
     return {"true": True, "1": True, "false": False, "0": False}.get(str(value).strip().lower())
@@ -45,11 +57,13 @@ def flag(value: object) -> bool | None:
 
 def name(value: object) -> str | None:
     """The value if it looks like an identifier. This keeps free text out of the ledger."""
-    return value if isinstance(value, str) and _NAME.fullmatch(value) else None
+    if isinstance(value, str) and _NAME.fullmatch(value):
+        return value
+    return None
 
 
 def parse_object(data: bytes) -> dict[str, Any]:
-    """Empty unless the data is a JSON object. The standard parser accepts lone surrogates."""
+    """The JSON object in the data, or an empty one. The standard parser accepts lone surrogates."""
     try:
         value = json.loads(data)
     except ValueError, RecursionError:

@@ -54,4 +54,4 @@ def locked(path: Path, *, timeout: float = 30) -> Iterator[None]:
 
 
 class Busy(PitapError):
-    pass
+    """Another process holds the lock."""

@@ -13,6 +13,8 @@ _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 @dataclass(frozen=True)
 class Period:
+    """The time from `since` up to `until`, both in seconds since the epoch."""
+
     since: float = 0.0
     until: float = math.inf
 
@@ -27,9 +29,12 @@ class Period:
         return max(0.0, self.until - self.since)
 
     def __str__(self) -> str:
-        since = f" since {_clock(self.since)}" if self.since > 0 else ""
-        until = f" before {_clock(self.until)}" if self.until < math.inf else ""
-        return f"{since}{until}".strip() or "on record"
+        bounds = []
+        if self.since > 0:
+            bounds.append(f"since {_clock(self.since)}")
+        if self.until < math.inf:
+            bounds.append(f"before {_clock(self.until)}")
+        return " ".join(bounds) or "on record"
 
 
 def local(moment: float) -> datetime:
@@ -43,8 +48,11 @@ def day_of(moment: float, days_back: int = 0) -> Period:
 
 def _day(day: date) -> Period:
     # Each midnight is looked up by itself, as a day with a clock change is not 24 hours long.
-    since, until = (datetime.combine(day + timedelta(n), datetime.min.time()).timestamp() for n in (0, 1))
-    return Period(since, until)
+    return Period(_midnight(day), _midnight(day + timedelta(days=1)))
+
+
+def _midnight(day: date) -> float:
+    return datetime.combine(day, datetime.min.time()).timestamp()
 
 
 def parse(text: str, now: float) -> Period:
@@ -80,9 +88,13 @@ def between(since: str | None, until: str | None, now: float) -> Period:
 def soon(moment: float, now: float) -> str:
     """`14:00` today, `Tue 14:00` within six days, and `31 Jan 14:00` beyond."""
     days = abs((local(moment).date() - local(now).date()).days)
-    return time.strftime(
-        "%H:%M" if not days else "%a %H:%M" if days < 7 else "%d %b %H:%M", time.localtime(moment)
-    )
+    if days == 0:
+        pattern = "%H:%M"
+    elif days < 7:
+        pattern = "%a %H:%M"
+    else:
+        pattern = "%d %b %H:%M"
+    return time.strftime(pattern, time.localtime(moment))
 
 
 def _clock(moment: float) -> str:

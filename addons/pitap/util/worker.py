@@ -15,7 +15,7 @@ from pitap.util.errors import PitapError
 
 
 class Died(PitapError):
-    pass
+    """The process ended without a result."""
 
 
 def call[T](work: Callable[[], T]) -> T:

@@ -67,20 +67,25 @@ class Estimator:
 
     def _input(self, exchange: Exchange) -> tuple[int, int]:
         """All input tokens, and those of them that are cached."""
-        turn, payload = exchange.turn, exchange.payload
+        turn = exchange.turn
         if exchange.request_tokens is None:
             exchange.request_tokens = _request_tokens(exchange)
         tokens = exchange.request_tokens
-        earlier = self._by_session.get(turn.session or "") if turn.kind == "turn" else None
-        if payload and (previous := payload.text("previous_response_id")):
+        earlier = None
+        if turn.kind == "turn":
+            earlier = self._by_session.get(turn.session or "")
+        previous = exchange.payload and exchange.payload.text("previous_response_id")
+        if previous:
+            # The request holds only what is new since that response.
             earlier = self._by_response.get(previous, earlier)
-            tokens += earlier.tokens if earlier else 0
+            if earlier:
+                tokens += earlier.tokens
         if not earlier or earlier.model != turn.model or turn.started_at - earlier.at > _CACHE_SECONDS:
             return tokens, 0
         return tokens, min(tokens, earlier.tokens)
 
     def _output(self, exchange: Exchange) -> int:
-        """A stream stops being generated when it is closed. Any other answer runs to its end."""
+        """The output tokens. A stream stops when it is closed; any other answer runs to its end."""
         turn = exchange.turn
         streamed = estimated_tokens(exchange.streamed_chars)
         if turn.kind == "prewarm" or (turn.outcome and (streamed or exchange.asks_for_stream)):
@@ -107,8 +112,9 @@ def lacks_usage(exchange: Exchange) -> bool:
 
 def _request_tokens(exchange: Exchange) -> int:
     if not exchange.payload:
-        is_upload = exchange.origin.api == "image"
-        return ATTACHMENT_TOKENS if is_upload else estimated_tokens(exchange.turn.request_bytes or 0)
+        if exchange.origin.api == "image":
+            return ATTACHMENT_TOKENS
+        return estimated_tokens(exchange.turn.request_bytes or 0)
     body = exchange.payload.body
     text_bytes = len(body)
     attachments = 0

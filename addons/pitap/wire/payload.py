@@ -22,6 +22,8 @@ _MASKS = {escape: b"\\n" + os.urandom(12).hex().encode() for escape in (b"\\ud",
 
 
 class Payload:
+    """A request or event as its bytes, with its top-level members located but not decoded."""
+
     def __init__(self, body: bytes) -> None:
         self.body = body
         self.members = members(body)
@@ -29,28 +31,45 @@ class Payload:
     def get(self, key: str) -> Any:
         """The decoded value, or None. For small values: use `items` for `input`."""
         raw = self.members.get(key)
-        return None if raw is None else json.loads(bytes(raw))
+        if raw is None:
+            return None
+        return json.loads(bytes(raw))
 
     def text(self, key: str) -> str | None:
+        """The decoded value if it is a string."""
         raw = self.members.get(key)
-        return self.get(key) if raw is not None and _starts(raw, b'"') else None
+        if raw is None or not _starts(raw, b'"'):
+            return None
+        decoded: str = self.get(key)
+        return decoded
 
     def items(self, key: str) -> list[Raw]:
         """The elements of an array, undecoded. Empty if the member is absent or no array."""
         raw = self.members.get(key)
-        return items(raw) if raw is not None and _starts(raw, b"[") else []
+        if raw is None or not _starts(raw, b"["):
+            return []
+        return items(raw)
 
     def edited(self, updates: Mapping[str, Raw | None]) -> Payload:
         """A copy with these members set, or removed where the value is None."""
-        result = object.__new__(Payload)
-        pieces: list[bytes | Raw] = []
-        spans, end = {}, 0
+        pieces: list[bytes | Raw] = [b"{"]
+        length = 1
+        spans: dict[str, slice] = {}
         for key, raw in {**self.members, **updates}.items():
-            if raw is not None:
-                label = b"%s%s:" % (b"," if pieces else b"{", encode_basestring_ascii(key).encode())
-                pieces += (label, raw)
-                spans[key] = slice(end + len(label), end := end + len(label) + len(raw))
-        result.body = b"".join([*pieces, b"}"]) if pieces else b"{}"
+            if raw is None:
+                continue
+            label = encode_basestring_ascii(key).encode() + b":"
+            if spans:
+                label = b"," + label
+            pieces += (label, raw)
+            start = length + len(label)
+            length = start + len(raw)
+            spans[key] = slice(start, length)
+        pieces.append(b"}")
+
+        # Made without __init__, which would scan the whole body again.
+        result = object.__new__(Payload)
+        result.body = b"".join(pieces)
         # Views of the new body, so that the old one can be freed.
         result.members = {key: Raw(memoryview(result.body)[span]) for key, span in spans.items()}
         return result

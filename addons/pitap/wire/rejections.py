@@ -28,6 +28,8 @@ _PARAMETER_OF_TOOL = re.compile(r"tools(?:\[\d+\]|\.\d+)\.(?!type$)|web_search(?
 
 @dataclass(frozen=True)
 class Failure:
+    """An error as the service states it."""
+
     status: int | None
     code: str
     param: str
@@ -48,7 +50,10 @@ class Failure:
         )
 
     def rejects(self, feature: str) -> bool:
-        code, param, message = self.code.lower(), self.param.lower(), self.message.lower()
+        """Whether the service says that it does not support a native feature."""
+        code = self.code.lower()
+        param = self.param.lower()
+        message = self.message.lower()
         return bool(
             self.status in _STATUSES
             and not _OTHER_CAUSES.search(code)

@@ -12,7 +12,8 @@ from pitap.wire.turn import Closer, Exchange, Outcome, Turn
 
 # How much of an answer is kept for the viewer. The final event is always kept.
 MAX_KEPT = 2 * 2**20
-_SHORTEST_TIMED = 0.05
+# A speed measured over less than this would be noise.
+SHORTEST_TIMED_SECONDS = 0.05
 ENDINGS: dict[str, Outcome] = {
     "response.completed": "completed",
     "response.done": "completed",
@@ -147,7 +148,7 @@ class Tracker:
         turn.silence_ms = _milliseconds(max(self._silence, now - self._last_at))
         turn.duration_ms = _milliseconds(elapsed)
         tokens = turn.output_tokens or estimated_tokens(self.exchange.streamed_chars)
-        if tokens and elapsed >= _SHORTEST_TIMED:
+        if tokens and elapsed >= SHORTEST_TIMED_SECONDS:
             turn.tokens_per_second = round(tokens / elapsed, 2)
             turn.speed_is_estimate = not turn.output_tokens
 

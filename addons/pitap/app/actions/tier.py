@@ -1,8 +1,8 @@
 """Showing and choosing the service tier."""
 
 import time
-from typing import Any
 
+import msgspec
 from rich.console import Group
 from rich.text import Text
 
@@ -11,28 +11,51 @@ from pitap.app.prices.notes import PRICED_TIERS, price_note
 from pitap.app.session import Session
 from pitap.app.tiers.choosing import scope_of
 from pitap.app.tiers.names import tier_name
-from pitap.app.tiers.policy import Choice
+from pitap.app.tiers.policy import Choice, Source
 from pitap.app.tiers.rejected import RejectedTiers
 from pitap.app.tiers.tiering import Tiering
 from pitap.settings.tier import Tier
 from pitap.util.errors import PitapError, UsageError
 from pitap.util.session_names import short_id
 from pitap.util.text import format_duration, parse_duration
+from pitap.wire.hosts import Login
 
 _SOURCES = {"session": "for this session", "project": "for this project", "global": "everywhere"}
 _RECENT_SECONDS = 3600
 _MOST_SESSIONS = 10
 
 
+class SessionTier(msgspec.Struct):
+    """The tier that a session asks for, and whether its next request gets it."""
+
+    session: str
+    model: str | None
+    login: Login | None
+    tier: Tier
+    source: Source
+    active: bool
+    # Why it is not active.
+    reason: str | None
+
+
+class TierReport(msgspec.Struct):
+    """The tier that applies to the caller, and what that means for each session."""
+
+    tier: Tier
+    source: Source
+    until: float | None
+    sessions: list[SessionTier]
+
+
 @action
-async def show(call: Call, *, session: str | None = None) -> Reply:
+async def show(call: Call, *, session: str | None = None) -> Reply[TierReport]:
     return _report(call, _target(call, session))
 
 
 @action
 async def set(
     call: Call, *, tier: Tier, duration: str | None = None, session: str | None = None, project: bool = False
-) -> Reply:
+) -> Reply[TierReport]:
     """Choose a tier for the session that is named or is asking; else for the project, or everywhere."""
     target = _target(call, session)
     until = None
@@ -57,7 +80,7 @@ async def toggle(
     session: str | None = None,
     default: bool = False,
     only_off: bool = False,
-) -> Reply:
+) -> Reply[TierReport]:
     """Switch a tier on, or off if it is on. Doing so twice returns to where it began.
 
     With `default`, a session switches the default tier in place of its own. With `only_off`, the user
@@ -80,22 +103,24 @@ def confirm_price(call: Call, tier: object, session: Session | None = None) -> N
 def describe(choice: Choice) -> Text:
     if choice.tier == "off" and choice.source == "global" and not choice.until:
         return Text.assemble(("Off", "bold"), " (pitap sets no tier)")
-    lapse = f", lapses in {format_duration(choice.until - time.time())}" if choice.until else ""
-    return Text.assemble((tier_name(choice.tier), "bold"), f" ({_SOURCES[choice.source]}{lapse})")
+    scope = _SOURCES[choice.source]
+    if choice.until:
+        scope += f", lapses in {format_duration(choice.until - time.time())}"
+    return Text.assemble((tier_name(choice.tier), "bold"), f" ({scope})")
 
 
-def session_state(call: Call, session: Session) -> dict[str, Any]:
+def session_state(call: Call, session: Session) -> SessionTier:
     tiering = call.hub.service(Tiering)
     decision = tiering.for_session(session)
-    return {
-        "session": session.id,
-        "model": session.model,
-        "login": session.login,
-        "tier": decision.requested,
-        "source": tiering.choice(session, session.project).source,
-        "active": decision.active,
-        "reason": decision.inactive,
-    }
+    return SessionTier(
+        session=session.id,
+        model=session.model,
+        login=session.login,
+        tier=decision.requested,
+        source=tiering.choice(session, session.project).source,
+        active=decision.active,
+        reason=decision.inactive,
+    )
 
 
 def recent_sessions(call: Call) -> list[Session]:
@@ -113,28 +138,26 @@ def _target(call: Call, session: str | None) -> Session | None:
     return call.hub.sessions.find(session)
 
 
-def _report(call: Call, target: Session | None, chosen: Tier | None = None) -> Reply:
+def _report(call: Call, target: Session | None, chosen: Tier | None = None) -> Reply[TierReport]:
     folder = target.project if target else call.folder
     choice = call.hub.service(Tiering).choice(target, folder)
-    sessions = [session_state(call, one) for one in ([target] if target else recent_sessions(call))]
+    sessions = [target] if target else recent_sessions(call)
+    states = [session_state(call, session) for session in sessions]
     lines = [Text.assemble("Tier: ", describe(choice))]
     if chosen and chosen != choice.tier:
         kept = f"this project's settings keep {tier_name(choice.tier)} here"
         lines.append(Text(f"{tier_name(chosen)} is stored, but {kept}.", "yellow"))
     elif chosen in PRICED_TIERS:
         lines.append(Text(price_note(choice.tier, call.hub.settings.get(), target), "dim"))
-    for state in sessions:
-        which = "" if target else f"Session {short_id(state['session'])}: "
-        if state["reason"]:
-            lines.append(
-                Text(
-                    f"{which}{tier_name(state['tier'])} is requested but inactive: {state['reason']}.",
-                    "yellow",
-                )
-            )
-        elif state["tier"] != choice.tier:
-            lines.append(Text(f"{which}{tier_name(state['tier'])}, from its {state['source']} setting."))
+    for state in states:
+        subject = tier_name(state.tier)
+        if not target:
+            subject = f"Session {short_id(state.session)}: {subject}"
+        if state.reason:
+            lines.append(Text(f"{subject} is requested but inactive: {state.reason}.", "yellow"))
+        elif state.tier != choice.tier:
+            lines.append(Text(f"{subject}, from its {state.source} setting."))
     # A project's broken file may be why its cheaper tier does not apply.
     lines += [Text(problem, "yellow") for problem in call.hub.settings.layered(folder).problems]
-    data = {"tier": choice.tier, "source": choice.source, "until": choice.until, "sessions": sessions}
-    return Reply(data, lambda: Group(*lines), has_settings_problems=True)
+    report = TierReport(choice.tier, choice.source, choice.until, states)
+    return Reply(report, lambda: Group(*lines), has_settings_problems=True)

@@ -17,7 +17,8 @@ from pitap.wire.routes import Route
 
 
 async def section(call: Call) -> Section:
-    hub, info = call.hub, call.hub.daemon
+    hub = call.hub
+    info = hub.daemon
     if not info:
         return Section(
             {"running": False}, [("Daemon", "not running; `pitap pi` or `pitap start` starts it")], 0

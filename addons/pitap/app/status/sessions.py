@@ -4,6 +4,7 @@ import asyncio
 import time
 from pathlib import Path
 
+from msgspec.structs import asdict
 from rich.text import Text
 
 from pitap.app.action import Call, Section
@@ -29,7 +30,7 @@ async def section(call: Call) -> Section:
             "attached": session.attached,
             "ended": session.has_ended,
         }
-        result.data["sessions"].append(tier.session_state(call, session) | particulars)
+        result.data["sessions"].append(asdict(tier.session_state(call, session)) | particulars)
         if not session.has_ended:
             result.rows.append(("Session", await _line(call, session)))
     return result

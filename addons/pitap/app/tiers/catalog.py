@@ -10,6 +10,8 @@ from pitap.util.fields import flag, name, number, objects
 
 @dataclass(frozen=True)
 class Model:
+    """One entry of the catalog."""
+
     slug: str
     # Wire values. None when the entry does not say.
     tiers: tuple[str, ...] | None
@@ -23,6 +25,8 @@ class Model:
 
 @dataclass(frozen=True)
 class LiveCatalog:
+    """An account's models, as they were when they were fetched."""
+
     fetched_at: float
     client_version: str
     models: tuple[Model, ...]
@@ -49,19 +53,23 @@ class LiveCatalog:
 
 
 def parse(document: Mapping[str, Any]) -> tuple[Model, ...]:
-    return tuple(
-        Model(
-            slug,
-            _tiers(entry),
-            flag(entry.get("support_verbosity")),
-            entry.get("visibility") == "list",
-            number(entry.get("priority")),
-            _names(entry.get("supported_reasoning_levels"), "effort"),
-            flag(entry.get("use_responses_lite")),
+    """The models in the service's answer. An entry without a usable name is left out."""
+    found = []
+    for entry in objects(document.get("models")):
+        slug = name(entry.get("slug"))
+        if not slug:
+            continue
+        model = Model(
+            slug=slug,
+            tiers=_tiers(entry),
+            verbosity=flag(entry.get("support_verbosity")),
+            listed=entry.get("visibility") == "list",
+            priority=number(entry.get("priority")),
+            efforts=_names(entry.get("supported_reasoning_levels"), "effort"),
+            responses_lite=flag(entry.get("use_responses_lite")),
         )
-        for entry in objects(document.get("models"))
-        if (slug := name(entry.get("slug")))
-    )
+        found.append(model)
+    return tuple(found)
 
 
 def _tiers(entry: Mapping[str, Any]) -> tuple[str, ...] | None:
@@ -74,4 +82,5 @@ def _tiers(entry: Mapping[str, Any]) -> tuple[str, ...] | None:
 
 
 def _names(items: object, key: str) -> tuple[str, ...]:
-    return tuple(found for item in objects(items) if (found := name(item.get(key))))
+    names = (name(item.get(key)) for item in objects(items))
+    return tuple(filter(None, names))

@@ -20,6 +20,8 @@ RETRY_SECONDS = 300
 
 
 class Catalogs:
+    """Fetches and keeps the model catalog of each Codex account."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._folder = hub.paths.state / "catalogs"
@@ -43,7 +45,8 @@ class Catalogs:
 
     def keep_fresh(self, account: str) -> None:
         """Start a refresh if one is due. Returns at once."""
-        now, version = time.time(), self._hub.settings.get().usage.catalog_version
+        now = time.time()
+        version = self._hub.settings.get().usage.catalog_version
         known = self._known.get(account)
         if known and known.client_version == version and 0 <= now - known.fetched_at < MAX_AGE:
             return

@@ -12,19 +12,25 @@ from pitap.settings import Settings
 from pitap.settings.tier import TIERS_BY_PRICE, Tier
 from pitap.wire.hosts import API_HOST, LOGIN_NAMES, Login
 
+Source = Literal["session", "project", "global"]
+
 PAID: tuple[Tier, ...] = ("fast", "ultrafast")
 _EU_HOST = f"eu.{API_HOST}"
 
 
 @dataclass(frozen=True)
 class Choice:
+    """A tier, where it was chosen, and when that lapses."""
+
     tier: Tier
-    source: Literal["session", "project", "global"]
+    source: Source
     until: float | None = None
 
 
 @dataclass(frozen=True)
 class Decision:
+    """Whether the tier that is asked for goes out with a request."""
+
     requested: Tier
     # Why the tier is not sent, if it is not. No other tier takes its place.
     inactive: str | None = None

@@ -25,6 +25,8 @@ ROUTING_HINT = "x-codex-routing-hint"
 
 
 class Tiering:
+    """Decides each request's tier and answer detail, and writes them into its draft."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._rejected = hub.service(RejectedTiers)
@@ -32,6 +34,7 @@ class Tiering:
         self.catalogs: dict[str | None, models.Catalog] = {}
 
     def choice(self, session: Session | None, folder: Path | None) -> policy.Choice:
+        """The tier that was chosen for a session or a folder, whether or not it can be sent."""
         layered = self._hub.settings.layered(folder)
         project = layered.settings.tier if "tier" in layered.from_project else None
         return policy.choose(session, project, layered.own, time.time())
@@ -39,13 +42,7 @@ class Tiering:
     def for_session(self, session: Session) -> policy.Decision:
         """What the session's next request will get."""
         host = session.host or (CODEX_HOST if session.login == "codex" else API_HOST)
-        reason = (
-            self.why_unedited(session.client, host) if session.login else "the model is not one of OpenAI's"
-        )
-        if session.unnamed_gateway:
-            reason = self._how_to_name(session.unnamed_gateway)
-        if session.login and session.bypass:
-            reason = f"pitap is bypassed: {session.bypass}"
+        reason = self._why_out_of_reach(session, host)
         if reason or not session.login:
             tier = self.choice(session, session.project).tier
             return policy.Decision(tier, None if tier == "off" else reason)
@@ -54,6 +51,16 @@ class Tiering:
         )
         return self.decide(origin, session.model)
 
+    def _why_out_of_reach(self, session: Session, host: str) -> str | None:
+        """The reason, if there is one, why pitap cannot edit the session's requests."""
+        if session.login and session.bypass:
+            return f"pitap is bypassed: {session.bypass}"
+        if session.unnamed_gateway:
+            return self._how_to_name(session.unnamed_gateway)
+        if not session.login:
+            return "the model is not one of OpenAI's"
+        return self.why_unedited(session.client, host)
+
     def _how_to_name(self, gateway: str) -> str:
         named = shlex.quote(",".join([*self._hub.settings.get().proxy.gateways, gateway]))
         return (
@@ -61,6 +68,7 @@ class Tiering:
         )
 
     def why_unedited(self, client: str, host: str) -> str | None:
+        """The reason, if the settings give one, to leave this client's requests to this host alone."""
         proxy = self._hub.settings.get().proxy
         if host in proxy.pass_through:
             return f"{host} is in proxy.pass_through"
@@ -69,15 +77,24 @@ class Tiering:
         return None
 
     def decide(self, origin: Origin, model: str | None) -> policy.Decision:
+        """The tier for a request, and why it cannot be sent if it cannot."""
         tier = self.choice(self._hub.sessions.get(origin.session), origin.project).tier
-        if tier in policy.PAID and (reason := self._why_held(replace(origin, model=model))):
-            return policy.Decision(tier, reason)
-        if model and (seconds := self._rejected.seconds_left(tier, origin, model)):
-            reason = f"OpenAI rejected it for {model}; it is tried again in {format_duration(seconds)}"
+        reason = None
+        if tier in policy.PAID:
+            reason = self._why_held(replace(origin, model=model))
+        if model and not reason:
+            reason = self._why_rejected(tier, origin, model)
+        if reason:
             return policy.Decision(tier, reason)
         settings = self._hub.settings.get(origin.project)
         catalog = self.catalogs.get(origin.account, {})
         return policy.decide(tier, origin.login, origin.host, model, settings, catalog)
+
+    def _why_rejected(self, tier: Tier, origin: Origin, model: str) -> str | None:
+        seconds = self._rejected.seconds_left(tier, origin, model)
+        if not seconds:
+            return None
+        return f"OpenAI rejected it for {model}; it is tried again in {format_duration(seconds)}"
 
     def _why_held(self, origin: Origin) -> str | None:
         """The reason, if a feature has one, to send no paid tier."""
@@ -87,11 +104,14 @@ class Tiering:
         return None
 
     def edit_tier(self, draft: Draft) -> None:
+        """Put the tier in a request, or note why it goes without."""
         decision = self.decide(draft.origin, draft.model)
         draft.tier_requested = decision.requested
         if not decision.active:
-            inactive = f"{decision.requested} is requested but inactive: {decision.inactive}"
-            draft.notes.append(inactive if decision.inactive else "the tier is off")
+            if decision.inactive:
+                draft.notes.append(f"{decision.requested} is requested but inactive: {decision.inactive}")
+            else:
+                draft.notes.append("the tier is off")
             self._hold_clients_tier(draft)
             return
         asked = draft.payload.text("service_tier")
@@ -106,7 +126,8 @@ class Tiering:
         """Take out a paid tier that the client set itself, while paid tiers are held."""
         if tier_of(draft.payload.text("service_tier")) not in policy.PAID:
             return
-        if reason := self._why_held(draft.origin):
+        reason = self._why_held(draft.origin)
+        if reason:
             draft.notes.append(reason)
             self._set_tier(draft, "standard")
 
@@ -146,6 +167,7 @@ class Tiering:
                 self._hub.hooks.session_changed.send(session)
 
     def edit_verbosity(self, draft: Draft) -> None:
+        """Put the user's answer detail in a request, if its model takes one."""
         wanted = draft.settings.verbosity
         if wanted == "default" or draft.model is None:
             return
@@ -163,5 +185,7 @@ class Tiering:
         override = models.override(self._hub.settings.get(origin.project), origin.login, model)
         if override and override.verbosity is not None:
             return override.verbosity
-        listed = self.catalogs.get(origin.account, {}).get(model) if origin.login == "codex" else None
-        return listed.verbosity if listed else models.takes_verbosity(model)
+        catalog = self.catalogs.get(origin.account, {})
+        if origin.login == "codex" and model in catalog:
+            return catalog[model].verbosity
+        return models.takes_verbosity(model)

@@ -37,13 +37,18 @@ class Parameters(BaseModel):
         given = {key: value for key, value in data.items() if value is not None}
         for key in given.keys() & cls.model_fields.keys():
             value = given[key]
-            if isinstance(value, str) and (allowed := choices(cls.model_fields[key].annotation)):
-                given[key] = value.strip().lower() if value.strip().lower() in allowed else value
+            if not isinstance(value, str):
+                continue
+            choice = value.strip().lower()
+            if choice in choices(cls.model_fields[key].annotation):
+                given[key] = choice
         return given
 
 
 @dataclass
 class Result[D]:
+    """What a tool found or did."""
+
     # For a model.
     text: str
     # For programs and for the card: plain JSON values, in the shape of the tool's `output`.
@@ -51,7 +56,7 @@ class Result[D]:
     images: list[Picture] = field(default_factory=list)
     # A failure that still has data to show. Any other failure is a PitapError.
     is_error: bool = False
-    # Markdown links by reference id, for `core.citations`.
+    # Markdown links by reference id, for `util.citations`.
     links: dict[str, str] = field(default_factory=dict)
     # The call's row in the ledger, with its tokens and cost. Filled in after the tool has run.
     turn: Turn | None = None
@@ -59,6 +64,8 @@ class Result[D]:
 
 @dataclass(frozen=True, kw_only=True)
 class Tool[P: Parameters, D]:
+    """One tool, as pi, the control API, MCP and the command line all offer it."""
+
     name: str
     label: str
     # For a model: what it does, one line for a list of tools, and rules for the system prompt.
@@ -123,14 +130,17 @@ class Tool[P: Parameters, D]:
 
 def _complaint(error: Mapping[str, Any]) -> str:
     place = ".".join(str(part)[:60] for part in error["loc"])
-    message = error["msg"]
+    message: str = error["msg"]
     if error["type"] == "extra_forbidden":
         message = "there is no such parameter"
     elif error["type"] == "too_long":
         message = f"give at most {error['ctx']['max_length']}"
     elif error["type"].startswith("date_"):
         message = "write the date as YYYY-MM-DD"
-    return f"{place}{': ' if place else ''}{message.removeprefix('Value error, ')}"
+    message = message.removeprefix("Value error, ")
+    if not place:
+        return message
+    return f"{place}: {message}"
 
 
 def _schema(shape: type, *, nullable: bool) -> dict[str, Any]:
@@ -140,21 +150,26 @@ def _schema(shape: type, *, nullable: bool) -> dict[str, Any]:
 
     def tidy(node: dict[str, Any]) -> dict[str, Any]:
         node = dict(node)
-        if reference := node.pop("$ref", None):
+        reference = node.pop("$ref", None)
+        if reference:
             return tidy({**definitions[reference.rpartition("/")[2]], **node})
-        if not nullable and len(options := node.get("anyOf", ())) == 2 and options[1] == {"type": "null"}:
+        options = node.get("anyOf", ())
+        if not nullable and len(options) == 2 and options[1] == {"type": "null"}:
             del node["anyOf"]
             return tidy({**options[0], **node})
-        for key in ("title", "discriminator", *(["default"] if node.get("default") in (None, []) else [])):
-            node.pop(key, None)
+        node.pop("title", None)
+        node.pop("discriminator", None)
+        if node.get("default") in (None, []):
+            node.pop("default", None)
         if "oneOf" in node:
             node["anyOf"] = node.pop("oneOf")
         if "anyOf" in node:
             node["anyOf"] = [tidy(option) for option in node["anyOf"]]
         if "properties" in node:
             node["properties"] = {name: tidy(member) for name, member in node["properties"].items()}
-        return node | {
-            k: tidy(node[k]) for k in ("items", "additionalProperties") if type(node.get(k)) is dict
-        }
+        for key in ("items", "additionalProperties"):
+            if isinstance(node.get(key), dict):
+                node[key] = tidy(node[key])
+        return node
 
     return tidy(root)

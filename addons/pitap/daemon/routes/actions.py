@@ -6,7 +6,7 @@ from pitap.daemon.api import Endpoint
 
 class Action(Endpoint):
     async def post(self, name: str) -> None:
-        self.reply(await envelope.answer(self.hub, name, self.body(envelope.Request)))
+        self.reply(await envelope.answer(self.hub, name, self.body(envelope.ActionRequest)))
 
 
 ROUTES = [(r"/actions/([\w.]+)", Action)]

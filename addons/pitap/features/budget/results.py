@@ -21,11 +21,15 @@ class Standing(Struct):
 
 
 class DollarStanding(Standing):
+    """How today's API spending stands, and how sure that figure is."""
+
     unpriced_turns: int
     # The part of `now` that is an estimate.
     estimated: float
 
 
 class BudgetState(Struct):
+    """How both kinds of limit stand."""
+
     quota: Standing
     dollars: DollarStanding

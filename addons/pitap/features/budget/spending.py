@@ -86,7 +86,8 @@ class Spending:
 
     async def _read(self) -> None:
         day = day_of(time.time())
-        totals, last_id = Totals(), 0
+        totals = Totals()
+        last_id = 0
         try:
             if self._hub.paths.ledger.exists():
                 totals, last_id = await self._hub.ledger.read(lambda db: _select(db, day))

@@ -15,6 +15,8 @@ from pitap.util.files import write_atomically
 
 
 class Address(msgspec.Struct):
+    """Where the inspector is served, and the token that opens it."""
+
     port: int = 0
     token: str = msgspec.field(default_factory=lambda: secrets.token_urlsafe(24))
     # The first part of every path. A browser sends a cookie to all ports of a host, but only for its path.

@@ -63,6 +63,8 @@ def _round_up(value: float) -> float:
 
 @dataclass(frozen=True)
 class Box:
+    """A rectangle in a chart."""
+
     x: float = 0
     y: float = 0
     width: float = 100

@@ -29,6 +29,8 @@ _WITHOUT_TEXT = (
 
 @dataclass(frozen=True)
 class Choice:
+    """What to export, and in which format."""
+
     as_har: bool
     turn_id: int | None
     with_text: bool
@@ -36,6 +38,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class Export:
+    """A file that is ready to be saved."""
+
     content: bytes
     # Sentences that say what it holds. They are in the file too.
     description: str

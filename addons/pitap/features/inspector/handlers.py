@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 import tornado.web
 
-from pitap.app.signals import describe
+from pitap.app.signals import unexpected_failure
 from pitap.features.insight.session_report import SessionReport
 from pitap.features.inspector import allowance, markup
 from pitap.features.inspector.address import Address, Links
@@ -94,7 +94,7 @@ class Open(tornado.web.RequestHandler):
             self.set_status({Missing: 404, UsageError: 400}.get(type(error), 503))
             self.finish(markup.render("error", links=self.links, problem=str(error)))
         elif error and not isinstance(error, tornado.web.HTTPError):
-            problem = f"pitap failed unexpectedly: {describe(error)}"
+            problem = unexpected_failure(error)
             self.finish(markup.render("error", links=self.links, problem=problem))
         else:
             # A stranger is not told the mount.

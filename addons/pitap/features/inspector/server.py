@@ -20,6 +20,8 @@ _MEDIA_TYPES = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg"
 
 
 class Static(Open):
+    """Serves the pages' static files."""
+
     def get(self, name: str) -> None:
         self.set_header("Content-Type", f"{_MEDIA_TYPES[name]}; charset=utf-8")
         if name == "page.css":
@@ -29,6 +31,8 @@ class Static(Open):
 
 
 class RawJson(Guarded):
+    """Serves a turn's request or answer as JSON."""
+
     async def get(self, session_id: str, turn_id: str, side: str) -> None:
         def document() -> str:
             session = self.current_session(session_id)
@@ -43,6 +47,8 @@ class RawJson(Guarded):
 
 
 class Picture(Guarded):
+    """Serves one of the pictures in an item."""
+
     async def get(self, session_id: str, item_id: str, number: str) -> None:
         item = await self.in_worker(lambda: views.item_of(self.current_session(session_id), int(item_id)))
         try:
@@ -54,6 +60,8 @@ class Picture(Guarded):
 
 
 class Download(Guarded):
+    """Serves a session or a turn as an exported file."""
+
     async def get(self, session_id: str, extension: str) -> None:
         choice = export.Choice(
             as_har=extension == "har", turn_id=self.number("turn"), with_text=self.number("text") != 0
@@ -65,6 +73,8 @@ class Download(Guarded):
 
 
 class Unknown(Guarded):
+    """Answers at every other address."""
+
     def get(self) -> None:
         raise Missing("There is no page at this address.")
 

@@ -157,7 +157,7 @@ class Source:
     ) -> T:
         """Run an action in the daemon, or `here`, where it can only read recordings."""
         if here:
-            answer = with_hub(lambda hub: envelope.answer(hub, name, envelope.Request(parameters)))
+            answer = with_hub(lambda hub: envelope.answer(hub, name, envelope.ActionRequest(parameters)))
         else:
             answer = b"".join(control.lines(self._paths, f"/actions/{name}", {"parameters": parameters}))
         try:

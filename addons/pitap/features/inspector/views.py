@@ -36,6 +36,8 @@ class Stretch[T]:
 
 
 class Overview(Page):
+    """The front page, which lists the sessions."""
+
     template = "overview"
 
     def values(self, texts: Texts | None, *path: str) -> Values:
@@ -52,6 +54,8 @@ class Overview(Page):
 
 
 class SessionPage(Page):
+    """The base of the pages about one session."""
+
     def values(self, texts: Texts | None, *path: str) -> Values:
         assert texts
         session = self.site.source.session(texts)
@@ -69,6 +73,8 @@ class SessionPage(Page):
 
 
 class Conversation(SessionPage):
+    """A session's messages and tool calls, in order."""
+
     template = "conversation"
 
     def details(self, session: SessionData, *numbers: int) -> Values:
@@ -85,6 +91,8 @@ class Conversation(SessionPage):
 
 
 class Turns(SessionPage):
+    """The table of a session's turns."""
+
     template = "turns"
 
     def details(self, session: SessionData, *numbers: int) -> Values:
@@ -92,6 +100,8 @@ class Turns(SessionPage):
 
 
 class Context(SessionPage):
+    """What fills the context of one request."""
+
     template = "context"
 
     def details(self, session: SessionData, *numbers: int) -> Values:
@@ -104,6 +114,8 @@ class Context(SessionPage):
 
 
 class Diff(SessionPage):
+    """What changed between two requests."""
+
     template = "diff"
 
     def details(self, session: SessionData, *numbers: int) -> Values:
@@ -120,6 +132,8 @@ class Diff(SessionPage):
 
 
 class Search(SessionPage):
+    """The places in a session that hold some words."""
+
     template = "search"
 
     def details(self, session: SessionData, *numbers: int) -> Values:
@@ -130,6 +144,8 @@ class Search(SessionPage):
 
 
 class OneTurn(SessionPage):
+    """One request and its answer."""
+
     template = "turn"
 
     def details(self, session: SessionData, *numbers: int) -> Values:
@@ -148,6 +164,8 @@ class OneTurn(SessionPage):
 
 
 class OneItem(SessionPage):
+    """One item of the conversation, in full."""
+
     template = "item"
 
     def details(self, session: SessionData, *numbers: int) -> Values:

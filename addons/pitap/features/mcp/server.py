@@ -14,7 +14,7 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 
 import pitap
 from pitap.app.hub import Hub
-from pitap.app.signals import describe
+from pitap.app.signals import unexpected_failure
 from pitap.app.tools.context import Caller, Progress
 from pitap.app.tools.runner import Tools
 from pitap.util.errors import PitapError
@@ -60,11 +60,7 @@ class _Handlers:
         try:
             result = await asyncio.shield(work)
         except Exception as error:
-            said = (
-                str(error)
-                if isinstance(error, PitapError)
-                else f"pitap failed unexpectedly: {describe(error)}"
-            )
+            said = str(error) if isinstance(error, PitapError) else unexpected_failure(error)
             return types.CallToolResult(content=[types.TextContent(text=said)], is_error=True)
         finally:
             beating.cancel()

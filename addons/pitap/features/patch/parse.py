@@ -22,7 +22,10 @@ TEXT: /[^\n]+/
 NL: "\n"
 """
 
-_BEGIN, _END, _END_OF_FILE, _MOVE = "*** Begin Patch", "*** End Patch", "*** End of File", "*** Move to: "
+_BEGIN = "*** Begin Patch"
+_END = "*** End Patch"
+_END_OF_FILE = "*** End of File"
+_MOVE = "*** Move to: "
 _HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File: (.+)")
 _HEREDOC = re.compile(r"""(?:apply_patch )?<<(['"]?)(\w+)\1""")
 
@@ -68,7 +71,9 @@ def parse(patch: str) -> list[Section]:
     for number, line in enumerate(lines[first + 1 : last], first + 2):
         # Inside an update, a leading space marks context: the file itself may hold a patch.
         updating = groups and groups[-1][1][1] == "Update"
-        if header := _HEADER.fullmatch(line.rstrip() if updating else line.strip()):
+        trimmed = line.rstrip() if updating else line.strip()
+        header = _HEADER.fullmatch(trimmed)
+        if header:
             groups.append((number, header, []))
         elif groups:
             groups[-1][2].append(line)

@@ -16,6 +16,8 @@ _MAX_REPLACEMENTS = 200
 
 
 class Replacement(TypedDict):
+    """One edit, as pi's `edit` tool takes it."""
+
     oldText: str
     newText: str
 

@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
+import msgspec
 from rich.console import RenderableType
 from rich.text import Text
 
@@ -11,12 +12,32 @@ from pitap.app.action import Call, Reply, action
 from pitap.features.pets.files import check, installed
 from pitap.features.pets.model import Pet, PetError, choose, label
 from pitap.store.paths import codex_home
-from pitap.util import worker
 from pitap.util.render import table
 
 
+class ListedPet(msgspec.Struct):
+    """An installed pet, and whether it is the one that is shown."""
+
+    slug: str
+    id: str | None
+    name: str
+    description: str | None
+    version: int | None
+    ready: bool
+    problem: str | None
+    warnings: list[str]
+    selected: bool
+    awake: bool
+
+
+class Tucked(msgspec.Struct):
+    """No pet is shown."""
+
+    awake: bool = False
+
+
 @action
-async def show(call: Call, *, home: Path | None = None) -> Reply:
+async def show(call: Call, *, home: Path | None = None) -> Reply[list[ListedPet]]:
     """Every pet, with the reason where one is not ready. `home` is the caller's CODEX_HOME."""
     folder = _folder(home)
     pets = await asyncio.to_thread(installed, folder)
@@ -26,44 +47,33 @@ async def show(call: Call, *, home: Path | None = None) -> Reply:
     except PetError:
         selected = None
 
-    def view() -> RenderableType:
-        if not pets:
-            return f"There are no pets in {folder}. A pet is a folder with pet.json and a sprite sheet."
-        listing = table("Pet", "Name", "State", "Notes")
-        for pet in pets:
-            if pet.problem:
-                state, notes = Text("broken", "red"), Text(pet.problem, "red")
-            else:
-                chosen = "awake" if settings.enabled else "selected"
-                state = Text(chosen, "green") if pet is selected else Text("ready")
-                parts = [Text(pet.description), *(Text(warning, "yellow") for warning in pet.warnings)]
-                notes = Text("\n").join(filter(None, parts))
-            listing.add_row(label(pet.slug), pet.name, state, notes)
-        return listing
-
-    return Reply([_facts(pet, pet is selected, settings.enabled) for pet in pets], view)
+    listed = [_listed(pet, selected=pet is selected, enabled=settings.enabled) for pet in pets]
+    return Reply(listed, lambda: _view(listed, folder))
 
 
 @action
-async def wake(call: Call, *, name: str = "", home: Path | None = None) -> Reply:
+async def wake(call: Call, *, name: str = "", home: Path | None = None) -> Reply[ListedPet]:
     pet = await _drawable(call, name or call.settings.pets.slug, home)
     await _store(call, {"pets.enabled": True, "pets.slug": pet.slug})
-    return Reply(_facts(pet, True, True), lambda: f"{pet.name} is awake.")
+    return Reply(_listed(pet, selected=True, enabled=True), lambda: f"{pet.name} is awake.")
 
 
 @action
-async def select(call: Call, *, name: str, home: Path | None = None) -> Reply:
+async def select(call: Call, *, name: str, home: Path | None = None) -> Reply[ListedPet]:
     pet = await _drawable(call, name, home)
     await _store(call, {"pets.slug": pet.slug})
     awake = call.settings.pets.enabled
-    how = "" if awake else f" `{'/' if call.session else 'pitap '}pets wake` shows it."
-    return Reply(_facts(pet, True, awake), lambda: f"{pet.name} is selected.{how}")
+    text = f"{pet.name} is selected."
+    if not awake:
+        command = "/pets wake" if call.session else "pitap pets wake"
+        text += f" `{command}` shows it."
+    return Reply(_listed(pet, selected=True, enabled=awake), lambda: text)
 
 
 @action
-async def tuck(call: Call) -> Reply:
+async def tuck(call: Call) -> Reply[Tucked]:
     await _store(call, {"pets.enabled": False})
-    return Reply({"awake": False}, lambda: "The pet is tucked away.")
+    return Reply(Tucked(), lambda: "The pet is tucked away.")
 
 
 def _folder(home: Path | None) -> Path:
@@ -73,8 +83,7 @@ def _folder(home: Path | None) -> Path:
 async def _drawable(call: Call, name: str, home: Path | None) -> Pet:
     folder = _folder(home)
     pet = choose(await asyncio.to_thread(installed, folder), name, folder)
-    work = partial(check, pet)
-    await asyncio.to_thread(lambda: worker.call(work) if call.hub.daemon else work())
+    await call.hub.offload(partial(check, pet))
     return pet
 
 
@@ -87,16 +96,44 @@ async def _store(call: Call, changes: dict[str, object]) -> None:
             await call.hub.change_settings(part, project)
 
 
-def _facts(pet: Pet, selected: bool, enabled: bool) -> dict[str, object]:
-    return {
-        "slug": label(pet.slug),
-        "id": pet.id or None,
-        "name": pet.name,
-        "description": pet.description or None,
-        "version": None if pet.problem else pet.version,
-        "ready": not pet.problem,
-        "problem": pet.problem,
-        "warnings": pet.warnings,
-        "selected": selected,
-        "awake": selected and enabled,
-    }
+def _listed(pet: Pet, *, selected: bool, enabled: bool) -> ListedPet:
+    return ListedPet(
+        slug=label(pet.slug),
+        id=pet.id or None,
+        name=pet.name,
+        description=pet.description or None,
+        version=None if pet.problem else pet.version,
+        ready=not pet.problem,
+        problem=pet.problem,
+        warnings=pet.warnings,
+        selected=selected,
+        awake=selected and enabled,
+    )
+
+
+def _view(pets: list[ListedPet], folder: Path) -> RenderableType:
+    if not pets:
+        return f"There are no pets in {folder}. A pet is a folder with pet.json and a sprite sheet."
+    listing = table("Pet", "Name", "State", "Notes")
+    for pet in pets:
+        listing.add_row(pet.slug, pet.name, _state(pet), _notes(pet))
+    return listing
+
+
+def _state(pet: ListedPet) -> Text:
+    if pet.problem:
+        return Text("broken", "red")
+    if pet.awake:
+        return Text("awake", "green")
+    if pet.selected:
+        return Text("selected", "green")
+    return Text("ready")
+
+
+def _notes(pet: ListedPet) -> Text:
+    if pet.problem:
+        return Text(pet.problem, "red")
+    lines = [Text(warning, "yellow") for warning in pet.warnings]
+    if pet.description:
+        lines.insert(0, Text(pet.description))
+    return Text("\n").join(lines)

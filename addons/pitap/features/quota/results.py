@@ -8,6 +8,8 @@ from pitap.features.quota.service import BankedResets
 
 
 class WindowUsage(Struct):
+    """How much of one quota window is used, and when it resets."""
+
     label: str
     used_percent: float
     seconds: int | None
@@ -19,6 +21,8 @@ class WindowUsage(Struct):
 
 
 class BucketUsage(Struct):
+    """One allowance, with its windows."""
+
     id: str
     name: str | None
     read_at: float

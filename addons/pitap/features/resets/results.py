@@ -70,10 +70,14 @@ class Redemption(Attempt):
 
 @dataclass(frozen=True)
 class Armed:
+    """The id of the credit that will be spent when the limit is next hit."""
+
     armed: str
 
 
 @dataclass(frozen=True)
 class Disarmed:
+    """The id of the credit that is no longer armed."""
+
     # None if no credit was armed.
     disarmed: str | None

@@ -19,6 +19,8 @@ class Index(app.IndexHandler):
 
 
 class Style(app.RequestHandler):
+    """Serves pitap's additions to mitmweb's style sheet."""
+
     def get(self) -> None:
         self.set_header("Content-Type", "text/css")
         self.finish(resources.files(__package__).joinpath("page.css").read_bytes())
@@ -35,6 +37,8 @@ class SavedFlows(app.DumpFlows):
 
 
 class NoReplay(app.RequestHandler):
+    """Refuses mitmweb's requests to replay a flow."""
+
     def post(self) -> None:
         raise app.APIError(403, "pitap's viewer does not send requests.")
 

@@ -12,6 +12,8 @@ from pitap.wire.sse import SseParser
 
 
 class Events(Contentview):
+    """Shows a streamed answer as a list of its events."""
+
     @property
     def syntax_highlight(self) -> SyntaxHighlight:
         return "yaml"

@@ -29,5 +29,9 @@ async def tps(pi: PiSession, text: str) -> None:
         pi.changed.send()
     options = speed.options
     measured = Pen(color=False).line(speed.pieces(ttft=True), 80) or "Nothing is measured yet"
-    parts = ", ".join(f"{part} {'on' if getattr(options, part) else 'off'}" for part in _PARTS)
-    pi.notify(f"{measured}. Display {'on' if options.enabled else 'off'}: {parts}.")
+    parts = ", ".join(f"{part} {_on_or_off(getattr(options, part))}" for part in _PARTS)
+    pi.notify(f"{measured}. Display {_on_or_off(options.enabled)}: {parts}.")
+
+
+def _on_or_off(is_on: bool) -> str:
+    return "on" if is_on else "off"

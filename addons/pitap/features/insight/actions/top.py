@@ -3,6 +3,8 @@
 import sqlite3
 import time
 
+from msgspec.structs import asdict
+
 from pitap.app import session_list
 from pitap.app.action import Call, Reply, action
 from pitap.app.actions.tier import describe, session_state
@@ -53,7 +55,7 @@ def _live_session(call: Call, session: Session, now: float) -> LiveSession:
         tokens = estimated_tokens(session.in_flight.streamed_chars)
         in_flight = InFlight(now - turn.started_at, turn.ttft_ms, tokens)
     return LiveSession(
-        **session_state(call, session),
+        **asdict(session_state(call, session)),
         project=str(session.project) if session.project else None,
         last_seen=session.last_seen,
         in_flight=in_flight,
