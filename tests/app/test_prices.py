@@ -1,12 +1,19 @@
-from datetime import UTC, datetime
+import itertools
+import re
+from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import msgspec
 import pytest
+from genai_prices import Usage
+from genai_prices.data_snapshot import get_snapshot
 
-from pitap.app.prices import costs, lists
+from pitap.app.prices import costs, lists, table
 from pitap.app.prices.notes import price_note
 from pitap.app.session import Session
 from pitap.settings import Settings
+from pitap.util import worker
+from pitap.util.files import write_atomically
 from pitap.wire.turn import Turn
 
 
@@ -102,3 +109,41 @@ def test_ultrafast_is_quoted_at_the_price_of_the_day(monkeypatch, date, multiple
     anywhere = price_note("ultrafast", with_models(**{"openai/gpt-7": {"multipliers": {"ultrafast": 9}}}))
     assert anywhere.startswith(f"Ultrafast costs {multiple} the API price on gpt-6.2-astra and gpt-6.2-sol")
     assert "9x the API price on gpt-7" in anywhere
+
+
+def test_the_table_knows_each_name_as_the_package_does():
+    provider = get_snapshot().find_provider(None, "openai", None)
+    words = set(re.findall(r"'([\w.:-]+)'", repr([model.match for model in provider.models])))
+    forms = ("{}", "{}-2026-10-12", "{}-20261012", "{}-mini", "ft:{}:acme", "my-{}")
+    for name in (form.format(word) for word in words for form in forms):
+        expected = provider.find_model(name)
+        found = table.find(name.upper())
+        assert (found and found.id) == (expected and expected.id), name
+
+
+def test_the_table_has_the_package_s_prices_on_every_day_and_at_every_size():
+    provider = get_snapshot().find_provider(None, "openai", None)
+    dates = set(re.findall(r"date\((\d+), (\d+), (\d+)\)", repr(provider.models)))
+    midnights = [datetime(*map(int, date), tzinfo=UTC) for date in dates]
+    moments = [*midnights, *(midnight - timedelta(seconds=1) for midnight in midnights)]
+    compared = 0
+    for model, at, tokens in itertools.product(provider.models, moments, (272_000, 272_001)):
+        if table.find(model.id) is None or not model.get_prices(at).input_mtok:
+            continue
+        listed = provider.find_model(model.id)
+        expected = listed.calc_price(Usage(input_tokens=tokens), provider, genai_request_timestamp=at)
+        rates = lists.published(model.id, "standard", at.timestamp(), tokens)
+        assert rates.input * tokens / 1e6 == pytest.approx(float(expected.input_price)), (model.id, at)
+        compared += 1
+    assert compared > 1000
+
+
+@pytest.mark.parametrize("stale", [b'{"made_by": "pitap 0.0.1", "models": []}', b'{"made_by": "pi'])
+def test_a_stale_or_damaged_table_is_made_again(inside, stale):
+    file = inside.pitap_home / "prices.json"
+    write_atomically(file, stale)
+    read_afresh = table.models.__wrapped__
+    models = read_afresh()
+    assert "gpt-6.2-sol" in [model.id for model in models]
+    with mock.patch.object(worker, "call", side_effect=AssertionError("the table was not kept")):
+        assert read_afresh() == models

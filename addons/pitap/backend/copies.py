@@ -1,12 +1,14 @@
 """Lets the caller of one of pitap's own calls keep its texts, for mitmweb."""
 
 from contextvars import ContextVar
-
-import httpx
+from typing import TYPE_CHECKING
 
 from pitap.wire import redact
 from pitap.wire.tracker import MAX_KEPT
 from pitap.wire.turn import Exchange
+
+if TYPE_CHECKING:
+    import httpx
 
 _wanted = ContextVar[Exchange]("wanted")
 
@@ -17,6 +19,8 @@ def keep_in(exchange: Exchange) -> None:
 
 
 def note_call(url: str, request: httpx.Request, response: httpx.Response) -> None:
+    import httpx
+
     exchange = _exchange_for(url)
     if exchange is None:
         return

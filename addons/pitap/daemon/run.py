@@ -1,5 +1,6 @@
 """Makes this process the one daemon of its home."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -28,10 +29,25 @@ def run(port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
             raise AlreadyRunning("The daemon is already running. `pitap stop` ends it.") from None
         paths.daemon.unlink(missing_ok=True)
         _prepare_process()
-        # Imported last: many pis may start a daemon at once, and only the one with the lock pays for this.
-        from pitap.daemon.serving import serve
-
+        serve = _load_program()
         serve(port, on_ready)
+
+
+def _load_program() -> Callable[[int | None, Callable[[DaemonInfo], None]], None]:
+    """Many pis may start a daemon at once, and only the one with the lock pays for these imports."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from pitap.app.prices import table
+
+    # What is imported stays, so a collection would walk it again and again and find nothing.
+    gc.disable()
+    with ThreadPoolExecutor(1) as beside:
+        # Now, so that no turn waits for it on the event loop. A failure shows when a price is needed.
+        beside.submit(table.models)
+        from pitap.daemon.serving import serve
+    gc.freeze()
+    gc.enable()
+    return serve
 
 
 def _prepare_process() -> None:

@@ -31,7 +31,7 @@ from pitap.store.daemon_file import DaemonInfo
 from pitap.util.files import write_atomically
 from pitap.wire.wiring import PROXY_VARIABLES, unwired
 
-_JOBS = ("catalog", "memory", "prices", "pruning", "session_tiers", "settings", "unfinished")
+_JOBS = ("catalog", "memory", "pruning", "session_tiers", "settings", "unfinished")
 
 logger = logging.getLogger(__name__)
 

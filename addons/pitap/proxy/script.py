@@ -5,6 +5,7 @@ from collections.abc import Callable
 from mitmproxy import addonmanager, ctx
 
 from pitap.app.hub import Hub
+from pitap.app.prices import table
 from pitap.proxy import server
 
 
@@ -20,6 +21,7 @@ class Pitap:
         # Not left for `running`: the port opens before that, and a client may be waiting for it.
         ctx.options.update(**server.fixed_options(self._hub))
         self._start_jobs(self._hub)
+        table.models()
 
     def done(self) -> None:
         self._hub.ledger.flush()

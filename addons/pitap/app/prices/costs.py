@@ -2,7 +2,7 @@
 
 from pitap.app import models
 from pitap.app.prices import lists
-from pitap.app.prices.lists import TokenRates
+from pitap.app.prices.table import TokenRates
 from pitap.app.tiers.names import tier_of
 from pitap.settings import Settings
 from pitap.settings.tier import ModelOverride, Rates, Tier
