@@ -59,7 +59,7 @@ def fill(db, count, now):
     db.executemany(copy, [{"shift": n * DISTINCT * step, "copy": n} for n in range(1, count // DISTINCT)])
     # A reading every ten minutes, of a window that ends each week at 90%.
     rows = [
-        tables.Row(at, ACCOUNT, MAIN, WEEK, int(at % WEEK / WEEK * 90), at - at % WEEK + WEEK)
+        tables.WindowRow(at, ACCOUNT, MAIN, WEEK, int(at % WEEK / WEEK * 90), at - at % WEEK + WEEK)
         for at in range(int(now - YEAR), int(now), 600)
     ]
     tables.insert(db, rows)

@@ -3,6 +3,7 @@
 import json
 import time
 
+import msgspec
 import pytest
 
 from pitap.app.action import Call
@@ -18,7 +19,8 @@ pytestmark = pytest.mark.anyio
 
 async def shell(hub, function, **parameters):
     """Run an action as the CLI does: for no session."""
-    return (await function(Call(hub, confirmed=True), **parameters)).data
+    reply = await function(Call(hub, confirmed=True), **parameters)
+    return msgspec.to_builtins(reply.data)
 
 
 def choice(hub, session):

@@ -26,7 +26,7 @@ def add_turns(world, added):
 
 def add_readings(world, window_seconds, reset_at, readings):
     """`readings` are pairs of a time and the percentage used, for the world's Codex account."""
-    rows = [tables.Row(at, ACCOUNT, MAIN, window_seconds, used, reset_at) for at, used in readings]
+    rows = [tables.WindowRow(at, ACCOUNT, MAIN, window_seconds, used, reset_at) for at, used in readings]
     last = Bucket(MAIN, rows[-1].at, (Window(rows[-1].used_percent, window_seconds, reset_at),))
     edit(
         world,

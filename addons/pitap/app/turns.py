@@ -8,7 +8,7 @@ from pitap.app.draft import Draft
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
 from pitap.app.prices import costs
-from pitap.app.ring import Ring
+from pitap.app.recent_exchanges import RecentExchanges
 from pitap.app.tiers.tiering import ROUTING_HINT, Tiering
 from pitap.store.tables import turns
 from pitap.util.bounded import remember
@@ -36,7 +36,7 @@ class Turns:
         self._tiering = hub.service(Tiering)
         self._estimator = estimates.Estimator()
         self._session_of_launch: dict[str, str] = {}
-        self.recent = Ring()
+        self.recent = RecentExchanges()
         self.in_flight: set[LiveTurn] = set()
 
     async def prepare(self, origin: Origin) -> None:

@@ -45,7 +45,7 @@ class Proxy:
 
     @classmethod
     def parse(cls, variable: str, url: str) -> Proxy:
-        """Raises PitapError, which does not quote the URL: it may hold a password."""
+        """Read a proxy's URL. The PitapError for a bad one does not quote it: it may hold a password."""
         if "://" not in url:
             url = f"http://{url}"
         with suppress(ValueError):
@@ -146,7 +146,7 @@ class Networks:
         self._making = asyncio.Lock()
 
     async def get(self, route: Route) -> Network:
-        """Raises PitapError if the route's proxy is no valid URL."""
+        """The network for a route. Raises PitapError if the route's proxy is no valid URL."""
         if route in self._by_route:
             return self._by_route[route]
         async with self._making:

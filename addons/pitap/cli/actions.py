@@ -82,7 +82,7 @@ def wants_color() -> bool:
 
 
 def working_folder() -> str | None:
-    """None where it cannot hold a project: it has been deleted, or its name is not text."""
+    """The current folder. None if it cannot hold a project: it is deleted, or its name is not text."""
     try:
         return str(Path.cwd()).encode().decode()
     except FileNotFoundError, UnicodeError:

@@ -36,5 +36,5 @@ def announce(what: str, url: str, *, browse: bool) -> None:
 
 
 def _has_screen() -> bool:
-    """Without one, a text browser would take over the terminal."""
+    """Whether there is a graphical screen. Without one, a text browser would take over the terminal."""
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

@@ -22,7 +22,7 @@ Level = Literal["info", "warning", "error"]
 
 
 @dataclass(frozen=True)
-class Row:
+class PickerRow:
     """A line of `PiSession.pick`."""
 
     id: str
@@ -181,13 +181,13 @@ class PiSession:
         return labels.index(chosen) if chosen in labels else None
 
     async def confirm(self, question: str) -> bool:
-        """No comes first, so that a stray Enter agrees to nothing."""
+        """Ask yes or no. No comes first, so that a stray Enter agrees to nothing."""
         return await self.select(question, ["No", "Yes"]) == 1
 
     async def input(self, title: str) -> str | None:
         return cast(str | None, await self.ask("dialogs.input", plain(title)))
 
-    async def pick(self, title: str, rows: Sequence[Row], selected: str | None = None) -> str | None:
+    async def pick(self, title: str, rows: Sequence[PickerRow], selected: str | None = None) -> str | None:
         """The id of the row chosen from a long, searchable list."""
         items = [
             {

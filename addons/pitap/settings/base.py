@@ -22,7 +22,7 @@ ONLY_LOWER = ProjectRule("only lower", lambda wanted, own: bool(wanted <= own))
 
 
 def no_higher(*order: str) -> ProjectRule:
-    """For choices listed from the cheapest to the dearest."""
+    """The rule that a project may not choose a dearer value. `order` starts with the cheapest."""
     return ProjectRule("only a lesser choice", lambda wanted, own: order.index(wanted) <= order.index(own))
 
 

@@ -40,7 +40,7 @@ class VoiceSettings(Section):
     )
 
     def overridden(self, changes: dict[str, str]) -> VoiceSettings:
-        """With a command's options in place of the settings of the same names."""
+        """A copy with a command's options in place of the settings of the same names."""
         try:
             return VoiceSettings.model_validate(self.model_dump() | changes)
         except ValidationError as error:

@@ -97,7 +97,7 @@ class Ledger:
                 time.sleep(0.5)
 
     def _attempt(self, write: Write) -> bool:
-        """False when the same write should be tried again."""
+        """Try one write. False when the same write should be tried again."""
         connected = False
         try:
             if not self._db or self._writer_file != self._file():

@@ -41,7 +41,7 @@ def rebuild(path: Path) -> Salvage:
 
 
 def _copy(source: Path, target: Path) -> int:
-    """Returns the number of turns copied."""
+    """Copy the rows that can be read, and return the number of turns among them."""
     with closing(sqlite3.connect(source)) as damaged, closing(sqlite3.connect(target)) as fresh:
         migrate.bring_up_to_date(fresh, target)
         with suppress(sqlite3.DatabaseError):

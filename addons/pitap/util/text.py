@@ -56,7 +56,7 @@ def format_count(count: float | None) -> str:
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
-    """As in `1 turn` and `2,000 turns`."""
+    """A count with its noun, as in `1 turn` and `2,000 turns`."""
     if count == 1:
         return f"1 {singular}"
     return f"{count:,} {plural or f'{singular}s'}"

@@ -19,7 +19,10 @@ class Died(PitapError):
 
 
 def call[T](work: Callable[[], T]) -> T:
-    """Blocks, so call it in a thread. Large bytes pass through the pipes without being copied."""
+    """Run `work` in a new process, and return its result.
+
+    This blocks, so call it in a thread. Large bytes pass through the pipes without being copied.
+    """
     command = [sys.executable, "-P", "-m", __name__]
     pipe = subprocess.PIPE
     # In its own session, so that Ctrl-C on `pitap serve` cannot stop it halfway through saving an image.

@@ -11,7 +11,7 @@ from pitap.features.context.breakdown import Breakdown, Entry
 from pitap.features.context.records import Request
 from pitap.features.context.transcript import Transcript, shared_start
 from pitap.features.inspector import charts, conversation
-from pitap.features.inspector.rows import Row
+from pitap.features.inspector.rows import TurnRow
 from pitap.features.inspector.source import Texts
 from pitap.wire.turn import Turn
 
@@ -77,7 +77,7 @@ def test_the_map_gives_each_tile_its_share_without_overlap(sizes):
 
 
 def test_a_long_timeline_keeps_its_failures_and_misses():
-    rows = [Row(number, id=number, outcome="completed", input_tokens=number) for number in range(5000)]
+    rows = [TurnRow(number, id=number, outcome="completed", input_tokens=number) for number in range(5000)]
     rows[77].outcome = "failed"
     rows[3001].miss_tokens = 2000
     shown = [row.id for row in charts.timeline(rows).turns]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pitap.features.patch.parse import MAX_PATCH_SIZE, Chunk, PatchError, Section, parse
+from pitap.features.patch.parse import MAX_PATCH_SIZE, Chunk, FileSection, PatchError, parse
 
 PATCH = """*** Begin Patch
 *** Add File: notes/new file.txt
@@ -27,8 +27,8 @@ def shape(sections):
 
 def test_every_kind_of_section():
     assert parse(PATCH) == [
-        Section("Add", "notes/new file.txt", chunks=[Chunk(3, rows=[("+", "first"), ("+", "")])]),
-        Section(
+        FileSection("Add", "notes/new file.txt", chunks=[Chunk(3, rows=[("+", "first"), ("+", "")])]),
+        FileSection(
             "Update",
             "app.py",
             "main.py",
@@ -37,7 +37,7 @@ def test_every_kind_of_section():
                 Chunk(9, ["def greet():"], [(" ", "*** Delete File: context"), ("+", "b")], at_end=True),
             ],
         ),
-        Section("Delete", "old.txt"),
+        FileSection("Delete", "old.txt"),
     ]
 
 

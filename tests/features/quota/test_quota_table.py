@@ -1,9 +1,9 @@
-from pitap.features.quota.tables import Row, Thinner
+from pitap.features.quota.tables import Thinner, WindowRow
 
 
 def stored(*readings):
     thinner = Thinner()
-    rows = (Row(at, "account", "codex", 18000, used, reset_at) for at, used, reset_at in readings)
+    rows = (WindowRow(at, "account", "codex", 18000, used, reset_at) for at, used, reset_at in readings)
     return [kept.at for row in rows for kept in thinner.worth_storing(row)]
 
 

@@ -37,7 +37,7 @@ class Catalogs:
         return self._known.get(account)
 
     async def get(self, account: str) -> LiveCatalog | None:
-        """For a caller that can wait: it does so only when there is no copy at all. Never raises."""
+        """An account's catalog. It waits for one only when there is no copy at all, and never raises."""
         self.keep_fresh(account)
         if account not in self._known and account in self._fetching:
             await asyncio.wait([self._fetching[account]])

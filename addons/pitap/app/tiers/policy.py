@@ -104,7 +104,7 @@ def _why_no_ultrafast_price(login: Login, model: str, settings: Settings) -> str
 
 
 def wire_value(tier: Tier, login: Login) -> str | None:
-    """For a subscription, Standard is the absence of the field."""
+    """A tier's `service_tier`. For a subscription, Standard is the absence of the field."""
     if tier == "standard" and login != "api_key":
         return None
     return WIRE_VALUES[tier]

@@ -13,7 +13,7 @@ from pitap.app.tools.context import Caller, Progress
 from pitap.app.tools.runner import Tools
 from pitap.app.tools.tool import Result
 
-_PIECE = 2**18
+_PIECE_BYTES = 2**18
 
 
 class Command(msgspec.Struct):
@@ -44,7 +44,9 @@ async def run_command(
 
 
 def progress_event(progress: Progress) -> Mapping[str, str]:
-    return {"delta" if progress.is_delta else "progress": progress.text}
+    if progress.is_delta:
+        return {"delta": progress.text}
+    return {"progress": progress.text}
 
 
 def pieces(result: Result[Any], **more: object) -> Iterator[bytes]:
@@ -60,7 +62,10 @@ def pieces(result: Result[Any], **more: object) -> Iterator[bytes]:
     yield json.dumps(head | more)[:-1].encode() + b', "images": ['
     for index, picture in enumerate(result.images):
         about = json.dumps({"mime_type": picture.mime_type, "width": picture.width, "height": picture.height})
-        yield f'{", " if index else ""}{about[:-1]}, "base64": "'.encode()
-        yield from (picture.base64[at : at + _PIECE] for at in range(0, len(picture.base64), _PIECE))
+        separator = ", " if index else ""
+        yield f'{separator}{about[:-1]}, "base64": "'.encode()
+        yield from (
+            picture.base64[at : at + _PIECE_BYTES] for at in range(0, len(picture.base64), _PIECE_BYTES)
+        )
         yield b'"}'
     yield b"]}\n"

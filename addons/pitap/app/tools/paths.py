@@ -23,7 +23,7 @@ def resolve(folder: Path | None, text: str) -> Path:
 
 
 def confine(folder: Path | None, text: str) -> Path:
-    """As `resolve`, but only for a path that ends up inside the folder."""
+    """Resolve a path, and refuse one that ends up outside the folder."""
     if folder is None:
         raise _no_workspace(text)
     path = resolve(folder, text)

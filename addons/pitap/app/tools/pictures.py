@@ -93,7 +93,7 @@ def decode(data: bytes, name: str) -> Image:
 
 
 def encode(image: Image, kind: str) -> bytes:
-    """As `png`, `jpeg` or `webp`. JPEG has no transparency, so it gets a white background."""
+    """Encode as `png`, `jpeg` or `webp`. JPEG has no transparency, so it gets a white background."""
     from PIL import Image
 
     image = _true_colour(image)

@@ -1,3 +1,5 @@
+"""`pitap completions`."""
+
 import click
 
 

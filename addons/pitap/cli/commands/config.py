@@ -1,3 +1,5 @@
+"""`pitap config`."""
+
 from typing import TYPE_CHECKING
 
 import click

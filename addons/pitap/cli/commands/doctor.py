@@ -1,3 +1,5 @@
+"""`pitap doctor`."""
+
 import sys
 from typing import TYPE_CHECKING
 

@@ -1,3 +1,5 @@
+"""`pitap env`."""
+
 import click
 
 from pitap.cli import shells

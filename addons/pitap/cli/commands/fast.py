@@ -1,3 +1,5 @@
+"""`pitap fast`."""
+
 from typing import TYPE_CHECKING
 
 import click

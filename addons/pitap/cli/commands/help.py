@@ -1,3 +1,5 @@
+"""`pitap help`."""
+
 import click
 
 

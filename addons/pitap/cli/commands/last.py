@@ -1,3 +1,5 @@
+"""`pitap last`."""
+
 from typing import TYPE_CHECKING
 
 import click

@@ -1,3 +1,5 @@
+"""`pitap restart`."""
+
 import click
 
 from pitap.cli import daemon

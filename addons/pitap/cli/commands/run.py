@@ -1,3 +1,5 @@
+"""`pitap run`."""
+
 import os
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""`pitap serve`."""
+
 import click
 
 from pitap.store.daemon_file import DaemonInfo

@@ -1,3 +1,5 @@
+"""`pitap service`."""
+
 import sys
 
 import click

@@ -1,3 +1,5 @@
+"""`pitap stop`."""
+
 import click
 
 from pitap.cli import daemon

@@ -1,3 +1,5 @@
+"""`pitap tier`."""
+
 from typing import TYPE_CHECKING
 
 import click

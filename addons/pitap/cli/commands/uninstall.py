@@ -1,3 +1,5 @@
+"""`pitap uninstall`."""
+
 import click
 
 from pitap.pi import launcher

@@ -83,7 +83,7 @@ class Allowances:
         return gauges
 
     async def all_gauges(self) -> list[Gauge]:
-        """Those of the main allowances of pi's accounts, and of the allowances that sessions use."""
+        """The gauges of the main allowances of pi's accounts, and of the allowances that sessions use."""
         logged_in = await self._hub.service(Backend).credentials.known_accounts()
         uses: list[tuple[str | None, str | None]] = []
         uses += [(account, None) for account in logged_in or self._quota.accounts()[:1]]

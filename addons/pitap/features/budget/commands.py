@@ -1,3 +1,5 @@
+"""`pitap budget`."""
+
 import math
 from typing import TYPE_CHECKING
 

@@ -64,7 +64,7 @@ class Budget:
             await asyncio.wait([reading], timeout=_REFRESH_TIMEOUT_SECONDS)
 
     def admit(self, origin: Origin) -> None:
-        """Raises Refused if a stop is reached, or might be."""
+        """Let a paid call go ahead. Raises Refused if a stop is reached, or might be."""
         kind = _KINDS.get(origin.login)
         if not kind or not self._is_subject(origin):
             return
@@ -150,7 +150,7 @@ class Budget:
         return self._allowances.gauges(origin.account, origin.model)
 
     async def all_gauges(self) -> list[Gauge]:
-        """Those of API keys, and of the Codex accounts in use."""
+        """The gauges of API keys, and of the Codex accounts in use."""
         await asyncio.wait([figures.read() for figures in self._figures.values()])
         gauges = await self._allowances.all_gauges()
         if self.is_known("dollars"):

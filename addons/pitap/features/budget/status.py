@@ -5,4 +5,7 @@ from pitap.app.action import Call, Section
 
 async def section(call: Call) -> Section:
     lines = await call.hub.hooks.held_back(call.settings)
-    return Section({"budget": lines}, [("Budget", "\n".join(lines))] if lines else [], order=45)
+    result = Section({"budget": lines}, order=45)
+    if lines:
+        result.rows.append(("Budget", "\n".join(lines)))
+    return result

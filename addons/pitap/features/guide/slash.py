@@ -2,10 +2,10 @@
 
 from pitap.features.guide.welcome import welcome
 from pitap.pi.command import COMMANDS, Command, Run, command
-from pitap.pi.session import PiSession, Row
+from pitap.pi.session import PickerRow, PiSession
 from pitap.util.errors import UsageError
 
-_ABOUT = Row("about", "About", "What is on, and what this login lacks")
+_ABOUT = PickerRow("about", "About", "What is on, and what this login lacks")
 # These lead the menu; the rest follow in the order of the features.
 _FIRST = ("fast", "openai-usage", "openai-stats", "openai-context", "openai-why", "openai-settings")
 
@@ -16,7 +16,7 @@ async def menu(pi: PiSession, text: str) -> None:
     if not pi.tui:
         pi.notify("\n".join(f"/{name}: {entry.description}" for name, entry in offered.items()))
         return
-    rows = [Row(name, f"/{name}", entry.description) for name, entry in offered.items()]
+    rows = [PickerRow(name, f"/{name}", entry.description) for name, entry in offered.items()]
     name = await pi.pick("pitap", [*rows, _ABOUT])
     if name is None:
         return

@@ -22,7 +22,8 @@ def request_body(transcript: Transcript, request: Request, leave_out: int = 0) -
             body["tools"] = value.get("tools", value)
         else:
             body["instructions"] = value.get("content", value)
-    body["messages" if request.url.endswith("/chat/completions") else "input"] = inputs
+    key = "messages" if request.url.endswith("/chat/completions") else "input"
+    body[key] = inputs
     return body
 
 

@@ -7,7 +7,7 @@ from itertools import accumulate, batched, groupby
 
 from pitap.features.context.breakdown import CATEGORY_NAMES, Breakdown
 from pitap.features.context.records import Category
-from pitap.features.inspector.rows import Row
+from pitap.features.inspector.rows import TurnRow
 
 _MOST_BARS = 160
 _FEWEST_SLOTS = 28
@@ -21,7 +21,7 @@ _SMALLEST_TILE = 0.004
 class Timeline:
     """A bar for each turn, or for the most telling of each few."""
 
-    turns: list[Row]
+    turns: list[TurnRow]
     turns_per_bar: int
     # Of one bar with its gap.
     width: float
@@ -31,7 +31,7 @@ class Timeline:
     wait_ms: float
 
 
-def timeline(turns: Sequence[Row]) -> Timeline:
+def timeline(turns: Sequence[TurnRow]) -> Timeline:
     ordinary = [turn for turn in turns if turn.kind == "turn"]
     per_bar = math.ceil(len(ordinary) / _MOST_BARS) or 1
     shown = [max(few, key=_notability) for few in batched(ordinary, per_bar, strict=False)]
@@ -45,11 +45,11 @@ def timeline(turns: Sequence[Row]) -> Timeline:
     )
 
 
-def _notability(turn: Row) -> tuple[bool, int, int]:
+def _notability(turn: TurnRow) -> tuple[bool, int, int]:
     return turn.has_failed, turn.miss_tokens or 0, _tokens(turn)
 
 
-def _tokens(turn: Row) -> int:
+def _tokens(turn: TurnRow) -> int:
     return (turn.input_tokens or 0) + (turn.output_tokens or 0)
 
 

@@ -54,7 +54,7 @@ def export(
         raise UsageError(f"{output} exists. Add --force to replace it.")
     as_har = kind == "har" if kind else output.suffix.lower() == ".har"
     found = export.session_of(Source(Paths.from_environment()), session, turn)
-    made = export.make(found, export.Choice(as_har=as_har, turn_id=turn, with_text=not no_text))
+    made = export.make(found, export.ExportOptions(as_har=as_har, turn_id=turn, with_text=not no_text))
     if to_stdout:
         sys.stdout.buffer.write(made.content)
         return

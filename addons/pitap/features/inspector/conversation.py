@@ -12,7 +12,7 @@ from pitap.features.inspector.source import Texts
 
 
 @dataclass(slots=True)
-class Entry:
+class ConversationEntry:
     """An item, the place where items left the context, or the end of a turn."""
 
     kind: Literal["item", "cut", "ending"]
@@ -26,7 +26,7 @@ class Entry:
     number: int = 0
 
 
-def entries(texts: Texts, requests: list[Request] | None = None) -> list[Entry]:
+def entries(texts: Texts, requests: list[Request] | None = None) -> list[ConversationEntry]:
     """The conversation of these requests, by default all of them."""
     found = _paired(_in_order(texts, requests or texts.transcript.requests))
     for number, entry in enumerate(found):
@@ -34,7 +34,7 @@ def entries(texts: Texts, requests: list[Request] | None = None) -> list[Entry]:
     return found
 
 
-def start_of(conversation: list[Entry], turn_id: int) -> int | None:
+def start_of(conversation: list[ConversationEntry], turn_id: int) -> int | None:
     """The number of a turn's first entry."""
     for entry in conversation:
         if entry.request.turn.id == turn_id:
@@ -42,7 +42,7 @@ def start_of(conversation: list[Entry], turn_id: int) -> int | None:
     return None
 
 
-def _in_order(texts: Texts, requests: list[Request]) -> Iterator[Entry]:
+def _in_order(texts: Texts, requests: list[Request]) -> Iterator[ConversationEntry]:
     transcript = texts.transcript
     previous = None
     for request in requests:
@@ -51,12 +51,12 @@ def _in_order(texts: Texts, requests: list[Request]) -> Iterator[Entry]:
         if not is_repetition or len(requests) == 1:
             added, removed = _difference(transcript, previous, request)
             if removed:
-                yield Entry("cut", request, removed=removed)
+                yield ConversationEntry("cut", request, removed=removed)
             yield from _item_entries(request, [transcript.items[item_id] for item_id in added])
             previous = request
         answer = texts.streaming.get(request.index) or transcript.answer_of(request)
         yield from _item_entries(request, answer)
-        yield Entry("ending", request)
+        yield ConversationEntry("ending", request)
 
 
 def _difference(transcript: Transcript, previous: Request | None, request: Request) -> tuple[list[int], int]:
@@ -85,18 +85,18 @@ def _difference(transcript: Transcript, previous: Request | None, request: Reque
     return added, seen.total() if request.whole else 0
 
 
-def _item_entries(request: Request, items: list[Item]) -> Iterator[Entry]:
+def _item_entries(request: Request, items: list[Item]) -> Iterator[ConversationEntry]:
     for item in items:
-        yield Entry("item", request, item)
+        yield ConversationEntry("item", request, item)
         if item.kind == "message" and item.json and '"tool_calls"' in item.json:
             for call in parts.calls_in(item, item.value):
-                yield Entry("item", request, call)
+                yield ConversationEntry("item", request, call)
 
 
-def _paired(in_order: Iterator[Entry]) -> list[Entry]:
+def _paired(in_order: Iterator[ConversationEntry]) -> list[ConversationEntry]:
     """Move each result to its call."""
     paired = []
-    waiting: dict[str, Entry] = {}
+    waiting: dict[str, ConversationEntry] = {}
     for entry in in_order:
         item = entry.item
         if item and item.kind == "result" and item.call_id in waiting:

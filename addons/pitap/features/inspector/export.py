@@ -12,7 +12,7 @@ from pitap.features.context import breakdown
 from pitap.features.context.records import Request
 from pitap.features.context.transcript import NotKept
 from pitap.features.inspector import conversation, har, markup, textless
-from pitap.features.inspector.rows import Row
+from pitap.features.inspector.rows import TurnRow
 from pitap.features.inspector.source import Missing, SessionData, Source, Texts
 from pitap.store.tables import turns
 from pitap.util.errors import PitapError
@@ -28,7 +28,7 @@ _WITHOUT_TEXT = (
 
 
 @dataclass(frozen=True)
-class Choice:
+class ExportOptions:
     """What to export, and in which format."""
 
     as_har: bool
@@ -62,8 +62,8 @@ def session_of(source: Source, wanted: str | None, turn_id: int | None) -> Sessi
     return source.session(source.texts(session_id))
 
 
-def make(session: SessionData, choice: Choice) -> Export:
-    """Raises Missing if the texts are wanted, and none are kept."""
+def make(session: SessionData, choice: ExportOptions) -> Export:
+    """Export a session or a turn. Raises Missing if the texts are wanted, and none are kept."""
     # An answer in flight may end in half a secret, which no pattern finds.
     stored = [turn for turn in session.turns if turn.id]
     session = SessionData(session.listed, stored, Texts(session.transcript))
@@ -81,10 +81,11 @@ def make(session: SessionData, choice: Choice) -> Export:
     return Export(_page(session, rows, requests, choice, description).encode(), description)
 
 
-def _describe(rows: list[Row], requests: list[Request], choice: Choice) -> str:
+def _describe(rows: list[TurnRow], requests: list[Request], choice: ExportOptions) -> str:
     ordinary = {turn.id for turn in rows if turn.kind == "turn"}
     what = f"{len(ordinary):,} turns" if len(ordinary) != 1 else "1 turn"
-    description = f"It holds {what} {_WITH_TEXT if choice.with_text else _WITHOUT_TEXT}"
+    detail = _WITH_TEXT if choice.with_text else _WITHOUT_TEXT
+    description = f"It holds {what} {detail}"
     lost = ordinary - {request.turn.id for request in requests}
     if lost:
         description += f" For {len(lost):,} of them only the figures were still kept."
@@ -92,7 +93,11 @@ def _describe(rows: list[Row], requests: list[Request], choice: Choice) -> str:
 
 
 def _page(
-    session: SessionData, rows: list[Row], requests: list[Request], choice: Choice, description: str
+    session: SessionData,
+    rows: list[TurnRow],
+    requests: list[Request],
+    choice: ExportOptions,
+    description: str,
 ) -> str:
     style = markup.style_sheet()
     latest = None

@@ -132,7 +132,7 @@ class Guarded(Open):
         return await asyncio.wrap_future(self.site.worker.submit(work))
 
     def current_session(self, session_id: str) -> SessionData:
-        """Only for the worker thread."""
+        """A session's latest data. Only for the worker thread."""
         source = self.site.source
         source.refresh()
         return source.session(source.texts(session_id))

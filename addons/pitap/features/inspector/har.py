@@ -9,7 +9,7 @@ import pitap
 from pitap.features.context.records import Request
 from pitap.features.context.transcript import Transcript
 from pitap.features.inspector import bodies
-from pitap.features.inspector.rows import Row
+from pitap.features.inspector.rows import TurnRow
 from pitap.features.inspector.source import SessionData
 
 type Json = dict[str, Any]
@@ -23,7 +23,7 @@ _REPEATS = (
 )
 
 
-def archive(session: SessionData, rows: list[Row], description: str) -> bytes:
+def archive(session: SessionData, rows: list[TurnRow], description: str) -> bytes:
     exported = {turn.id for turn in rows}
     log = {
         "version": "1.2",
@@ -34,7 +34,7 @@ def archive(session: SessionData, rows: list[Row], description: str) -> bytes:
     return json.dumps({"log": log}, indent=1).encode()
 
 
-def _entry(session: SessionData, turn: Row, exported: set[int | None]) -> Json:
+def _entry(session: SessionData, turn: TurnRow, exported: set[int | None]) -> Json:
     duration = turn.duration_ms or 0
     wait = min(turn.ttft_ms or duration, duration)
     entry: Json = {
@@ -84,7 +84,7 @@ def _message(header_lines: str, **members: object) -> Json:
     } | members
 
 
-def _status(turn: Row) -> int:
+def _status(turn: TurnRow) -> int:
     """An answer on a WebSocket has no status unless it is a refusal. 0 is HAR's way to say no answer."""
     if turn.status and turn.status >= 200:
         return turn.status

@@ -8,7 +8,7 @@ from pitap.wire.turn import Turn
 
 
 @dataclass(slots=True)
-class Row(Turn):
+class TurnRow(Turn):
     """A turn and its cache miss, if it had one."""
 
     miss_cause: str | None = None
@@ -16,7 +16,7 @@ class Row(Turn):
     miss_usd: float | None = None
 
     @classmethod
-    def of(cls, turn: Turn) -> Row:
+    def of(cls, turn: Turn) -> TurnRow:
         return cls(*(getattr(turn, column) for column in turns.COLUMNS))
 
     @property
@@ -24,9 +24,11 @@ class Row(Turn):
         return self.outcome in ("failed", "cut")
 
 
-def of_session(db: sqlite3.Connection, session_id: str) -> list[Row]:
+def of_session(db: sqlite3.Connection, session_id: str) -> list[TurnRow]:
     """Oldest first."""
-    rows = {turn.id: Row.of(turn) for turn in turns.select(db, "WHERE session = ? ORDER BY id", session_id)}
+    rows = {
+        turn.id: TurnRow.of(turn) for turn in turns.select(db, "WHERE session = ? ORDER BY id", session_id)
+    }
     misses = "SELECT id, miss_cause, miss_tokens, miss_usd FROM turns WHERE session = ? AND miss_tokens"
     for turn_id, cause, tokens, dollars in db.execute(misses, (session_id,)):
         # A turn can be stored between the two queries.

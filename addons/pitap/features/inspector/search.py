@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from pitap.features.context.records import Item
-from pitap.features.inspector.conversation import Entry
+from pitap.features.inspector.conversation import ConversationEntry
 
 _AROUND = 90
 
@@ -13,7 +13,7 @@ _AROUND = 90
 class Hit:
     """The first match in one item, with the text around it."""
 
-    entry: Entry
+    entry: ConversationEntry
     item: Item
     before: str
     match: str
@@ -22,7 +22,7 @@ class Hit:
     count: int
 
 
-def find(conversation: list[Entry], words: str) -> list[Hit]:
+def find(conversation: list[ConversationEntry], words: str) -> list[Hit]:
     """The items that hold these words in this order, whatever their case. The latest come first."""
     if not words.split():
         return []

@@ -63,7 +63,7 @@ class Download(Guarded):
     """Serves a session or a turn as an exported file."""
 
     async def get(self, session_id: str, extension: str) -> None:
-        choice = export.Choice(
+        choice = export.ExportOptions(
             as_har=extension == "har", turn_id=self.number("turn"), with_text=self.number("text") != 0
         )
         made = await self.in_worker(lambda: export.make(self.current_session(session_id), choice))
@@ -83,16 +83,16 @@ def _routes(mount: str) -> list[Any]:
     session = rf"/{mount}/session/([^/]+)"
     number = r"([0-9]{1,15})"
     return [
-        (rf"/{mount}/", views.Overview),
+        (rf"/{mount}/", views.OverviewPage),
         (rf"/{mount}/(page\.css|page\.js|icon\.svg)", Static),
-        (session, views.Conversation),
-        (rf"{session}/turns", views.Turns),
-        (rf"{session}/context", views.Context),
-        (rf"{session}/diff", views.Diff),
-        (rf"{session}/search", views.Search),
-        (rf"{session}/turn/{number}", views.OneTurn),
+        (session, views.ConversationPage),
+        (rf"{session}/turns", views.TurnsPage),
+        (rf"{session}/context", views.ContextPage),
+        (rf"{session}/diff", views.DiffPage),
+        (rf"{session}/search", views.SearchPage),
+        (rf"{session}/turn/{number}", views.TurnPage),
         (rf"{session}/turn/{number}/(request|response)", RawJson),
-        (rf"{session}/item/{number}", views.OneItem),
+        (rf"{session}/item/{number}", views.ItemPage),
         (rf"{session}/item/{number}/picture/{number}", Picture),
         (rf"{session}/export\.(html|har)", Download),
     ]

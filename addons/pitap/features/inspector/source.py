@@ -16,7 +16,7 @@ from pitap.features.insight import session_report
 from pitap.features.insight.selection import Selection
 from pitap.features.insight.session_report import SessionReport
 from pitap.features.inspector import rows
-from pitap.features.inspector.rows import Row
+from pitap.features.inspector.rows import TurnRow
 from pitap.store.ledger import Ledger
 from pitap.store.paths import Paths
 from pitap.store.tables import sessions
@@ -57,7 +57,7 @@ class SessionData:
 
     listed: ListedSession
     # Its rows in the ledger, oldest first, and then the turns in flight.
-    turns: list[Row]
+    turns: list[TurnRow]
     texts: Texts
 
     def __post_init__(self) -> None:
@@ -71,7 +71,7 @@ class SessionData:
         """The request of a stored turn, if its texts are kept."""
         return self._requests.get(turn_id) if turn_id else None
 
-    def turn(self, turn_id: int) -> Row:
+    def turn(self, turn_id: int) -> TurnRow:
         for turn in self.turns:
             if turn.id == turn_id:
                 return turn
@@ -146,7 +146,7 @@ class Source:
         by_start = {turn.started_at: turn for turn in stored}
         in_flight = []
         for request in texts.transcript.requests:
-            row = by_start.get(request.turn.started_at) or Row.of(request.turn)
+            row = by_start.get(request.turn.started_at) or TurnRow.of(request.turn)
             request.turn = row
             if request.index in texts.streaming and not row.outcome:
                 in_flight.append(row)

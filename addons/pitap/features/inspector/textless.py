@@ -10,7 +10,7 @@ from typing import Any
 
 from pitap.features.context.records import Item, Part, Request
 from pitap.features.context.transcript import Transcript
-from pitap.features.inspector.rows import Row
+from pitap.features.inspector.rows import TurnRow
 from pitap.features.inspector.source import SessionData, Texts
 from pitap.store.tables.sessions import ListedSession
 from pitap.wire.hosts import is_openai_host
@@ -58,13 +58,13 @@ def stripped(session: SessionData) -> SessionData:
     return SessionData(listed, [_turn(turn) for turn in session.turns], Texts(transcript))
 
 
-def _turn(turn: Turn) -> Row:
+def _turn(turn: Turn) -> TurnRow:
     values: dict[str, Any] = {}
     for member in fields(turn):
         value = getattr(turn, member.name)
         if isinstance(value, int | float) or member.name in _TURN_WORDS:
             values[member.name] = value
-    return Row(**values, host=_host(turn))
+    return TurnRow(**values, host=_host(turn))
 
 
 def _host(turn: Turn) -> str:

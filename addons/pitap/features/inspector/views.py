@@ -35,7 +35,7 @@ class Stretch[T]:
         return cls(everything[start:end], earlier, later)
 
 
-class Overview(Page):
+class OverviewPage(Page):
     """The front page, which lists the sessions."""
 
     template = "overview"
@@ -72,7 +72,7 @@ class SessionPage(Page):
         return session.transcript.find(None) if session.transcript.requests else None
 
 
-class Conversation(SessionPage):
+class ConversationPage(SessionPage):
     """A session's messages and tool calls, in order."""
 
     template = "conversation"
@@ -90,7 +90,7 @@ class Conversation(SessionPage):
         return {"stretch": Stretch.of(entries, start, _ENTRIES_ON_A_PAGE), "chosen": turn_id}
 
 
-class Turns(SessionPage):
+class TurnsPage(SessionPage):
     """The table of a session's turns."""
 
     template = "turns"
@@ -99,7 +99,7 @@ class Turns(SessionPage):
         return {"stretch": Stretch.of(session.turns[::-1], self.number("start") or 0, _ROWS_ON_A_PAGE)}
 
 
-class Context(SessionPage):
+class ContextPage(SessionPage):
     """What fills the context of one request."""
 
     template = "context"
@@ -113,7 +113,7 @@ class Context(SessionPage):
         return {"breakdown": found, "stretch": stretch, "chosen": request.turn.id}
 
 
-class Diff(SessionPage):
+class DiffPage(SessionPage):
     """What changed between two requests."""
 
     template = "diff"
@@ -131,7 +131,7 @@ class Diff(SessionPage):
         return values
 
 
-class Search(SessionPage):
+class SearchPage(SessionPage):
     """The places in a session that hold some words."""
 
     template = "search"
@@ -143,7 +143,7 @@ class Search(SessionPage):
         return {"words": words, "found": len(hits), "stretch": stretch}
 
 
-class OneTurn(SessionPage):
+class TurnPage(SessionPage):
     """One request and its answer."""
 
     template = "turn"
@@ -163,7 +163,7 @@ class OneTurn(SessionPage):
         }
 
 
-class OneItem(SessionPage):
+class ItemPage(SessionPage):
     """One item of the conversation, in full."""
 
     template = "item"

@@ -31,7 +31,10 @@ async def identify(pi: PiSession, continued_from: object) -> Limit | None:
 
 
 async def decide(pi: PiSession, reached: object) -> Limit | None:
-    """None ends the run. A limit continues it: after a wait if it has `gives_up_at`, and else at once."""
+    """Decide what a run does at a limit.
+
+    None ends the run. A limit continues it: after a wait if it has `gives_up_at`, and else at once.
+    """
     limit = msgspec.convert(reached, Limit)
     now = time.time()
     # Another extension has moved the session, or the longest wait is over.

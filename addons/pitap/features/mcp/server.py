@@ -33,13 +33,15 @@ class _Handlers:
         self._listed: list[dict[str, Any]] | None = None
 
     async def list_tools(self, context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
-        self._session, self._listed = context.session, await self._tools.definitions(self._caller)
+        self._listed = await self._tools.definitions(self._caller)
+        self._session = context.session
         return types.ListToolsResult(tools=[_for_mcp(definition) for definition in self._listed])
 
     async def call_tool(
         self, context: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        status, changed = "", asyncio.Event()
+        status = ""
+        changed = asyncio.Event()
 
         def report(progress: Progress) -> None:
             nonlocal status
@@ -77,11 +79,19 @@ class _Handlers:
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
             with suppress(PitapError):
-                if self._session and self._listed != (now := await self._tools.definitions(self._caller)):
-                    self._listed = now
-                    # Newer clients subscribe; older ones are simply told.
-                    await self.changes.publish(ToolsListChanged())
-                    await self._session.send_tool_list_changed()
+                await self._announce_changes()
+
+    async def _announce_changes(self) -> None:
+        if self._session is None:
+            return
+        listed = self._listed
+        offered = await self._tools.definitions(self._caller)
+        if offered == listed:
+            return
+        self._listed = offered
+        # Newer clients subscribe; older ones are simply told.
+        await self.changes.publish(ToolsListChanged())
+        await self._session.send_tool_list_changed()
 
 
 def _for_mcp(definition: dict[str, Any]) -> types.Tool:

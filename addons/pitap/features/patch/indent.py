@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from pitap.features.patch.parse import Chunk, PatchError, Row
+from pitap.features.patch.parse import Chunk, ChunkLine, PatchError
 
 
 class _Indents(NamedTuple):
@@ -14,12 +14,12 @@ class _Indents(NamedTuple):
 
 
 class _Paired(NamedTuple):
-    row: Row
+    row: ChunkLine
     # None for a new or blank line, which tells nothing about the file's indentation.
     indents: _Indents | None
 
 
-def reindent(chunk: Chunk, rows: list[Row], matched: list[str]) -> list[Row]:
+def reindent(chunk: Chunk, rows: list[ChunkLine], matched: list[str]) -> list[ChunkLine]:
     """Shift the new lines as far as the lines that they replace are shifted. `matched` is the file's text.
 
     Raises `PatchError` where the right indentation would be a guess.
@@ -28,7 +28,7 @@ def reindent(chunk: Chunk, rows: list[Row], matched: list[str]) -> list[Row]:
     known = [each.indents for each in paired if each.indents]
     if all(indents.patch == indents.file for indents in known):
         return rows
-    result: list[Row] = []
+    result: list[ChunkLine] = []
     passed = 0
     for is_context, group in groupby(paired, key=lambda each: each.row.sign == " "):
         run = list(group)
@@ -49,7 +49,7 @@ def reindent(chunk: Chunk, rows: list[Row], matched: list[str]) -> list[Row]:
     return result
 
 
-def _pair(rows: list[Row], matched: list[str]) -> list[_Paired]:
+def _pair(rows: list[ChunkLine], matched: list[str]) -> list[_Paired]:
     lines = iter(matched)
     paired = []
     for row in rows:
@@ -62,7 +62,9 @@ def _pair(rows: list[Row], matched: list[str]) -> list[_Paired]:
     return paired
 
 
-def _shift(rows: list[Row], replaced: list[_Indents], neighbours: list[_Indents]) -> list[Row] | None:
+def _shift(
+    rows: list[ChunkLine], replaced: list[_Indents], neighbours: list[_Indents]
+) -> list[ChunkLine] | None:
     """One run of `-` and `+` rows at the file's indentation, or None if that is not certain."""
     added = [row.text for row in rows if row.sign == "+" and row.text.strip()]
     if not added or all(indents.patch == indents.file for indents in replaced or neighbours):
@@ -81,7 +83,7 @@ def _shift(rows: list[Row], replaced: list[_Indents], neighbours: list[_Indents]
     shifted = []
     for row in rows:
         if row.sign == "+" and row.text.strip():
-            row = Row("+", real + row.text[len(written) :])
+            row = ChunkLine("+", real + row.text[len(written) :])
             if {" ", "\t"} <= set(_indent(row.text)) and _indent(row.text) != real:
                 return None
         shifted.append(row)

@@ -34,7 +34,7 @@ class PatchError(PitapError):
     """A patch that is malformed or does not fit its files."""
 
 
-class Row(NamedTuple):
+class ChunkLine(NamedTuple):
     """A line of a chunk: its sign (space, `-` or `+`) and the text after it."""
 
     sign: str
@@ -47,12 +47,12 @@ class Chunk:
 
     line: int
     anchors: list[str] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    rows: list[ChunkLine] = field(default_factory=list)
     at_end: bool = False
 
 
 @dataclass
-class Section:
+class FileSection:
     """What a patch does to one file. An added file's lines are one chunk of `+` rows."""
 
     kind: Literal["Add", "Update", "Delete"]
@@ -61,7 +61,7 @@ class Section:
     chunks: list[Chunk] = field(default_factory=list)
 
 
-def parse(patch: str) -> list[Section]:
+def parse(patch: str) -> list[FileSection]:
     """The sections of `patch`, in order. Raises `PatchError` with the number of the first bad line."""
     if len(patch) > MAX_PATCH_SIZE:
         raise PatchError(f"The patch is larger than {MAX_PATCH_SIZE >> 20} MiB. Split it.")
@@ -100,24 +100,26 @@ def _envelope(lines: list[str]) -> tuple[int, int]:
     return filled[0], filled[-1]
 
 
-def _added(path: str, header: int, body: list[str]) -> Section:
+def _added(path: str, header: int, body: list[str]) -> FileSection:
     while body and not body[-1].strip():
         body.pop()
     for number, line in enumerate(body, header + 1):
         if not line.startswith("+"):
             raise _bad(number, line, "every line of an added file starts with '+', empty ones too")
-    return Section("Add", path, chunks=[Chunk(header + 1, rows=[Row("+", line[1:]) for line in body])])
+    return FileSection(
+        "Add", path, chunks=[Chunk(header + 1, rows=[ChunkLine("+", line[1:]) for line in body])]
+    )
 
 
-def _deleted(path: str, header: int, body: list[str]) -> Section:
+def _deleted(path: str, header: int, body: list[str]) -> FileSection:
     for number, line in enumerate(body, header + 1):
         if line.strip():
             raise _bad(number, line, "no lines may follow '*** Delete File'")
-    return Section("Delete", path)
+    return FileSection("Delete", path)
 
 
-def _updated(path: str, header: int, body: list[str]) -> Section:
-    section = Section("Update", path)
+def _updated(path: str, header: int, body: list[str]) -> FileSection:
+    section = FileSection("Update", path)
     chunks = section.chunks
     for number, line in enumerate(body, header + 1):
         marker = line.rstrip()
@@ -136,7 +138,7 @@ def _updated(path: str, header: int, body: list[str]) -> Section:
         elif line[:1] in " -+":
             if not chunks:
                 chunks.append(Chunk(number))
-            chunks[-1].rows.append(Row(line[:1] or " ", line[1:]))
+            chunks[-1].rows.append(ChunkLine(line[:1] or " ", line[1:]))
         else:
             raise _bad(number, line, "every line of a chunk starts with a space, '-' or '+'")
     if not chunks:

@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 from pitap.app.tools.paths import confine
 from pitap.features.patch.disk import LocalDisk, NotText, PlannedFile, Workspace
 from pitap.features.patch.edit import DiffLine, edit
-from pitap.features.patch.parse import PatchError, Section, parse
+from pitap.features.patch.parse import FileSection, PatchError, parse
 from pitap.util.errors import PitapError, UsageError
 
 MAX_DIFF_LINES = 400
@@ -78,7 +78,7 @@ class _Plan:
         self._touched: dict[Path, PlannedFile] = {}
         self._new_folders: set[Path] = set()
 
-    def take(self, section: Section) -> PatchedFile:
+    def take(self, section: FileSection) -> PatchedFile:
         handle = {"Add": self._add, "Update": self._update, "Delete": self._delete}[section.kind]
         try:
             return handle(section)
@@ -91,10 +91,10 @@ class _Plan:
     def changes(self) -> list[PlannedFile]:
         return [file for file in self._touched.values() if (file.before, file.after) != (None, None)]
 
-    def _add(self, section: Section) -> PatchedFile:
+    def _add(self, section: FileSection) -> PatchedFile:
         return _described("A", section.path, _edit(self._vacant(section.path), "", section))
 
-    def _update(self, section: Section) -> PatchedFile:
+    def _update(self, section: FileSection) -> PatchedFile:
         source = self._existing(section.path)
         if source.before is not None:
             self._workspace.check_writable(source.path)
@@ -112,7 +112,7 @@ class _Plan:
             source.origin = None
         return described
 
-    def _delete(self, section: Section) -> PatchedFile:
+    def _delete(self, section: FileSection) -> PatchedFile:
         source = self._existing(section.path)
         text = source.after
         source.after = None
@@ -159,7 +159,7 @@ class _Plan:
         return self._workspace.blocks_folder(path)
 
 
-def _edit(file: PlannedFile, text: str, section: Section) -> list[list[DiffLine]]:
+def _edit(file: PlannedFile, text: str, section: FileSection) -> list[list[DiffLine]]:
     edited = edit(text, section.chunks)
     # Half of a surrogate pair fails here, before anything is written.
     edited.text.encode()

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from pitap.features.patch.indent import reindent
-from pitap.features.patch.parse import Chunk, PatchError, Row
+from pitap.features.patch.parse import Chunk, ChunkLine, PatchError
 from pitap.features.patch.seek import Seeker
 
 _QUOTED_LINES = 12
@@ -15,7 +15,7 @@ class Placed(NamedTuple):
     """A chunk's rows, and the index of the file's line at which they start."""
 
     start: int
-    rows: list[Row]
+    rows: list[ChunkLine]
 
 
 def place(lines: list[str], chunks: list[Chunk]) -> list[Placed]:
@@ -34,7 +34,7 @@ def place(lines: list[str], chunks: list[Chunk]) -> list[Placed]:
     return placed + appended
 
 
-def old_lines(rows: list[Row]) -> list[str]:
+def old_lines(rows: list[ChunkLine]) -> list[str]:
     """The lines that the rows expect to find in the file."""
     return [row.text for row in rows if row.sign != "+"]
 
@@ -118,7 +118,7 @@ class _Cursor:
         return f"They match from line {start + 1} until {expected!r}, but {actual}. {advice}"
 
 
-def _without_last_blank(rows: list[Row]) -> list[Row]:
+def _without_last_blank(rows: list[ChunkLine]) -> list[ChunkLine]:
     """Drop the empty line that ends the rows' old side, and the one that ends their new side, if any."""
     rows = list(rows)
     for other_side in "+-":
@@ -126,7 +126,7 @@ def _without_last_blank(rows: list[Row]) -> list[Row]:
         if not side or rows[side[-1]].text:
             continue
         if rows[side[-1]].sign == " ":
-            rows[side[-1]] = Row(other_side, "")
+            rows[side[-1]] = ChunkLine(other_side, "")
         else:
             del rows[side[-1]]
     return rows

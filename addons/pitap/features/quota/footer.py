@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from pitap.app.action import Call
 
 _LEVELS: dict[str, Ink] = {"low": YELLOW, "critical": RED}
-_NOTEWORTHY_AGE = 600
+_NOTEWORTHY_AGE_SECONDS = 600
+_WARNING_WEIGHT = 80
+_USUAL_WEIGHT = 60
 
 
 def is_shown(hub: Hub, session: Session) -> bool:
@@ -72,7 +74,7 @@ def _remarks(reading: Reading, bucket: Bucket, now: float, *, is_failing: bool) 
             forms.insert(0, f"on credits, {format_count(credits.balance)} left")
         remarks.append(Part(forms, "critical"))
     age = now - reading.read_at(bucket)
-    if is_failing or age > _NOTEWORTHY_AGE:
+    if is_failing or age > _NOTEWORTHY_AGE_SECONDS:
         remarks.append(Part([f"read {format_duration(age)} ago"], "unknown"))
     return remarks
 
@@ -80,8 +82,8 @@ def _remarks(reading: Reading, bucket: Bucket, now: float, *, is_failing: bool) 
 def footer_pieces(pi: PiSession) -> Iterable[Piece]:
     """The parts with their colours. A narrow terminal loses the countdowns first."""
     for place, part in enumerate(footer_parts(pi.hub, pi.session)):
-        weight = (80 if part.level in _LEVELS else 60) - place
-        yield Piece(part.forms, _LEVELS.get(part.level, DIM), weight)
+        weight = _WARNING_WEIGHT if part.level in _LEVELS else _USUAL_WEIGHT
+        yield Piece(part.forms, _LEVELS.get(part.level, DIM), weight - place)
 
 
 async def status_line(call: Call) -> list[str]:

@@ -116,14 +116,14 @@ class Quota:
         self._hub.ledger.write(lambda db: table.save_latest(db, account, now, reading))
         self.changed.send(account)
 
-    def _history_rows(self, account: str, new: Reading, merged: Reading) -> list[table.Row]:
+    def _history_rows(self, account: str, new: Reading, merged: Reading) -> list[table.WindowRow]:
         rows = []
         for bucket in new.buckets.values():
             overtaken = merged.buckets[bucket.id].at != bucket.at
             for window in bucket.windows:
                 if overtaken and not window.is_cap:
                     continue
-                row = table.Row(
+                row = table.WindowRow(
                     bucket.at, account, bucket.id, window.seconds, window.used_percent, window.reset_at
                 )
                 rows += self._thinner.worth_storing(row)
@@ -169,7 +169,7 @@ class Quota:
         return self._refreshing[account]
 
     async def _fetch(self, account: str) -> Reading | PitapError:
-        """Returns its error, which belongs to the callers and is no fault of the hub's."""
+        """Ask for a reading. An error is returned: it belongs to the callers, and is no fault."""
         await self.restore()
         try:
             credential = await self._backend.credentials.of_account(account)

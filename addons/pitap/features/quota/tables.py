@@ -25,7 +25,7 @@ PRUNE = ["DELETE FROM quota WHERE at < :before", "DELETE FROM quota_latest WHERE
 REPEAT_SECONDS = 600
 
 
-class Row(NamedTuple):
+class WindowRow(NamedTuple):
     """One reading of one window."""
 
     at: float
@@ -40,9 +40,9 @@ class Thinner:
     """Drops repeats. It keeps the last one before a change, so that the change is dated closely."""
 
     def __init__(self) -> None:
-        self._last: dict[tuple[str, str, int | None], tuple[Row, Row]] = {}
+        self._last: dict[tuple[str, str, int | None], tuple[WindowRow, WindowRow]] = {}
 
-    def worth_storing(self, row: Row) -> list[Row]:
+    def worth_storing(self, row: WindowRow) -> list[WindowRow]:
         key = (row.account, row.bucket, row.window_seconds)
         stored, seen = self._last.get(key, (row, row))
         changed = stored is row or _differs(stored, row)
@@ -55,14 +55,14 @@ class Thinner:
         return [row]
 
 
-def _differs(old: Row, new: Row) -> bool:
+def _differs(old: WindowRow, new: WindowRow) -> bool:
     # The reset time of an unused window moves with the clock.
     moved = new.used_percent > 0 and abs((old.reset_at or 0) - (new.reset_at or 0)) > RESET_JITTER
     return moved or old.used_percent != new.used_percent
 
 
-def insert(db: sqlite3.Connection, rows: list[Row]) -> None:
-    db.executemany(f"INSERT INTO quota ({', '.join(Row._fields)}) VALUES (?, ?, ?, ?, ?, ?)", rows)
+def insert(db: sqlite3.Connection, rows: list[WindowRow]) -> None:
+    db.executemany(f"INSERT INTO quota ({', '.join(WindowRow._fields)}) VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 def save_latest(db: sqlite3.Connection, account: str, at: float, reading: Reading) -> None:

@@ -14,7 +14,7 @@ from pitap.features.resets.attempts import Attempt
 from pitap.features.resets.judging import reset_would_lift
 from pitap.features.resets.model import PERIOD
 from pitap.features.resets.records import RecordFile
-from pitap.features.resets.results import Armed, Choice, CreditPlan, Disarmed, Overview, Redemption
+from pitap.features.resets.results import Armed, CreditChoice, CreditPlan, Disarmed, Overview, Redemption
 from pitap.features.resets.service import Resets
 from pitap.util.errors import PitapError
 
@@ -54,7 +54,7 @@ async def show(call: Call) -> Reply[Overview]:
 
 
 @action
-async def choices(call: Call, *, later: bool = False) -> Reply[list[Choice]]:
+async def choices(call: Call, *, later: bool = False) -> Reply[list[CreditChoice]]:
     """The credits that can be redeemed, now or `later`, the first to expire first, for a picker."""
     resets = await _open(call)
     now = time.time()
@@ -68,7 +68,7 @@ async def choices(call: Call, *, later: bool = False) -> Reply[list[Choice]]:
         except PitapError as refusal:
             refusals.append(refusal)
         else:
-            offered.append(Choice(credit.id, credit.label, resets.label))
+            offered.append(CreditChoice(credit.id, credit.label, resets.label))
     if refusals and not offered:
         raise refusals[-1]
     if not offered:

@@ -50,7 +50,7 @@ class Overview:
 
 
 @dataclass(frozen=True)
-class Choice:
+class CreditChoice:
     """A credit to offer in a picker."""
 
     id: str

@@ -2,7 +2,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pitap.app.hub import Hub
-from pitap.app.ring import Ring
+from pitap.app.recent_exchanges import RecentExchanges
 from pitap.util.errors import Uneditable
 from pitap.wire.hosts import OWN_CLIENT
 from pitap.wire.payload import Payload
@@ -14,7 +14,7 @@ class OwnCalls:
 
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self.recent = Ring()
+        self.recent = RecentExchanges()
         hub.hooks.turn_ended.connect(self._keep)
 
     def _keep(self, exchange: Exchange) -> None:

@@ -9,7 +9,7 @@ from pitap.app.actions.config import Setting
 from pitap.app.tiers.names import tier_name
 from pitap.pi.command import COMMANDS, command
 from pitap.pi.commands.settings_labels import EVERYDAY, GROUPS, label
-from pitap.pi.session import PiSession, Row
+from pitap.pi.session import PickerRow, PiSession
 from pitap.pi.traffic import Traffic
 from pitap.settings.base import choices
 from pitap.settings.layers import entries
@@ -17,7 +17,9 @@ from pitap.util.errors import PitapError, UsageError
 from pitap.util.session_names import short_id
 from pitap.util.text import plain
 
-_DIAGNOSTICS = Row("diagnostics", "Diagnostics", "", "The daemon, logins, this session and its last request.")
+_DIAGNOSTICS = PickerRow(
+    "diagnostics", "Diagnostics", "", "The daemon, logins, this session and its last request."
+)
 _RESET = "(back to the default)"
 # Written by `pitap tier --for` and `pitap budget lift`.
 _STATE = re.compile(r"^temporary\.|\.lift")
@@ -55,7 +57,9 @@ async def _browse(pi: PiSession) -> None:
         listed = await _editable(pi)
         groups = _grouped(listed)
         rows = [_row(listed[name]) for name in EVERYDAY if name in listed]
-        rows += [Row(title, f"{title}…", "", f"{len(names)} settings.") for title, names in groups.items()]
+        rows += [
+            PickerRow(title, f"{title}…", "", f"{len(names)} settings.") for title, names in groups.items()
+        ]
         chosen = await pi.pick("pitap settings", [*rows, _DIAGNOSTICS], chosen)
         if chosen is None:
             return
@@ -92,11 +96,11 @@ def _grouped(listed: dict[str, Setting]) -> dict[str, list[str]]:
     return {**filled, "All settings": list(listed)}
 
 
-def _row(setting: Setting) -> Row:
+def _row(setting: Setting) -> PickerRow:
     about = f"{setting.description} Its key is {setting.name}."
     if setting.source == "project":
         about += " Set by this project."
-    return Row(setting.name, label(setting.name), _shown(setting, setting.value), about)
+    return PickerRow(setting.name, label(setting.name), _shown(setting, setting.value), about)
 
 
 async def _try_edit(pi: PiSession, setting: Setting) -> None:

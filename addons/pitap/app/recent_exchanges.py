@@ -10,7 +10,7 @@ from pitap.wire.turn import Exchange
 _EVENT_OVERHEAD = 48
 
 
-class Ring:
+class RecentExchanges:
     """Holds the latest exchanges, and drops the oldest to stay within the user's limits."""
 
     def __init__(self) -> None:
