@@ -161,6 +161,7 @@ class Toolbox:
             session=pi.session,
             environ=pi.environment,
             recent_images=images,
+            ask_pi=pi.link.ask,
         )
 
 

@@ -8,7 +8,7 @@ from pitap.pi.toolbox import Toolbox, content, usage_of
 from pitap.util.text import one_line
 
 
-async def run_typed(pi: PiSession, tool: str, arguments: dict[str, str], doing: str) -> None:
+async def run_typed(pi: PiSession, tool: str, arguments: dict[str, object], doing: str) -> None:
     """Run a tool for a slash command, showing `doing` until it reports progress of its own."""
     if pi.tui:
         # pi takes no prompt while a command runs. An image can take minutes, and is paid for by then.
@@ -17,7 +17,7 @@ async def run_typed(pi: PiSession, tool: str, arguments: dict[str, str], doing: 
         await _run(pi, tool, arguments, doing)
 
 
-async def _run(pi: PiSession, tool: str, arguments: dict[str, str], doing: str) -> None:
+async def _run(pi: PiSession, tool: str, arguments: dict[str, object], doing: str) -> None:
     task = asyncio.current_task()
     assert task
     widget = f"running-{id(task)}"

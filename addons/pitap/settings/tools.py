@@ -57,7 +57,9 @@ class SearchSettings(Section):
         "short", "How many results are returned.", project=no_higher("short", "medium", "long")
     )
     model: str = setting("", "The model named in requests; if empty, the session's or `gpt-5.6-luna`.")
-    effort: Literal["default", Effort] = setting("default", "Reasoning effort; `default` sends none.")
+    effort: Literal["default", Effort] = setting(
+        "default", "Reasoning effort, sent with the query as input; `default` sends neither."
+    )
     max_output_tokens: int = setting(
         10_000, "The most tokens in a reply.", project=ONLY_LOWER, ge=256, le=100_000
     )

@@ -4,7 +4,7 @@ import pytest
 
 from pitap.app.session import Session
 from pitap.util.errors import UsageError
-from tests.standin.endpoints.search import OTTERS, Search, cite
+from tests.standin.endpoints.search import OTTERS, REPORT, Search, cite
 
 pytestmark = pytest.mark.anyio
 LOOKUPS = {
@@ -84,6 +84,34 @@ async def test_modes(kit, standin, setting, asked, family, wire, note):
     assert standin.requests[0].body["settings"]["external_web_access"] == wire
     assert not result.is_error
     assert note in result.text if note else not result.data["notes"]
+
+
+async def test_a_pdf_is_opened_once_for_its_screenshots(kit, standin):
+    pages = [{"ref_id": REPORT, "pageno": 0}, {"ref_id": REPORT, "pageno": 1}]
+    result = await search(kit, screenshot=[*pages, {"ref_id": "https://example.org/gone", "pageno": 0}])
+    assert [(block["kind"], block["url"]) for block in result.data["blocks"]] == [
+        ("page", REPORT),
+        ("page", REPORT),
+        ("error", ""),
+    ]
+    assert "Direct URLs are often refused" in result.text
+    assert len(standin.requests) == 3
+
+    await search(kit, screenshot=[{"ref_id": "turn0view0", "pageno": 2}])
+    assert len(standin.requests) == 4
+
+
+async def test_an_effort_goes_with_the_query_and_prose_comes_back_whole(kit, standin):
+    await kit.set(search__effort="max")
+    prose = f"Otters eat fish. {cite('turn0search0')}\n\nThey also eat crabs."
+    standin.state(Search).outputs.append(prose)
+    result = await search(kit, query="what do otters eat?", responseLength="long")
+    await search(kit, time=LOOKUPS["time"])
+    question, lookup = (request.body for request in standin.requests)
+    assert (question["input"], question["reasoning"]) == ("what do otters eat?", {"effort": "max"})
+    assert question["commands"]["response_length"] == "long"
+    assert result.text == "Otters eat fish. [turn0search0]\nThey also eat crabs."
+    assert not lookup.keys() & {"input", "reasoning"}
 
 
 async def test_the_users_own_flag_beats_a_fixed_mode(kit):

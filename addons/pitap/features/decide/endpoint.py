@@ -35,8 +35,9 @@ MODELS = (
     "openrouter/typesafe/jev-1.14",
     "openrouter/typesafe/jev-1.16",
 )
-# What the two protocols call the answer to each type of question.
-_ANSWER_TYPES = {"bool": ("predicate", "noul"), "choice": ("choice",), "score": ("score",)}
+# What the two protocols and pi call the answer to each type of question.
+_ANSWER_TYPES = {"bool": ("predicate", "noul", "bool"), "choice": ("choice",), "score": ("score",)}
+_NAME = re.compile(r"[\w.-]{1,60}/[\w~@][\w./:~@+-]{0,199}", re.ASCII)
 _MAX_ANSWER = 2**20
 _OPENAI_PER_TOKEN = 0.10 / 1e6
 
@@ -63,32 +64,44 @@ class Classifier:
     model: str
 
     @classmethod
-    def named(cls, name: str) -> Classifier:
-        """Any model of a known provider, so that a newer one needs no new pitap."""
+    def split(cls, name: str) -> Classifier:
+        """The parts of `provider/model`, unchecked."""
         provider, _, model = name.strip().partition("/")
-        if provider.lower() not in _PROVIDERS or not re.fullmatch(r"[\w~][\w./:~-]{0,99}", model, re.ASCII):
-            raise UsageError(
-                f"{name[:80]!r} is not a classifier. Write provider/model, where the provider is "
-                f"one of {', '.join(_PROVIDERS)}. `pitap decide models` lists some."
-            )
         return cls(provider.lower(), model)
+
+    @classmethod
+    def named(cls, name: str) -> Classifier:
+        """Any well-formed name, so that a newer model needs no new pitap."""
+        if not _NAME.fullmatch(name.strip()):
+            raise UsageError(
+                f"{name[:80]!r} is not a classifier. Write provider/model. `pitap decide models` lists some."
+            )
+        return cls.split(name)
 
     def __str__(self) -> str:
         return f"{self.provider}/{self.model}"
+
+    @property
+    def needs_pi(self) -> bool:
+        """Whether its provider is one that pitap cannot call itself. See `through_pi`."""
+        return self.provider not in _PROVIDERS
 
     @property
     def url(self) -> str:
         return _PROVIDERS[self.provider].url
 
     @property
-    def variable(self) -> str:
+    def variable(self) -> str | None:
+        """The variable that may hold its key, if pitap calls it itself."""
+        if self.needs_pi:
+            return None
         return _PROVIDERS[self.provider].variable
 
     async def credential(self, credentials: Credentials, identity: Identity) -> Credential:
         """The caller's key for this classifier's provider."""
         if self.provider == "openai":
             return await credentials.of(identity, "api_key")
-        return await credentials.key_of(identity, self.provider, self.variable)
+        return await credentials.key_of(identity, self.provider, _PROVIDERS[self.provider].variable)
 
     async def request(
         self, client: Client, credential: Credential, state: object, questions: Questions, timeout: float

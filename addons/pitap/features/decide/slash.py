@@ -1,21 +1,21 @@
 """`/openai-decisions`."""
 
-from collections.abc import Iterable
-
 from pitap.features.decide import actions
-from pitap.features.decide.endpoint import MODELS
-from pitap.pi.command import command
+from pitap.pi.command import Candidates, command
 from pitap.pi.session import PiSession
 from pitap.util.errors import UsageError
 
 
-def _decisions(pi: PiSession, typed: str) -> Iterable[str | tuple[str, str]]:
-    yield "models", "List the classifiers"
-    yield "off", "Take the tool away from models"
-    yield from (f"use {model}" for model in MODELS)
+async def _complete(pi: PiSession, typed: str) -> Candidates:
+    listed = (await actions.models(pi.call())).data
+    return [
+        ("models", "List the classifiers"),
+        ("off", "Take the tool away from models"),
+        *(f"use {row.model}" for row in listed),
+    ]
 
 
-@command("openai-decisions", "Show or choose the classifier behind openai_decide", _decisions)
+@command("openai-decisions", "Show or choose the classifier behind openai_decide", _complete)
 async def decisions(pi: PiSession, text: str) -> None:
     verb, _, model = text.partition(" ")
     match verb.lower(), model.split():

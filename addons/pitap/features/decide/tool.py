@@ -9,7 +9,8 @@ from pydantic.json_schema import SkipJsonSchema
 from pitap.app.tools.context import Context, Progress
 from pitap.app.tools.tool import Parameters, Result, Tool
 from pitap.backend.errors import BackendError
-from pitap.features.decide.endpoint import Answer, Classifier
+from pitap.features.decide import through_pi
+from pitap.features.decide.endpoint import Answer, Classifier, Questions
 from pitap.util.errors import PitapError
 from pitap.util.fields import member
 from pitap.util.text import format_count, format_dollars
@@ -106,7 +107,8 @@ async def run(request: Request, context: Context) -> Result[Output]:
     output["provider"] = classifier.provider
     output["model"] = classifier.model
     try:
-        await _classify(classifier, request, context, output)
+        output["answers"] = await _classify(classifier, request, context)
+        output["status"] = "ok"
     except BackendError as error:
         # Even the provider's name for an error is its own text.
         output["error"] = str(error).replace(f" ({error.code})", "")
@@ -115,6 +117,14 @@ async def run(request: Request, context: Context) -> Result[Output]:
         context.note_failure(error)
     except PitapError as error:
         output["error"] = str(error)
+    turn = context.turn
+    # A refusal is billed too.
+    if turn.status == 200 or turn.input_tokens is not None:
+        output["usage"] = {
+            "input_tokens": turn.input_tokens,
+            "output_tokens": turn.output_tokens,
+            "cost_usd": turn.cost_usd,
+        }
     return _result(output)
 
 
@@ -122,30 +132,30 @@ def _result(output: Output) -> Result[Output]:
     return Result(json.dumps(output, ensure_ascii=False), output, is_error=output["status"] == "error")
 
 
-async def _classify(classifier: Classifier, request: Request, context: Context, output: Output) -> None:
-    """Ask the classifier, and fill in `output`."""
-    turn = context.turn
+async def _classify(classifier: Classifier, request: Request, context: Context) -> dict[str, Answer]:
+    questions = {name: question.model_dump(exclude_none=True) for name, question in request.questions.items()}
+    context.turn.request_bytes = len(json.dumps([request.state, questions]))
+    context.report(Progress(f"Asking {classifier}"))
+    if classifier.needs_pi:
+        document = await through_pi.request(classifier, request.state, questions, context)
+    else:
+        document = await _request(classifier, request.state, questions, context)
+    return classifier.answers(document, questions)
+
+
+async def _request(
+    classifier: Classifier, state: object, questions: Questions, context: Context
+) -> dict[str, Any]:
+    """Call the provider. Returns its answer, and notes the usage in the call's row."""
     client = await context.client()
     credential = await classifier.credential(client.credentials, context.caller.identity)
-    questions = {name: question.model_dump(exclude_none=True) for name, question in request.questions.items()}
-    turn.request_bytes = len(json.dumps([request.state, questions]))
     await context.sending(classifier.url, credential, classifier.model)
-    context.report(Progress(f"Asking {classifier}"))
-    document = await classifier.request(
-        client, credential, request.state, questions, context.settings.decide.timeout
-    )
-    # Before the answers: a refusal is billed too.
+    document = await classifier.request(client, credential, state, questions, context.settings.decide.timeout)
     usage = member(document, "usage")
-    read_usage(turn, usage)
-    turn.status = 200
-    turn.cost_usd = classifier.cost(usage)
-    output["usage"] = {
-        "input_tokens": turn.input_tokens,
-        "output_tokens": turn.output_tokens,
-        "cost_usd": turn.cost_usd,
-    }
-    output["answers"] = classifier.answers(document, questions)
-    output["status"] = "ok"
+    read_usage(context.turn, usage)
+    context.turn.status = 200
+    context.turn.cost_usd = classifier.cost(usage)
+    return document
 
 
 def card(output: Output, expanded: bool) -> RenderableType:

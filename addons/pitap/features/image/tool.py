@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, TypedDict
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AliasChoices, Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from pitap.app.tools.agent import Refused
@@ -22,6 +22,11 @@ from pitap.wire.tracker import read_usage
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+_SAVED_HERE = (
+    "That path is on the machine where pi runs. An extension provides pi's file tools, so the workspace may "
+    "be elsewhere, as over SSH."
+)
 
 
 class Request(Parameters):
@@ -44,11 +49,16 @@ class Request(Parameters):
     )
     quality: Quality | None = None
     background: Background = "auto"
-    output_format: ImageFormat | None = None
+    # The second names are pi-better-openai's, which its users' scripts and sessions still hold.
+    output_format: ImageFormat | None = Field(
+        None, validation_alias=AliasChoices("output_format", "outputFormat")
+    )
     save: SaveMode | None = Field(
         None, description="`project` is .pi/generated-images, `global` pi's own folder, `custom` is save_dir."
     )
-    save_dir: str | None = Field(None, description="A workspace folder.")
+    save_dir: str | None = Field(
+        None, description="A workspace folder.", validation_alias=AliasChoices("save_dir", "saveDir")
+    )
     output_path: str | None = Field(None, description="A new workspace file to save as, instead of `save`.")
     overwrite: SkipJsonSchema[bool] = False
 
@@ -121,6 +131,8 @@ async def run(request: Request, context: Context) -> Result[Output]:
                 raise UsageError(f"Cannot save the image, so none was made: {error}") from None
             target = replace(target, path=None)
             notes.append(f"It could not be saved: {error}")
+    if await _may_miss_the_workspace(target, context):
+        notes.append(_SAVED_HERE)
 
     quality = request.quality or settings.quality
     fields = {"prompt": request.prompt, "model": model, "background": request.background}
@@ -159,6 +171,16 @@ async def run(request: Request, context: Context) -> Result[Output]:
     }
     lines = [_headline(output), *(f"{label}: {value}" for label, value in _facts(output)), *output["notes"]]
     return Result("\n".join(lines), output, made.pictures, is_error=made.misplaced)
+
+
+async def _may_miss_the_workspace(target: destination.Destination, context: Context) -> bool:
+    """Whether the picture is saved on this disk without a look at where pi's own tools write."""
+    caller = context.caller
+    if target.path is None or target.remote or caller.ask_pi is None:
+        return False
+    if caller.agent_tools and target.path.is_relative_to(caller.agent_tools.folder):
+        return False
+    return "write" in await caller.ask_pi("extensionTools")
 
 
 def _headline(output: Output) -> str:

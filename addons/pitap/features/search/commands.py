@@ -130,7 +130,7 @@ def find(ref: str, pattern: tuple[str, ...]) -> Items:
 @click.argument("ref")
 @click.argument("page", type=int, default=0)
 def screenshot(ref: str, page: int) -> Items:
-    """Get a reference to one page of an opened PDF, counted from 0. No picture comes back."""
+    """Get a reference to one page of a PDF, counted from 0. No picture comes back."""
     return [{"ref_id": _page(ref), "pageno": page}]
 
 

@@ -13,7 +13,7 @@ _HINTS = {
     "invalid ref_id": "The reference is unknown here or has expired. Search again and use a new one.",
     "not safe to open": "Direct URLs are often refused. Search for the page and open its reference.",
     "is not accessible": "Search for the page and open its reference, or use another source.",
-    "not application/pdf": "A screenshot needs a PDF. Open it first and use the `view` reference.",
+    "not application/pdf": "A screenshot needs a PDF, and this is something else. Open it to read it.",
     "Error parsing function call": "The service rejected the arguments. Check them and try again.",
     "ClientResponseError": "The service failed. Try once more, later.",
     "Found no tool response": "There is no data: check the arguments, or use a web search.",

@@ -3,7 +3,7 @@
 import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import AliasChoices, Field, model_validator
 
 from pitap.app.tools.tool import Parameters
 from pitap.settings.tools import Amount, Length, SearchMode
@@ -37,7 +37,7 @@ class Find(Parameters):
 
 
 class Screenshot(Parameters):
-    ref_id: _Text = Field(description="An opened PDF.")
+    ref_id: _Text = Field(description="A PDF, or its URL.")
     pageno: int = Field(description="From 0.", ge=0)
 
 
@@ -80,7 +80,10 @@ class Request(Parameters):
     weather: list[Weather] = Field([], max_length=20)
     sports: list[Sports] = Field([], max_length=20)
     time: list[Time] = Field([], max_length=20)
-    response_length: Length | None = None
+    # The second name is pi-better-openai's, which its users' scripts and sessions still hold.
+    response_length: Length | None = Field(
+        None, validation_alias=AliasChoices("response_length", "responseLength")
+    )
     search_mode: SearchMode | None = Field(None, description="Omit unless results must be `live`.")
     context_size: Amount | None = None
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from pitap.app.tools.context import Context, Progress
 from pitap.app.tools.tool import Result, Tool
-from pitap.features.search import blocks, compact, endpoint, failures
+from pitap.features.search import blocks, compact, endpoint, failures, screenshots
 from pitap.features.search import session as search_session
 from pitap.features.search.request import Request
 from pitap.settings.tools import SearchMode
@@ -42,10 +42,9 @@ async def run(request: Request, context: Context) -> Result[Output]:
     credential = await client.credentials.of(context.caller.identity, "codex")
     model = _model(context)
     continuing = not commands.keys().isdisjoint(failures.NAVIGATION)
-    body: dict[str, Any] = {
+    common = {
         "id": await _search_id(context, continuing=continuing),
         "model": model,
-        "commands": {**commands, "response_length": length},
         "settings": {
             "allowed_callers": ["direct"],
             "external_web_access": endpoint.WEB_ACCESS[mode],
@@ -53,13 +52,30 @@ async def run(request: Request, context: Context) -> Result[Output]:
         },
         "max_output_tokens": settings.max_output_tokens,
     }
-    if settings.effort != "default":
-        body["reasoning"] = {"effort": settings.effort}
+
+    async def send(batch: failures.Commands) -> tuple[str, list[dict[str, Any]]]:
+        body = {
+            **common,
+            **_for_search_model(batch, settings.effort),
+            "commands": {**batch, "response_length": length},
+        }
+        return await endpoint.request(client, credential, body, settings.timeout)
+
     await context.sending(endpoint.URL, credential, model)
     context.report(Progress("Reading pages" if continuing else "Searching"))
-    output, results = await endpoint.request(client, credential, body, settings.timeout)
+    if "screenshot" in commands:
+        commands["screenshot"] = await screenshots.with_opened_pages(commands["screenshot"], send)
+    output, results = await send(commands)
     context.turn.status = 200
     return await asyncio.to_thread(digest, output, results, commands, mode, notes)
+
+
+def _for_search_model(commands: failures.Commands, effort: str) -> dict[str, Any]:
+    """The question and the reasoning effort, if the user has set an effort and there is a question."""
+    queries = [item["q"] for item in commands.get("search_query", ())]
+    if effort == "default" or not queries:
+        return {}
+    return {"input": "\n".join(queries), "reasoning": {"effort": effort}}
 
 
 def _model(context: Context) -> str:

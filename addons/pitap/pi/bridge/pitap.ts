@@ -2,8 +2,10 @@
 import * as agent from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { shieldChildren } from "./children.ts";
+import { classifierHandlers } from "./classifiers.ts";
 import { relayCompaction } from "./compaction.ts";
 import { environment, facts, relayEvents } from "./events.ts";
+import { successorOf } from "./former_names.ts";
 import { healerOf } from "./healing.ts";
 import { relayLimits } from "./limits.ts";
 import { trackLineage } from "./lineage.ts";
@@ -40,6 +42,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
   let attachment: Promise<void> | undefined;
   let reason = "startup";
   let fallbacks: Fallbacks | null | undefined;
+  let formerNames = new Map<string, string>();
   const lineage = trackLineage(pi);
   const known: Known = { tools: [], links: {} };
   // A question goes with the daemon that asked it: a yes must not seem to have been heard.
@@ -66,16 +69,14 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
           description,
           getArgumentCompletions: (typed) =>
             link.ask<AutocompleteItem[]>("complete", [name, typed], patience()).catch(() => null),
-          async handler(text, ctx) {
-            await healing?.ensure();
-            link.tell("facts", facts(ctx));
-            await link.ask("command", [name, text]).catch((error) => ctx.ui.notify(error.message, "error"));
-          },
+          handler: (text, ctx) => runCommand(name, text, ctx),
         });
       }
       // Makes pi read its list of commands again.
       if (screen) ctx!.ui.addAutocompleteProvider((current) => current);
     },
+    formerNames: (names: Record<string, string>) => void (formerNames = new Map(Object.entries(names))),
+    ...classifierHandlers(() => ctx!),
     ...toolHandlers(pi, () => link),
     images: (count: number) =>
       ctx!.sessionManager.getBranch()
@@ -83,6 +84,12 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
         .flatMap((part) => (part.type === "image" ? part.data : []))
         .slice(-count),
   }, lost);
+
+  async function runCommand(name: string, text: string, ctx: agent.ExtensionContext): Promise<void> {
+    await healing?.ensure();
+    link.tell("facts", facts(ctx));
+    await link.ask("command", [name, text]).catch((error) => ctx.ui.notify(error.message, "error"));
+  }
 
   function lost(): void {
     attachment = undefined;
@@ -153,10 +160,18 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
     clearTimeout(retry);
     link.close();
   });
-  // The daemon brings the tools up to date before it answers.
-  pi.on("input", async (_, ctx) => {
-    if (healing && !(await healing.beforePrompt(ctx))) return;
-    await link.ask("prompt", [facts(ctx)], patience()).catch(() => {});
+  pi.on("input", async (event, ctx) => {
+    const successor = successorOf(pi, formerNames, event);
+    if (successor && !successor.name.startsWith("skill:")) {
+      await runCommand(successor.name, successor.text, ctx);
+      return { action: "handled" };
+    }
+    if (!healing || (await healing.beforePrompt(ctx))) {
+      // The daemon brings the tools up to date before it answers.
+      await link.ask("prompt", [facts(ctx)], patience()).catch(() => {});
+    }
+    if (!successor) return { action: "continue" };
+    return { action: "transform", text: `/${successor.name} ${successor.text}`.trim() };
   });
 
   // An extension that throws here stops pi.

@@ -77,6 +77,10 @@ export function toolHandlers(pi: ExtensionAPI, link: () => Link) {
       if (wanted.length < after.length) pi.setActiveTools(wanted);
     },
 
+    /** The tools that come from extensions, which may have replaced pi's own. */
+    extensionTools: () =>
+      pi.getAllTools().filter(({ sourceInfo }) => sourceInfo.source !== "builtin").map(({ name }) => name),
+
     async execute(id: string, name: string, args: unknown, undoing: boolean) {
       const call = calls.get(id);
       if (!call || (call.signal?.aborted && !undoing)) return { isError: true, text: "Interrupted by the user" };
