@@ -225,7 +225,8 @@ class Credentials:
             raise login_missing(login)
         secret = await pi.secret_of(provider) or ""
         claims = claims_of(secret)
-        if login == "codex" and (sent := pi.account_sent_for(claims.account)):
+        sent = pi.account_sent_for(claims.account) if login == "codex" else None
+        if sent:
             return replace(await self.of_account(sent), route=profile.route)
         if not secret and profile.entry(provider).get("type") == "oauth" and login in profile.logins():
             raise _not_refreshed(_stored(profile, provider, login))

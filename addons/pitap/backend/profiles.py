@@ -59,8 +59,9 @@ class Profile:
         providers = self.providers(login)
         if self.identity.provider:
             return self.identity.provider if self.identity.provider in providers else None
-        if self.identity.pi and (provider := self.identity.pi.provider_for(login)):
-            return provider
+        in_session = self.identity.pi and self.identity.pi.provider_for(login)
+        if in_session:
+            return in_session
         for preferred in (text(self.settings.get("defaultProvider")), provider_of(login)):
             if preferred in providers:
                 return preferred

@@ -31,5 +31,7 @@ def tier_pieces(pi: PiSession) -> Iterable[Piece]:
         return
     label, ink = _TIERS[decision.requested]
     until = tiering.choice(pi.session, pi.folder).until
-    timed = [f"{label} for {format_duration(until - time.time())}"] if until else []
+    timed = []
+    if until:
+        timed.append(f"{label} for {format_duration(until - time.time())}")
     yield Piece([*timed, label], ink, weight=90)

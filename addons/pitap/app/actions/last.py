@@ -147,7 +147,8 @@ def _view(shown: Shown) -> RenderableType:
 
 def _tiers(shown: Shown) -> str:
     tiers = {"requested": shown.tier_requested, "sent": shown.tier_sent, "echoed": shown.tier_echoed}
-    return ", ".join(f"{verb} {tier_name(tier) if tier else 'nothing'}" for verb, tier in tiers.items())
+    names = {verb: tier_name(tier) if tier else "nothing" for verb, tier in tiers.items()}
+    return ", ".join(f"{verb} {name}" for verb, name in names.items())
 
 
 def _verbatim(text: str) -> RenderableType:

@@ -50,7 +50,8 @@ def chosen_for(session: Session, now: float) -> Choice | None:
 
 def choose(session: Session | None, project: Tier | None, own: Settings, now: float) -> Choice:
     """The session's choice, else its parent's, else the project's, else the user's own."""
-    if session and (chosen := chosen_for(session, now)):
+    chosen = session and chosen_for(session, now)
+    if chosen:
         return chosen
     choice = Choice(own.tier, "global")
     temporary = own.temporary

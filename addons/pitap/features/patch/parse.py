@@ -119,6 +119,7 @@ def _deleted(path: str, header: int, body: list[str]) -> FileSection:
 
 
 def _updated(path: str, header: int, body: list[str]) -> FileSection:
+    """Read the lines under an `*** Update File` header, whose line number is `header`."""
     section = FileSection("Update", path)
     chunks = section.chunks
     for number, line in enumerate(body, header + 1):
@@ -141,6 +142,14 @@ def _updated(path: str, header: int, body: list[str]) -> FileSection:
             chunks[-1].rows.append(ChunkLine(line[:1] or " ", line[1:]))
         else:
             raise _bad(number, line, "every line of a chunk starts with a space, '-' or '+'")
+    _check_chunks(section, header, body)
+    return section
+
+
+def _check_chunks(section: FileSection, header: int, body: list[str]) -> None:
+    """Refuse an update with no chunk, with too many, or with an empty one."""
+    path = section.path
+    chunks = section.chunks
     if not chunks:
         raise _bad(
             header, path, "an update needs a chunk. To only move a file, give one of its lines as context"
@@ -150,7 +159,6 @@ def _updated(path: str, header: int, body: list[str]) -> FileSection:
     for chunk in chunks:
         if not chunk.rows:
             raise _bad(chunk.line, body[chunk.line - header - 1], "the chunk has no lines")
-    return section
 
 
 _READERS = {"Add": _added, "Delete": _deleted, "Update": _updated}

@@ -31,7 +31,9 @@ class Credit:
 
     @property
     def label(self) -> str:
-        expiry = f"expires {format_moment(self.expires_at)}" if self.expires_at else "no known expiry"
+        expiry = "no known expiry"
+        if self.expires_at:
+            expiry = f"expires {format_moment(self.expires_at)}"
         return f"{self.title} ({expiry})"
 
     def obstacle(self, now: float) -> str | None:
