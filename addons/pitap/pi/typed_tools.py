@@ -44,8 +44,7 @@ async def _run(pi: PiSession, tool: str, arguments: dict[str, object], doing: st
                 other.notify(f"From an earlier session: {result.text}")
         return
     pi.send_message("pitap-result", content(result), {"tool": tool, "data": result.data}, run=False)
-    usage = result.turn and usage_of(result.turn)
-    if usage:
+    if result.turn and (usage := usage_of(result.turn)):
         pi.tell(
             "pi.appendUsage", {"kind": tool, "provider": "pitap", "model": result.turn.model, "usage": usage}
         )

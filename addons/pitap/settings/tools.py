@@ -20,6 +20,8 @@ _IN_PROJECT = ProjectRule("only `project`", lambda wanted, own: wanted == "proje
 
 
 class ToolSettings(Section):
+    """What applies to all of the tools."""
+
     other_providers: bool = setting(
         False,
         "Offer image, search and ask to pi's models that do not run on a ChatGPT subscription.",
@@ -34,6 +36,8 @@ class ToolSettings(Section):
 
 
 class ImageSettings(Section):
+    """The tool that makes and edits images."""
+
     enabled: bool = setting(True, "Offer `openai_image` to models.", project=ONLY_OFF)
     model: str = setting("gpt-image-2.6-flare", "The image model.", pattern=IMAGE_MODEL)
     quality: Quality = setting("auto", "The quality to ask for.", project=_CHEAPER_QUALITY)
@@ -44,6 +48,8 @@ class ImageSettings(Section):
 
 
 class SearchSettings(Section):
+    """The web search tool."""
+
     enabled: bool = setting(True, "Offer `openai_websearch` to models.", project=ONLY_OFF)
     mode: Literal["auto", SearchMode] = setting(
         "auto",
@@ -67,6 +73,8 @@ class SearchSettings(Section):
 
 
 class AskSettings(Section):
+    """The tool that puts a question to another model."""
+
     enabled: bool = setting(False, "Offer `codex_ask` to models.", project=ONLY_OFF)
     model: str = setting("", "The model to ask, as `id` or `provider/id`; if empty, the one in use.")
     effort: Literal["default", Effort] = setting("default", "Reasoning effort; `default` is the model's.")
@@ -74,6 +82,8 @@ class AskSettings(Section):
 
 
 class DecideSettings(Section):
+    """The classifier tool."""
+
     enabled: bool = setting(False, "Offer `openai_decide` to models.", project=ONLY_OFF)
     model: str = setting("", "The classifier, as `provider/id`. `pitap decide models` lists them.")
     timeout: float = setting(10, "Seconds to wait for a decision.", ge=1, le=60)

@@ -7,7 +7,7 @@ from pitap.util.errors import UsageError
 # Control characters other than tab and newline, bidirectional overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
-_LONGEST = 36525 * 86400
+_LONGEST_SECONDS = 36525 * 86400
 _SPAN = re.compile(r"(\d{1,6}(?:\.\d+)?)\s*([wdhms])\s*")
 
 
@@ -26,7 +26,7 @@ def parse_duration(text: str) -> float:
     seconds = sum(float(count) * _SECONDS[unit] for count, unit in _SPAN.findall(spans))
     if _SPAN.sub("", spans) or not seconds:
         raise UsageError(f"{text!r} is not a duration. Write it like 90s, 30m, 2h or 1d.")
-    if seconds > _LONGEST:
+    if seconds > _LONGEST_SECONDS:
         raise UsageError(f"{text!r} is too long: the limit is a hundred years.")
     return seconds
 

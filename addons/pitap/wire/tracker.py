@@ -61,8 +61,8 @@ class Tracker:
         try:
             head = _decode_head(data)
         except msgspec.DecodeError, UnicodeError, RecursionError:
-            loose = parse_object(data)
-            head = _Head(name(loose.get("type")) or "", loose.get("delta"))
+            untyped = parse_object(data)
+            head = _Head(name(untyped.get("type")) or "", untyped.get("delta"))
         self._count_event(data, head.type, now)
         if head.type in ENDINGS:
             self._finish(parse_object(data), ENDINGS[head.type], now)

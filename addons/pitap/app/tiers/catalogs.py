@@ -15,7 +15,7 @@ from pitap.backend import account as endpoints
 from pitap.backend.errors import BadAnswer, LoginError
 from pitap.util.files import write_atomically
 
-MAX_AGE = 3600
+MAX_AGE_SECONDS = 3600
 RETRY_SECONDS = 300
 
 
@@ -48,7 +48,7 @@ class Catalogs:
         now = time.time()
         version = self._hub.settings.get().usage.catalog_version
         known = self._known.get(account)
-        if known and known.client_version == version and 0 <= now - known.fetched_at < MAX_AGE:
+        if known and known.client_version == version and 0 <= now - known.fetched_at < MAX_AGE_SECONDS:
             return
         asked_at, asked_for = self._asked.get(account, (0, ""))
         if asked_for != version or not 0 <= now - asked_at < RETRY_SECONDS:

@@ -56,6 +56,8 @@ class Caller:
 
 @dataclass(frozen=True)
 class Progress:
+    """What a running tool reports before its result."""
+
     text: str
     # True for the next piece of an answer; False for a line that replaces the one before.
     is_delta: bool = False
@@ -63,6 +65,8 @@ class Progress:
 
 @dataclass(kw_only=True)
 class Context(ABC):
+    """What a running tool may use: its caller's files and settings, the network and the ledger."""
+
     caller: Caller
     settings: Settings
     paths: Paths
@@ -74,8 +78,9 @@ class Context(ABC):
         """A path with its symlinks resolved: anywhere for the user, inside the workspace for a model."""
         if self.caller.agent_tools:
             return self.caller.agent_tools.locate(text)
-        locate = workspace.resolve if self.caller.is_user else workspace.confine
-        return locate(self.caller.folder, text)
+        if self.caller.is_user:
+            return workspace.resolve(self.caller.folder, text)
+        return workspace.confine(self.caller.folder, text)
 
     async def picture(self, name: str) -> Path | str:
         """A picture that the caller may read: a file on this disk, or its content in base64."""
@@ -91,10 +96,13 @@ class Context(ABC):
                 f"recent_images is {recent}, but this call has {len(self.caller.recent_images)} "
                 "from a conversation. Name files in `images` instead."
             )
-        sources += self.caller.recent_images[-recent:] if recent else ()
+        if recent:
+            sources += self.caller.recent_images[-recent:]
+        if not sources:
+            return []
         if len(sources) > MAX_PICTURES:
             raise UsageError(f"That is {len(sources)} images. Give at most {MAX_PICTURES}.")
-        return await self.offload(pictures.data_urls, sources) if sources else []
+        return await self.offload(pictures.data_urls, sources)
 
     @abstractmethod
     def note_failure(self, error: BackendError) -> None:

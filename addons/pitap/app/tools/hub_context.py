@@ -1,6 +1,5 @@
 """Connects a running tool to the hub: the client, the tier, the user's limits and the ledger."""
 
-import asyncio
 import functools
 import json
 from collections.abc import Callable
@@ -20,7 +19,6 @@ from pitap.app.tools.context import Context
 from pitap.app.turns import Turns
 from pitap.backend import copies, errors
 from pitap.backend.credentials import Credential
-from pitap.util import worker
 from pitap.util.errors import PitapError
 from pitap.wire.apis import Api, paid_api
 from pitap.wire.payload import Payload
@@ -32,13 +30,14 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class HubContext(Context):
+    """The context of a real tool call."""
+
     hub: Hub
     call: OwnCall
     _tuned: Draft | None = None
 
     async def offload[**P, T](self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        bound = functools.partial(work, *args, **kwargs)
-        return await asyncio.to_thread(lambda: worker.call(bound) if self.hub.daemon else bound())
+        return await self.hub.offload(functools.partial(work, *args, **kwargs))
 
     async def client(self) -> Client:
         return await self.hub.service(Backend).client()
@@ -64,8 +63,11 @@ class HubContext(Context):
         if "text" not in body:
             tiering.edit_verbosity(draft)
         body.update(json.loads(draft.result().body))
-        self.turn.tier_requested, self.turn.tier_sent = draft.tier_requested, body.get("service_tier")
-        return draft.headers, draft.notes if tiering.decide(origin, body["model"]).inactive else []
+        self.turn.tier_requested = draft.tier_requested
+        self.turn.tier_sent = body.get("service_tier")
+        if tiering.decide(origin, body["model"]).inactive:
+            return draft.headers, draft.notes
+        return draft.headers, []
 
     async def tier_rejected(self, error: errors.BackendError) -> bool:
         if self._tuned is None:

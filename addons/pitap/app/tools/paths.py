@@ -5,12 +5,12 @@ from pathlib import Path
 
 from pitap.util.errors import UsageError
 
-_LONGEST = 4096
+_LONGEST_PATH = 4096
 
 
 def resolve(folder: Path | None, text: str) -> Path:
     """The path as seen from the folder, with `~` and symlinks resolved."""
-    if not text or "\0" in text or len(text) > _LONGEST:
+    if not text or "\0" in text or len(text) > _LONGEST_PATH:
         raise UsageError(f"{text[:80]!r} is not a path.")
     path = Path(text)
     if text == "~" or text.startswith("~/"):

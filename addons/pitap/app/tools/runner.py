@@ -22,14 +22,16 @@ _HANDOVER_SECONDS = 0.5
 
 
 class UnknownTool(UsageError):
-    pass
+    """No tool has that name."""
 
 
 class SwitchedOff(PitapError):
-    pass
+    """The settings keep the tool from this caller."""
 
 
 class Tools:
+    """Offers the tools to their callers, runs them, and draws their results."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._all: dict[str, AnyTool] | None = None
@@ -48,17 +50,19 @@ class Tools:
         return tools[name]
 
     async def definitions(self, caller: Caller | None = None) -> list[dict[str, Any]]:
-        """Those of the tools that the caller is offered, or of all."""
+        """The definitions of the tools that the caller is offered. Without a caller, those of all."""
+        tools = list((await self.all()).values())
         if caller:
             await self._hub.settings.refresh(caller.folder)
-        tools = [tool for tool in (await self.all()).values() if not (caller and self.refusal(tool, caller))]
+            tools = [tool for tool in tools if not self.refusal(tool, caller)]
         return await asyncio.to_thread(lambda: [tool.definition for tool in tools])
 
     def refusal(self, tool: AnyTool, caller: Caller) -> str | None:
         """Why this caller cannot use the tool, if it cannot."""
         if caller.is_user:
             return None
-        settings, session = self._hub.settings.get(caller.folder), caller.session
+        settings = self._hub.settings.get(caller.folder)
+        session = caller.session
         answers = (switch(tool, caller) for switch in self._hub.hooks.tool_switch)
         verdict = next((answer for answer in answers if answer is not None), None)
         if verdict is False:
@@ -81,10 +85,11 @@ class Tools:
         caller: Caller,
         report: Callable[[Progress], None] = lambda progress: None,
     ) -> Result[Any]:
-        """Raises PitapError. Cancelling the task cancels the upstream request."""
+        """Run a tool and record the call. Raises PitapError. Cancelling it cancels the request."""
         tool = await self.get(name)
         await self._hub.settings.refresh(caller.folder)
-        if refusal := self.refusal(tool, caller):
+        refusal = self.refusal(tool, caller)
+        if refusal:
             raise SwitchedOff(refusal)
         parameters = tool.parse(arguments, is_user=caller.is_user)
         if tool.prepaid:

@@ -14,7 +14,7 @@ from pitap.util.errors import PitapError
 
 # A pi without the bridge cannot say that it has quit, so it counts as active this long after a turn.
 ACTIVE_SECONDS = 300
-LONGEST_PAUSE = 900
+LONGEST_PAUSE_SECONDS = 900
 LONGEST_STEP = 5
 
 
@@ -82,8 +82,8 @@ class Poller:
         if problem is None:
             return 0
         if isinstance(problem, EdgeBlocked):
-            return LONGEST_PAUSE
-        return min(interval * 2.0 ** self._failures.get(account, 0), LONGEST_PAUSE)
+            return LONGEST_PAUSE_SECONDS
+        return min(interval * 2.0 ** self._failures.get(account, 0), LONGEST_PAUSE_SECONDS)
 
     async def _refresh(self, account: str) -> None:
         if account in self._quota.problems:

@@ -104,7 +104,7 @@ class UsageReport:
 
     def _account_view(self, reading: Reading) -> list[RenderableType]:
         heading = quota_view.heading(reading)
-        if reading.at and (self.problem or self.now - reading.at > quota_view.NOTEWORTHY_AGE):
+        if reading.at and (self.problem or self.now - reading.at > quota_view.NOTEWORTHY_AGE_SECONDS):
             heading.append(f"  last read {format_duration(self.now - reading.at)} ago", "not bold yellow")
         remarks = {key: forecast.text() for key, forecast in self.forecasts.items()}
         blocks: list[RenderableType] = [Group(heading, quota_view.buckets(reading, self.now, remarks))]

@@ -14,7 +14,7 @@ from pitap.features.quota.wording import Level, format_moment, format_percent, l
 from pitap.util.text import format_count, format_duration
 
 STYLES: dict[Level, str] = {"ok": "green", "low": "yellow", "critical": "red", "unknown": "dim"}
-NOTEWORTHY_AGE = 120
+NOTEWORTHY_AGE_SECONDS = 120
 # So that a window's row fits 80 columns.
 _BAR = 18
 _RESET_WIDTH = len("resets in 23h 59m (Sat 2027-01-02 19:26)")
@@ -61,7 +61,7 @@ def buckets(reading: Reading, now: float, remarks: Remarks) -> RenderableType:
 
 def _bucket_title(bucket: Bucket, now: float) -> Text:
     title = Text.assemble((bucket.title, "bold"))
-    if now - bucket.at > NOTEWORTHY_AGE:
+    if now - bucket.at > NOTEWORTHY_AGE_SECONDS:
         title.append(f"  read {format_duration(now - bucket.at)} ago", "dim")
     return title
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from pitap.app.hub import Hub
 from pitap.backend.errors import EdgeBlocked
-from pitap.features.quota.polling import LONGEST_PAUSE
+from pitap.features.quota.polling import LONGEST_PAUSE_SECONDS
 from pitap.features.quota.service import Quota
 from pitap.util.errors import PitapError
 
 # The service's clock and ours differ, so for this long after a reset was due it is asked more often.
 _LATE_RESET_SECONDS = 120
-_LATE_RESET_PAUSE = 5
+_LATE_RESET_PAUSE_SECONDS = 5
 
 
 class Watch:
@@ -50,8 +50,8 @@ class Watch:
 
         pause = self._hub.settings.get().usage.poll_seconds / 2
         if isinstance(self._quota.problems.get(account), EdgeBlocked):
-            pause = LONGEST_PAUSE
+            pause = LONGEST_PAUSE_SECONDS
         elif any(0 <= now - reset < _LATE_RESET_SECONDS for reset in resets):
-            pause = min(pause, _LATE_RESET_PAUSE)
+            pause = min(pause, _LATE_RESET_PAUSE_SECONDS)
         due_at = min([last + pause, *(reset for reset in resets if reset > last)])
         return max(0, due_at - now)
