@@ -1,7 +1,9 @@
 """The real pi, when the daemon dies, hangs, restarts or cannot start."""
 
+import json
 import shutil
 import socket
+import sys
 
 import psutil
 import pytest
@@ -10,7 +12,8 @@ from tests.standin import API_KEY, Gate, Reply, tool_call
 from tests.support import wait_until
 from tests.support.client import MODEL
 from tests.support.daemons import kill, start_hanging, take_the_port
-from tests.support.world import PITAP
+from tests.support.pi import PiSession
+from tests.support.world import PI, PITAP
 
 pytestmark = pytest.mark.e2e
 
@@ -110,6 +113,30 @@ def test_without_a_daemon_pi_goes_on_directly_until_a_stop_is_set(world, standin
         ("Direct", None),
         ("Through pitap", "priority"),
     ]
+
+
+def test_an_installed_pi_keeps_to_a_stop_when_its_python_is_gone(world, standin):
+    add_other_provider(world, standin)
+    world.pitap("install")
+    loader = world.agent_dir / "extensions/pitap.ts"
+    loader.write_text(loader.read_text().replace(json.dumps(sys.executable), '"/removed/python"'))
+    direct = {"NODE_EXTRA_CA_CERTS": standin.ca_file}
+    command = (PI, "--model", f"openai/{MODEL}", "--mode", "rpc")
+    session = PiSession(world.spawn(*command, env=direct))
+    assert session.prompt("No stop").errors == []
+
+    project_settings = world.root / ".pi/pitap.toml"
+    project_settings.parent.mkdir()
+    project_settings.write_text("[Budget.dollars]\nSTOP = 1", encoding="utf-16")
+    held = world.run(PI, "--model", f"openai/{MODEL}", "-p", "Held", env=direct, check=False)
+    assert "Nothing was sent" in held.stderr
+    project_settings.unlink()
+
+    world.settings(budget={"dollars": {"stop": 1}})
+    assert session.prompt("Held").stop_reason != "stop"
+    assert "Nothing was sent" in notices(session)
+    assert reaches_other_provider(session)
+    assert [turn.prompt for turn in standin.turns] == ["No stop"]
 
 
 def test_another_provider_starts_no_daemon(world, standin):

@@ -6,14 +6,18 @@ import io
 import os
 import sys
 
-from pitap.cli.main import main
 from pitap.util.errors import PitapError
 from pitap.util.text import plain
 
 
 def run() -> None:
     """Run the command line, and turn an expected failure into one line and an exit code."""
-    # Collecting everything on the way out would take an eighth of a short command's time.
+    # Collections during the imports and on the way out would take a fifth of a short command's time.
+    gc.disable()
+    from pitap.cli.main import main
+
+    gc.freeze()
+    gc.enable()
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # In a locale that lacks a character, print the rest.

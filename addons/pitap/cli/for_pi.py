@@ -3,23 +3,23 @@
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pitap.cli import control, daemon
-from pitap.pi import launcher
+from pitap.pi import head_start, launcher, models
 from pitap.store import caller, trust
-from pitap.store.paths import Paths
+from pitap.store.paths import Paths, settings_files
 from pitap.util.errors import PitapError
 from pitap.util.text import plain
 from pitap.wire import wiring
 
 
-def variables(paths: Paths) -> dict[str, str]:
+def variables(paths: Paths, arguments: Sequence[str]) -> dict[str, str]:
     """What `pitap pi` adds to pi's environment. The bridge waits for the daemon, or does without it."""
     try:
-        added = _wiring(paths)
+        added = _wiring(paths, arguments)
     except PitapError, OSError:
         # The bridge meets the same error, and reports it.
         saved = json.dumps({launcher.START_COMMAND: None})
@@ -32,12 +32,15 @@ def besides_proxy(paths: Paths, own: Mapping[str, str]) -> dict[str, str]:
     return trust.for_node(paths, own) | {launcher.START_COMMAND: _start_command(paths)}
 
 
-def _wiring(paths: Paths) -> dict[str, str]:
+def _wiring(paths: Paths, arguments: Sequence[str]) -> dict[str, str]:
     folder = str(Path.cwd())
     with suppress(control.Hung):
         # Node reads the certificate as it starts, so the very first daemon is waited for.
         if paths.ca.exists() and not control.running(paths):
-            return _wiring_ahead_of_daemon(paths, folder)
+            wired = _wiring_ahead_of_daemon(paths, folder)
+            if not models.are_needed_early(paths, arguments):
+                wired[head_start.VARIABLE] = head_start.fingerprint(paths, Path(folder))
+            return wired
     wired = daemon.variables(paths, besides_proxy, folder)
     with suppress(PitapError):
         control.post(paths, "/bridge", {"variables": caller.variables()})
@@ -49,11 +52,20 @@ def _wiring_ahead_of_daemon(paths: Paths, folder: str) -> dict[str, str]:
 
     stored = listener.load(paths)
     daemon.start_without_waiting()
-    # Imported only now, so that it loads while the daemon does.
+    port = _chosen_port(paths) or stored.port
+    return daemon.variables_for(port, stored.password, paths, besides_proxy, folder)
+
+
+def _chosen_port(paths: Paths) -> int | None:
+    """`proxy.port`. Few set it, and loading the settings' schema would add a third to pi's start."""
+    if not paths.settings.is_file():
+        return None
+    # Without its zeros, UTF-16 reads like the rest.
+    if b"port" not in paths.settings.read_bytes().replace(b"\0", b"").lower():
+        return None
     from pitap.store.settings import SettingsStore
 
-    port = SettingsStore(paths).get().proxy.port or stored.port
-    return daemon.variables_for(port, stored.password, paths, besides_proxy, folder)
+    return SettingsStore(paths).get().proxy.port
 
 
 def _start_command(paths: Paths) -> str:
@@ -80,6 +92,6 @@ def start(home: str) -> None:
         failure = {
             "error": plain(str(error)),
             "policy": policy.from_disk(paths, folder),
-            "files": [str(file) for file in policy.files(paths, folder)],
+            "files": [str(file) for file in settings_files(paths, folder)],
         }
         print(json.dumps(msgspec.to_builtins(failure)))

@@ -11,7 +11,7 @@ from msgspec import convert
 from pitap import loader
 from pitap.app.hub import Hub
 from pitap.app.tools.runner import Tools
-from pitap.pi import models
+from pitap.pi import head_start, models
 from pitap.pi.command import COMMANDS, Shortcuts
 from pitap.pi.commands import settings, tier, tps
 from pitap.pi.facts import Compaction, Event, Facts, Start, Surroundings, Terminal
@@ -115,7 +115,7 @@ class Connection:
     async def on_hello(self, environment: dict[str, str], arguments: list[str]) -> object:
         self._environment = environment
         await self._hub.settings.refresh()
-        self.link.tell("commands", {name: command.description for name, command in COMMANDS.items()})
+        self.link.tell("commands", _command_descriptions())
         wants_models = self._hub.settings.get().pi.fallback_models
         return {
             "tools": list(await self._hub.service(Tools).all()),
@@ -137,6 +137,21 @@ class Connection:
             pi.part(Shortcuts)
         self._hub.hooks.pi_attached.send(pi)
         await pi.part(Toolbox).update()
+        self._remember_offer(pi)
+
+    def _remember_offer(self, pi: PiSession) -> None:
+        """Keep what this session is given, for a pi that starts before its daemon."""
+        if not pi.tui:
+            return
+        offer = head_start.Offer(
+            provider=pi.facts.provider,
+            model=pi.facts.model,
+            oauth=pi.facts.oauth,
+            commands=_command_descriptions(),
+            tools=pi.part(Toolbox).on_offer(),
+            skills=pi.part(Toolbox).skills(),
+        )
+        self._hub.spawn(asyncio.to_thread(head_start.remember, self._hub.paths, pi.folder, offer), "bridge")
 
     # Notifications
 
@@ -172,6 +187,8 @@ class Connection:
         self._pi.press(key)
 
     def on_leave(self, reason: str) -> None:
+        # The settings or the model may have changed since it began.
+        self._remember_offer(self._pi)
         self._pi.part(Presence).leave(reason)
 
     # Questions
@@ -233,6 +250,10 @@ class Connection:
     @property
     def _color(self) -> bool:
         return not self._environment.get("NO_COLOR")
+
+
+def _command_descriptions() -> dict[str, str]:
+    return {name: command.description for name, command in COMMANDS.items()}
 
 
 def _first_text(value: object) -> str:

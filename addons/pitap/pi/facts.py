@@ -25,6 +25,8 @@ class Start(_Reported, frozen=True):
     parent: str | None = None
     fast: bool = False
     busy: bool = False
+    # It opened before the daemon was there, with the tools of an earlier session.
+    had_head_start: bool = False
     # The files that pi's commands and tools come from.
     extensions: list[str] = []
 

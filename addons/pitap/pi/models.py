@@ -1,12 +1,15 @@
 """The Codex models to add where pi lacks them. Each takes its name and prices from its `openai` namesake."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pitap.app.session import Session
 from pitap.store import pi_settings
 from pitap.store.paths import Paths
+
+if TYPE_CHECKING:
+    from pitap.app.session import Session
 
 _CODEX = {
     "api": "openai-codex-responses",
@@ -24,7 +27,14 @@ _MODELS = ("gpt-6.1-sol", "gpt-6-astra", f"{_DAYBREAK}-blue-latest", f"{_DAYBREA
 
 
 def fallbacks(paths: Paths, arguments: list[str]) -> dict[str, Any]:
-    """`early` adds them before pi picks its first model.
+    """The models, and when the bridge is to add them."""
+    models = [{"id": model, **_CODEX} for model in _MODELS]
+    early = are_needed_early(paths, arguments)
+    return {"provider": "openai-codex", "like": "openai", "models": models, "early": early}
+
+
+def are_needed_early(paths: Paths, arguments: Sequence[str]) -> bool:
+    """Whether to add them before pi picks its first model.
 
     That discards what other extensions register for the provider, so it is only for a pi that may start
     on one of them. Otherwise they are added as the session starts, on top of those registrations.
@@ -32,9 +42,7 @@ def fallbacks(paths: Paths, arguments: list[str]) -> dict[str, Any]:
     named = " ".join(arguments)
     with suppress(OSError):
         named += pi_settings.path().read_text("utf-8", "replace")
-    early = _DAYBREAK in named or "--list-models" in arguments or _marker(paths).exists()
-    models = [{"id": model, **_CODEX} for model in _MODELS]
-    return {"provider": "openai-codex", "like": "openai", "models": models, "early": early}
+    return _DAYBREAK in named or "--list-models" in arguments or _marker(paths).exists()
 
 
 def note_use(paths: Paths, session: Session) -> None:

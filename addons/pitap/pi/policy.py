@@ -1,14 +1,15 @@
-"""What pi must know of the settings even while there is no daemon. See bridge/healing.ts."""
+"""What pi must know of the settings even while there is no daemon. See bridge/policy.ts."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from pitap.store.paths import PROJECT_SETTINGS, Paths
-from pitap.store.settings import SettingsStore, find_project_file
-from pitap.store.settings_file import MAX_FILE, read_text
+from pitap.store.settings import SettingsStore
 from pitap.util.errors import SettingsError
+from pitap.util.files import write_atomically
 from pitap.wire import hosts
 
 _HOSTS = [hosts.API_HOST, hosts.CODEX_HOST, hosts.LOCAL_HOST]
@@ -19,7 +20,8 @@ class Policy(msgspec.Struct, rename="camel"):
 
     # Each stands for its subdomains too.
     hosts: list[str]
-    may_go_direct: bool
+    # None if the settings cannot be used. The bridge then looks for a sign of a stop in their text.
+    may_go_direct: bool | None
     # Each is one server, as `hosts.authority` names it, over HTTPS or plain HTTP.
     gateways: list[str] = []
 
@@ -33,16 +35,22 @@ def of(store: SettingsStore, folder: Path | None) -> Policy:
 
 
 def from_disk(paths: Paths, folder: Path) -> Policy:
-    """The same without a daemon. Settings that cannot be used count as a stop if they may hold one."""
+    """The same without a daemon."""
     with suppress(SettingsError):
         return of(SettingsStore(paths), folder)
-    with suppress(SettingsError):
-        texts = [read_text(file, MAX_FILE) for file in files(paths, folder)]
-        return Policy(_HOSTS, may_go_direct="budget" not in "".join(texts).lower())
-    return Policy(_HOSTS, may_go_direct=False)
+    return Policy(_HOSTS, may_go_direct=None)
 
 
-def files(paths: Paths, folder: Path) -> list[Path]:
-    """The files that the policy comes from."""
-    project = find_project_file(folder) or folder / PROJECT_SETTINGS
-    return [paths.settings, project]
+def leave_on_disk(paths: Paths, gateways: list[str]) -> None:
+    """Write down what the bridge needs to keep to a budget stop even when pitap's Python no longer runs."""
+    left = {
+        "policy": Policy(_HOSTS, may_go_direct=None, gateways=gateways),
+        "settings": str(paths.settings),
+        "projectSettings": str(PROJECT_SETTINGS),
+    }
+    content = json.dumps(msgspec.to_builtins(left)).encode()
+    file = paths.state / "policy.json"
+    # A full disk is reported by what suffers from it now.
+    with suppress(OSError):
+        if not file.exists() or file.read_bytes() != content:
+            write_atomically(file, content)

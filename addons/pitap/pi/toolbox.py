@@ -55,8 +55,9 @@ class Toolbox:
         async with self._updating:
             self._all = await self._tools.all()
             wanted = {each["name"]: each for each in await self._tools.definitions(self._caller())}
-            # After a reconnection pi may still hold tools from the daemon before.
-            stale = self._pi.start.reason == "reconnect" and not self._offered
+            # pi may still hold tools from the daemon before.
+            start = self._pi.start
+            stale = (start.reason == "reconnect" or start.had_head_start) and not self._offered
             for definition in await self._tools.definitions():
                 name = definition["name"]
                 tool = _for_pi(wanted.get(name, definition), name in wanted)
@@ -67,9 +68,13 @@ class Toolbox:
                     self._offered[name] = tool
                     self._pi.link.tell("tool", tool)
 
+    def on_offer(self) -> list[dict[str, Any]]:
+        """The tools that pi may use now, as it was sent them."""
+        return [tool for tool in self._offered.values() if tool["exposure"] != "hidden"]
+
     def skills(self) -> list[str]:
         """The folders of the skills that come with the tools on offer."""
-        offered = [self._all[name] for name, tool in self._offered.items() if tool["exposure"] != "hidden"]
+        offered = [self._all[tool["name"]] for tool in self.on_offer()]
         folders = [Path(inspect.getfile(tool.run)).with_name("skills") for tool in offered]
         return [str(folder) for folder in dict.fromkeys(folders) if folder.is_dir()]
 

@@ -1,5 +1,6 @@
 """Where pitap's files are, and those of the programs it works with."""
 
+import functools
 import os
 from pathlib import Path
 
@@ -32,6 +33,22 @@ class Paths:
         return cls(
             platformdirs.user_config_path("pitap", False), platformdirs.user_state_path("pitap", False)
         )
+
+
+def settings_files(paths: Paths, folder: Path) -> list[Path]:
+    """The files that the settings for a folder come from, whether they exist or not."""
+    project = find_project_file(folder) or folder / PROJECT_SETTINGS
+    return [paths.settings, project]
+
+
+def find_project_file(folder: Path) -> Path | None:
+    # A broken link counts, so that its last good values stay. Someone else's `.pi` raises nothing.
+    return next(filter(os.path.lexists, _candidates(folder)), None)
+
+
+@functools.lru_cache(256)
+def _candidates(folder: Path) -> list[Path]:
+    return [parent / PROJECT_SETTINGS for parent in (folder, *folder.parents)]
 
 
 def pi_agent_dir() -> Path:

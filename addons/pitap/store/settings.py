@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from pathlib import Path
 from pitap.settings import Settings
 from pitap.settings.layers import NOT_FOR_PROJECTS, overlay
 from pitap.settings.parsing import Problem, Unparsable, parse
-from pitap.store.paths import PROJECT_SETTINGS, Paths
+from pitap.store.paths import PROJECT_SETTINGS, Paths, find_project_file
 from pitap.store.settings_edits import Changes, check_edit, edit
 from pitap.store.settings_file import MAX_PROJECT_FILE, NEVER_READ, Content, SettingsFile
 from pitap.util.bounded import remember
@@ -198,13 +197,3 @@ def _writable_project_file(folder: Path) -> SettingsFile:
     if path.resolve() != path.parent.parent.resolve() / PROJECT_SETTINGS:
         raise SettingsError(f"{path} is a link to another place; pitap will not write there.")
     return _project_file(path)
-
-
-def find_project_file(folder: Path) -> Path | None:
-    # A broken link counts, so that its last good values stay. Someone else's `.pi` raises nothing.
-    return next(filter(os.path.lexists, _candidates(folder)), None)
-
-
-@functools.lru_cache(256)
-def _candidates(folder: Path) -> list[Path]:
-    return [parent / PROJECT_SETTINGS for parent in (folder, *folder.parents)]

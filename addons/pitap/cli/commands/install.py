@@ -33,6 +33,9 @@ def command(home: str | None, describe: bool) -> None:
             {"bridge": str(launcher.BRIDGE), "daemonFile": str(paths.daemon), "command": variables_command}
         )
         return
+    from pitap.pi import policy
+
+    policy.leave_on_disk(paths, policy.from_disk(paths, Path.cwd()).gateways)
     launcher.install(paths, variables_command)
     click.echo(plain(f"Wrote {launcher.loader_path()}. From its next start, plain `pi` goes through pitap."))
 

@@ -21,5 +21,5 @@ def command(arguments: list[str]) -> None:
     if not launcher.starts_session(arguments):
         daemon.become([*pi, *arguments], environ)
     launcher.adopt_proxy_setting()
-    environ |= for_pi.variables(Paths.from_environment())
+    environ |= for_pi.variables(Paths.from_environment(), arguments)
     daemon.become([*pi, *launcher.with_bridge(arguments)], environ)

@@ -3,6 +3,7 @@
 import asyncio
 
 from pitap.app.hub import Hub
+from pitap.pi import policy
 from pitap.pi.session import PiSession, PiSessions
 
 _LOOK_SECONDS = 2
@@ -12,6 +13,13 @@ def start(hub: Hub) -> None:
     hub.settings.keeps_unsaved = True
     hub.hooks.pi_attached.connect(lambda pi: pi.part(ProblemNotices))
     hub.every(_LOOK_SECONDS, lambda: _look(hub), "settings")
+
+    def leave_policy() -> None:
+        gateways = hub.settings.get().proxy.gateways
+        hub.spawn(asyncio.to_thread(policy.leave_on_disk, hub.paths, gateways), "settings")
+
+    hub.hooks.settings_changed.connect(leave_policy)
+    leave_policy()
 
 
 async def _look(hub: Hub) -> None:

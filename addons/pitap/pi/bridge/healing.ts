@@ -5,13 +5,12 @@ import { readFileSync, statSync } from "node:fs";
 import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { promisify } from "node:util";
+import { type Grounds, groundsOnDisk, mayHoldStop, type Policy } from "./policy.ts";
 
 /** See store/daemon_file.py. */
 export type DaemonInfo = { pid: number; proxy_port: number; proxy_password: string; control_port: number; token: string };
-/** See pi/policy.py. */
-type Policy = { hosts: string[]; mayGoDirect: boolean; gateways?: string[] };
 /** What the start command prints when it fails. See cli/for_pi.py. */
-type Failure = { error: string; policy?: Policy; files?: string[] };
+type Failure = { error: string } & Partial<Grounds>;
 /** How a request for OpenAI goes: through the daemon, as if there were no pitap, or not at all. */
 export type Way = "daemon" | "direct" | "blocked";
 
@@ -122,16 +121,21 @@ export class Healer {
       if (printed.proxy) return true;
       failure = printed;
     } catch (error: any) {
-      failure = { error: error.stderr?.trim().split("\n").at(-1) || error.message };
+      const lastWords = error.stderr?.trim().split("\n").at(-1);
+      failure = { error: lastWords || error.message, ...groundsOnDisk(this.daemonFile) };
     }
     const files = failure.files ?? [];
     this.failure = { at: performance.now(), files, stamp: stampOf(files) };
     this.policy = failure.policy ?? this.policy;
     this.reason = failure.error;
-    // With no word of the settings, a pi that pitap has wired stays so. Any other must outlive pitap's removal.
-    const mayGoDirect = this.policy?.mayGoDirect ?? !process.env.PITAP_SAVED_ENV;
-    this.take(mayGoDirect ? "direct" : "blocked");
+    this.take(this.mayGoDirect(files) ? "direct" : "blocked");
     return false;
+  }
+
+  private mayGoDirect(files: string[]): boolean {
+    // With no word of the settings, a pi that pitap has wired stays so. Any other must outlive pitap's removal.
+    if (!this.policy) return !process.env.PITAP_SAVED_ENV;
+    return this.policy.mayGoDirect ?? !files.some(mayHoldStop);
   }
 
   private take(way: Way): void {

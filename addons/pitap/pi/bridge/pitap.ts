@@ -6,6 +6,7 @@ import { classifierHandlers } from "./classifiers.ts";
 import { relayCompaction } from "./compaction.ts";
 import { environment, facts, relayEvents } from "./events.ts";
 import { successorOf } from "./former_names.ts";
+import { type Offer, offerFor, takeOffers } from "./head_start.ts";
 import { healerOf } from "./healing.ts";
 import { relayLimits } from "./limits.ts";
 import { trackLineage } from "./lineage.ts";
@@ -43,6 +44,10 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
   let reason = "startup";
   let fallbacks: Fallbacks | null | undefined;
   let formerNames = new Map<string, string>();
+  // With any of these, pi loads without waiting for the daemon.
+  const offers = takeOffers(daemonFile);
+  let offer: Offer | undefined;
+  let catchingUp: Promise<void> | undefined;
   const lineage = trackLineage(pi);
   const known: Known = { tools: [], links: {} };
   // A question goes with the daemon that asked it: a yes must not seem to have been heard.
@@ -86,6 +91,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
   }, lost);
 
   async function runCommand(name: string, text: string, ctx: agent.ExtensionContext): Promise<void> {
+    await catchingUp;
     await healing?.ensure();
     link.tell("facts", facts(ctx));
     await link.ask("command", [name, text]).catch((error) => ctx.ui.notify(error.message, "error"));
@@ -99,6 +105,21 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
     screen?.status("pitap", DOWN);
     clearTimeout(retry);
     retry = setTimeout(attach, RETRY_MS).unref();
+  }
+
+  async function awaitDaemon(): Promise<void> {
+    if (healer && !(await healer.answers()) && healer.way === "daemon") await healer.start();
+  }
+
+  /** Join a daemon that was still starting when pi loaded. */
+  async function catchUp(): Promise<void> {
+    await awaitDaemon();
+    await attach();
+    addFallbacks();
+  }
+
+  function addFallbacks(): void {
+    if (ctx && fallbacks) addModels(pi, fallbacks, (id) => ctx!.modelRegistry.getProvider(id));
   }
 
   async function greet(): Promise<void> {
@@ -125,7 +146,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
       const commands = pi.getCommands().filter(({ source }) => source === "extension");
       const sources = [...commands, ...pi.getAllTools()].map(({ sourceInfo }) => sourceInfo.path);
       const start = { id: sessionManager.getSessionId(), cwd, mode, reason, extensions: [...new Set(sources)] };
-      const state = { fast: pi.getFlag("fast") === true, busy: !ctx!.isIdle() };
+      const state = { fast: pi.getFlag("fast") === true, busy: !ctx!.isIdle(), hadHeadStart: Boolean(offer) };
       await link.ask("attach", [{ ...start, ...state, ...lineage }, facts(ctx!)], patience());
       reason = "reconnect";
     } catch {
@@ -146,12 +167,19 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
   pi.on("session_start", async (event, context) => {
     [ctx, reason] = [context, event.reason];
     if (ctx.mode === "tui") screen = new Screen(pi, ctx, link);
-    if (fallbacks) addModels(pi, fallbacks, (id) => context.modelRegistry.getProvider(id));
-    await attach();
+    if (offers.length === 0) {
+      addFallbacks();
+      return attach();
+    }
+    offer = offerFor(context, offers);
+    // Now, so that an extension that limits the active tools as the session starts sees these too.
+    for (const tool of offer?.tools ?? []) link.handlers.tool(tool);
+    catchingUp = catchUp().catch(() => {});
+    if (!offer) await catchingUp;
   });
   pi.on("resources_discover", async () => {
-    const wanted = !options.includes("--no-skills") && !options.includes("-ns");
-    return { skillPaths: wanted ? await link.ask<string[]>("skills", [], patience()).catch(() => []) : [] };
+    if (options.includes("--no-skills") || options.includes("-ns")) return { skillPaths: [] };
+    return { skillPaths: offer?.skills ?? (await link.ask<string[]>("skills", [], patience()).catch(() => [])) };
   });
   pi.on("session_shutdown", (event) => {
     link.tell("leave", event.reason);
@@ -161,6 +189,7 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
     link.close();
   });
   pi.on("input", async (event, ctx) => {
+    await catchingUp;
     const successor = successorOf(pi, formerNames, event);
     if (successor && !successor.name.startsWith("skill:")) {
       await runCommand(successor.name, successor.text, ctx);
@@ -176,7 +205,8 @@ export default async function bridge(pi: agent.ExtensionAPI, installed?: Install
 
   // An extension that throws here stops pi.
   try {
-    if (healer && !(await healer.answers()) && healer.way === "daemon") await healer.start();
+    if (offers.length > 0) return void link.handlers.commands(offers[0].commands);
+    await awaitDaemon();
     await greet();
     if (!fallbacks?.early) return;
     const runtime = await agent.ModelRuntime.create({ modelsPath: null, refreshOnCreate: false });

@@ -3,7 +3,7 @@ import type { ExtensionAPI, ExtensionToolContext, ToolDefinition } from "@earend
 import { DOWN, type Link } from "./link.ts";
 
 /** A tool with `needs` changes files through those tools of pi's, and undoes that itself after Escape. */
-type Tool = Omit<ToolDefinition, "execute"> & { needs?: string[] };
+export type Tool = Omit<ToolDefinition, "execute"> & { needs?: string[] };
 type Call = { ctx: ExtensionToolContext; signal?: AbortSignal };
 
 // After Escape, how long one of pi's tools may take to finish, and how long the daemon may take to undo.
