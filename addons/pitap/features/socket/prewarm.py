@@ -21,6 +21,9 @@ from pitap.wire.turn import Origin
 
 # A prompt that comes meanwhile waits for the socket, so this is the most that it can lose.
 _TIMEOUT_SECONDS = 3
+# How long a request is expected. After a slower tool, one more round trip goes unnoticed.
+_AFTER_A_KEY_SECONDS = 10
+_AFTER_A_TOOL_STARTS_SECONDS = 30
 # Of the headers of pitap's own calls, those that pi sends too.
 _PIS_HEADERS = ("authorization", "user-agent", "originator", "chatgpt-account-id")
 
@@ -44,10 +47,18 @@ class Prewarm:
 
     def _take(self, event: Event) -> None:
         if event.type == "typing":
+            self._expect_request(_AFTER_A_KEY_SECONDS)
             self._warm(is_typing=True)
+        elif event.type == "tool_execution_start":
+            self._expect_request(_AFTER_A_TOOL_STARTS_SECONDS)
         elif event.type == "agent_settled" and self._pi.tui:
             # Escape or an error may have closed the socket.
             self._warm(is_typing=False)
+
+    def _expect_request(self, seconds: float) -> None:
+        upstream = self._sockets.of(self._pi.id).upstream
+        if upstream:
+            upstream.expect_request(seconds)
 
     def _warm(self, *, is_typing: bool) -> None:
         origin = self._origin()
@@ -57,7 +68,7 @@ class Prewarm:
             return
         socket = self._sockets.of(self._pi.id)
         if socket.upstream:
-            socket.upstream.expect_request()
+            socket.upstream.keep_open()
         is_warming = socket.warming and not socket.warming.done()
         if is_warming or socket.is_busy or socket.is_failing or socket.needs_relay or self._was_refused:
             return

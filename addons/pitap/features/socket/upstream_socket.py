@@ -17,10 +17,12 @@ from pitap.wire import frames
 from pitap.wire.frames import Message
 from pitap.wire.payload import MAX_BODY
 
-# A socket whose last answer is older has to answer a ping, within the second of these limits.
+# A socket whose last proof of life is older has to answer a ping, within the second of these limits.
 _TRUSTED_SECONDS = 1.0
 _PONG_TIMEOUT_SECONDS = 2.0
 _IDLE_PING_SECONDS = 20
+# While a request is expected, pings follow each other so closely that it need not wait for one.
+_READY_PING_SECONDS = 0.7
 # The service closes a socket after an hour, so no request starts on one that is close to that.
 _MAX_AGE_SECONDS = 45 * 60
 _MAX_UNUSED_SECONDS = 30 * 60
@@ -55,8 +57,9 @@ class UpstreamSocket:
         self._is_answering = False
         # These are on the wall clock, which keeps going while the machine sleeps.
         self._opened_at = time.time()
-        self._served_at = self._opened_at
+        self._proved_at = self._opened_at
         self._used_at = self._opened_at
+        self._expected_until = 0.0
         # On the loop's clock, and None when every ping has been answered.
         self._pinged_at: float | None = None
         self._heard = asyncio.Event()
@@ -70,11 +73,11 @@ class UpstreamSocket:
         return self.closed or time.time() - self._opened_at >= _MAX_AGE_SECONDS
 
     async def is_alive(self) -> bool:
-        """Whether it has just served an answer, or else answers a ping now.
+        """Whether it has just shown life, or else answers a ping now.
 
-        An earlier ping proves nothing. After a pause plain pi opens a new connection, never a dead one.
+        An idle ping proves nothing. After a pause plain pi opens a new connection, never a dead one.
         """
-        if not self.closed and not 0 <= time.time() - self._served_at <= _TRUSTED_SECONDS:
+        if not self.closed and not 0 <= time.time() - self._proved_at <= _TRUSTED_SECONDS:
             try:
                 async with asyncio.timeout_at(self._ping() + _PONG_TIMEOUT_SECONDS):
                     await self._heard.wait()
@@ -82,9 +85,20 @@ class UpstreamSocket:
                 return False
         return not self.closed
 
-    def expect_request(self) -> None:
+    def keep_open(self) -> None:
         """Keep the socket open as if it had just been used."""
         self._used_at = time.time()
+
+    def expect_request(self, seconds: float) -> None:
+        """Keep proving the socket alive for this long, or until a request is sent."""
+        was_expected = self._is_expected
+        self._expected_until = time.time() + seconds
+        if not was_expected:
+            self._schedule_ping()
+
+    @property
+    def _is_expected(self) -> bool:
+        return time.time() < self._expected_until
 
     async def pack(self, message: bytes) -> bytes:
         """The frame for `send`. After this the socket can send no other, and it may have closed."""
@@ -95,6 +109,7 @@ class UpstreamSocket:
     def send(self, frame: bytes) -> None:
         """Send a packed request. If the socket breaks, `receive` finds it closed."""
         self._is_answering = True
+        self._expected_until = 0.0
         self._connection.write(frame)
 
     async def receive(self) -> list[bytes]:
@@ -107,7 +122,7 @@ class UpstreamSocket:
         """Note that the answer is whole, and that these messages came after its end."""
         self._is_answering = False
         self._used_at = time.time()
-        self._served_at = self._used_at
+        self._proved_at = self._used_at
         self._schedule_ping()
         self._take_unasked(unread)
         while not self.closed and not self._batches.empty():
@@ -166,6 +181,8 @@ class UpstreamSocket:
     def _note_heard(self) -> None:
         self._pinged_at = None
         self._heard.set()
+        if self._is_expected:
+            self._proved_at = time.time()
 
     def _keep_alive(self) -> None:
         if self._is_answering:
@@ -179,8 +196,9 @@ class UpstreamSocket:
 
     def _schedule_ping(self) -> None:
         self._timer.cancel()
+        pause = _READY_PING_SECONDS if self._is_expected else _IDLE_PING_SECONDS
         if not self.closed:
-            self._timer = self._loop.call_later(_IDLE_PING_SECONDS, self._keep_alive)
+            self._timer = self._loop.call_later(pause, self._keep_alive)
 
     def _ping(self) -> float:
         """Have a ping under way, and return when it was sent."""
