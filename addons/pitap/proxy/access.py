@@ -76,7 +76,7 @@ class AccessControl:
         return admission
 
     def _read_credentials(self, authorization: str) -> Admission:
-        """Raises ValueError unless they are those of a proxy URL that pitap made."""
+        """Read a client's credentials. Raises ValueError unless they are from a URL that pitap made."""
         offered = base64.b64decode(authorization.partition(" ")[2]).decode(errors="replace")
         user, _, secret = offered.partition(":")
         launch, folder = wiring.parse_user(user)

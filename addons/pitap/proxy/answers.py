@@ -10,7 +10,7 @@ from pitap.wire.sse import MAX_EVENT, SseParser
 from pitap.wire.turn import Exchange
 
 
-class Answer:
+class AnswerReader:
     """Decodes one answer, and gives it to its turn as events or as a whole."""
 
     def __init__(self, hub: Hub, live: LiveTurn, status: int, headers: Mapping[str, str]) -> None:

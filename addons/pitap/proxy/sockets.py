@@ -49,7 +49,8 @@ class SocketTurns:
         self._inflate_up = frames.Inflater(MAX_BODY)
         self._deflater: frames.Deflater | None = None
         self._is_realtime = handshake.origin.api == "realtime"
-        self._lanes = (RealtimeLanes if self._is_realtime else Lanes)(self._begin_unasked)
+        lanes_class = RealtimeLanes if self._is_realtime else Lanes
+        self._lanes = lanes_class(self._begin_unasked)
         self._unanswered = Unanswered(hub)
         self._to_resend: list[TieredRequest] = []
         self._previous_edits: dict[str, bytes | None] | None = None
@@ -129,7 +130,11 @@ class SocketTurns:
             if message.opcode == frames.CLOSE:
                 self._client_closed = True
                 self._end_turns("client", message.close_code)
-            piece = message.raw if message.opcode >= frames.CLOSE else await self._request(message)
+            if message.opcode >= frames.CLOSE:
+                # A control frame.
+                pieces.append(message.raw)
+                continue
+            piece = await self._request(message)
             if piece is None:
                 return None
             pieces.append(piece)
@@ -258,9 +263,9 @@ class SocketTurns:
         if draft.session:
             draft.session.model = draft.model
         self._hub.hooks.traffic_expected.send(draft.origin.host, draft.origin.route)
-        raise _MustReconnect(
-            "previous_response_not_found" if continues else "websocket_connection_limit_reached"
-        )
+        if continues:
+            raise _MustReconnect("previous_response_not_found")
+        raise _MustReconnect("websocket_connection_limit_reached")
 
     def _begin(self, outgoing: Outgoing, *, gone: bool = False) -> LiveTurn:
         handshake = self._handshake

@@ -13,7 +13,7 @@ from pitap.app.signals import Notice
 from pitap.app.tiers.tiering import Tiering
 from pitap.app.turns import Turns
 from pitap.proxy.access import AccessControl, Admission
-from pitap.proxy.answers import Answer
+from pitap.proxy.answers import AnswerReader
 from pitap.proxy.handshake import Handshake, SocketCarrier
 from pitap.proxy.mitm import flows
 from pitap.proxy.requests import REFUSED, Outgoing, edit_http, error_json, redacted
@@ -46,7 +46,7 @@ class _Followed:
     is_turn: bool = False
     handshake: Handshake | None = None
     live: LiveTurn | None = None
-    answer: Answer | None = None
+    answer: AnswerReader | None = None
     # Set while the request has a tier of pitap's, and has been sent only once.
     tiered: _Tiered | None = None
 
@@ -132,7 +132,10 @@ class Tap:
         return None
 
     def _may_reroute(self, origin: Origin) -> bool:
-        """In a stock mitmproxy, other people's addons have yet to see the request."""
+        """Whether a hook may take over the request.
+
+        None may in a stock mitmproxy, where other people's addons have yet to see it.
+        """
         is_only_observed = self._hub.service(Tiering).why_unedited(origin.client, origin.host)
         if self._hosted or is_only_observed:
             return False
@@ -183,7 +186,7 @@ class Tap:
         if not live:
             return
         live.exchange.response_headers = redact.headers(headers.items())
-        followed.answer = Answer(self._hub, live, status, headers)
+        followed.answer = AnswerReader(self._hub, live, status, headers)
         flows.watch_answer(flow, followed.answer.feed)
         if status == 400 and followed.tiered:
             flows.hold_answer(flow, partial(self._resend_without_tier, flow, followed))

@@ -21,7 +21,10 @@ _GIVING_UP = {"TCP_KEEPINTVL": 1, "TCP_KEEPCNT": 15}
 async def connect(
     host: str, port: int, tls: bool, proxy: Proxy | None, context: ssl.SSLContext
 ) -> Connection:
-    """Raises OSError, or ValueError for a name that cannot be a host's."""
+    """Connect to a host, through the proxy if there is one.
+
+    Raises OSError, or ValueError for a name that cannot be a host's.
+    """
     connection = await _first_hop(host, port, proxy)
     try:
         _keep_alive(connection.socket, _PROBING)

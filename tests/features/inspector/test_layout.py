@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pitap.features.context import parts
-from pitap.features.context.breakdown import Breakdown, Entry
-from pitap.features.context.records import Request
+from pitap.features.context.breakdown import Breakdown, ContextShare
+from pitap.features.context.records import RecordedRequest
 from pitap.features.context.transcript import Transcript, shared_start
 from pitap.features.inspector import charts, conversation
 from pitap.features.inspector.rows import TurnRow
@@ -33,7 +33,7 @@ def read(*turns):
         sent = ids(context)
         kept = shared_start(before, sent)
         base = index - 1 if index else None
-        transcript.add(Request(index, Turn(index), base, kept, sent[kept:], answer=ids(answer)))
+        transcript.add(RecordedRequest(index, Turn(index), base, kept, sent[kept:], answer=ids(answer)))
         before = sent
     entries = conversation.entries(Texts(transcript))
     return " ".join(
@@ -63,7 +63,7 @@ def test_each_item_is_shown_where_it_first_appears(turns, expected):
     st.lists(st.tuples(st.sampled_from(["tools", "messages", "images"]), st.integers(0, 10**6)), max_size=30)
 )
 def test_the_map_gives_each_tile_its_share_without_overlap(sizes):
-    entries = [Entry(category, "name", tokens, False, 1, None, None) for category, tokens in sizes]
+    entries = [ContextShare(category, "name", tokens, False, 1, None, None) for category, tokens in sizes]
     total = sum(tokens for _, tokens in sizes)
     tiles = charts.context_map(Breakdown("session", 1, None, total, False, False, [], entries, [], [], None))
 

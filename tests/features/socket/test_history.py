@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pitap.features.socket.from_sse import can_carry
-from pitap.features.socket.history import Recording, Request
+from pitap.features.socket.history import Recording, WholeRequest
 from pitap.features.socket.losses import lost_history
 from pitap.wire.payload import Payload
 from tests.support.client import encode
@@ -20,7 +20,7 @@ RESULT = {"type": "function_call_output", "call_id": "c", "output": "text"}
 
 
 def request(items, **fields):
-    return Request.of(Payload(encode(BODY | {"input": items} | fields)))
+    return WholeRequest.of(Payload(encode(BODY | {"input": items} | fields)))
 
 
 def answered(asked, output, **response):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from pitap.features.context import sizing
-from pitap.features.context.records import Category, Item, Part, Request
+from pitap.features.context.records import Category, Item, Part, RecordedRequest
 from pitap.features.context.transcript import Transcript
 
 CATEGORY_NAMES: dict[Category, str] = {
@@ -32,7 +32,7 @@ _LONGEST_PAYBACK_TURNS = 30
 _FIXED: tuple[Category, ...] = ("instructions", "project_files", "skills", "tools")
 
 
-class Entry(Struct):
+class ContextShare(Struct):
     """A share of the context. Dollars are estimates, and None where the price is unknown."""
 
     category: Category
@@ -69,12 +69,12 @@ class Breakdown(Struct):
     estimated: bool
     # True for a subscription, where dollars are what the API would have charged.
     cost_is_equivalent: bool
-    categories: list[Entry]
-    entries: list[Entry]
+    categories: list[ContextShare]
+    entries: list[ContextShare]
     # The copies beyond the first of what is in the context more than once.
-    duplicates: list[Entry]
+    duplicates: list[ContextShare]
     # Tools that no kept turn of the session has called.
-    unused_tools: list[Entry]
+    unused_tools: list[ContextShare]
     # Set only where it would pay.
     compaction: Compaction | None
 
@@ -90,7 +90,7 @@ class _Piece:
     spent: float = 0
 
 
-def of(transcript: Transcript, request: Request) -> Breakdown:
+def of(transcript: Transcript, request: RecordedRequest) -> Breakdown:
     """Break down a request's context. The tokens add up to its reported input."""
     sizes = sizing.Sizes(transcript, request)
     pieces = _pieces(transcript.items_of(request), sizes)
@@ -99,9 +99,9 @@ def of(transcript: Transcript, request: Request) -> Breakdown:
     if spent is not None:
         _share_cost(pieces, spent, transcript)
 
-    def entry(name: str, group: list[_Piece], *, with_items: bool = True) -> Entry:
+    def entry(name: str, group: list[_Piece], *, with_items: bool = True) -> ContextShare:
         tokens = sum(piece.tokens for piece in group)
-        return Entry(
+        return ContextShare(
             category=group[0].part.category,
             name=name,
             tokens=round(tokens),
@@ -143,7 +143,7 @@ def _pieces(items: list[Item], sizes: sizing.Sizes) -> list[_Piece]:
     return pieces
 
 
-def _fit(pieces: list[_Piece], request: Request) -> None:
+def _fit(pieces: list[_Piece], request: RecordedRequest) -> None:
     """Make the pieces add up to the reported input, by correcting the estimates if that is enough."""
     if not request.turn.input_tokens or not pieces:
         return
@@ -188,7 +188,7 @@ def _grouped(pieces: Iterable[_Piece], key: Callable[[Part], Hashable]) -> list[
     return list(groups.values())
 
 
-def _largest_first(entries: Iterable[Entry]) -> list[Entry]:
+def _largest_first(entries: Iterable[ContextShare]) -> list[ContextShare]:
     return sorted(entries, key=lambda entry: entry.tokens, reverse=True)
 
 
@@ -198,7 +198,7 @@ def _duplicated(pieces: list[_Piece]) -> list[list[_Piece]]:
     return [group for group in groups if len(group) > 1]
 
 
-def _compaction(pieces: list[_Piece], request: Request) -> Compaction | None:
+def _compaction(pieces: list[_Piece], request: RecordedRequest) -> Compaction | None:
     """Weigh a summary, and caching the new context, against the cached tokens that it saves."""
     if not request.rates or not request.output_rate or request.turn.client != "pi" or not request.whole:
         return None

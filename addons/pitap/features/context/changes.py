@@ -12,8 +12,9 @@ from pitap.app.tiers.names import tier_name
 from pitap.features.context import prefix, sizing
 from pitap.features.context.difference import Difference
 from pitap.features.context.prefix import Layout
-from pitap.features.context.records import Item, Request
+from pitap.features.context.records import Item, RecordedRequest
 from pitap.features.context.transcript import Transcript, shared_start
+from pitap.util.text import counted
 from pitap.wire import content
 
 # The top-level fields that the cache depends on, with their names for people.
@@ -78,7 +79,7 @@ class Diff(Struct):
     history_known: bool = True
 
 
-def between(transcript: Transcript, earlier: Request, later: Request) -> Diff:
+def between(transcript: Transcript, earlier: RecordedRequest, later: RecordedRequest) -> Diff:
     """Compare two requests of a session."""
     difference = prefix.difference(transcript, earlier, later)
     before = Layout.of(transcript, earlier)
@@ -91,11 +92,12 @@ def between(transcript: Transcript, earlier: Request, later: Request) -> Diff:
     if "instructions" in difference.changed:
         edits.append(_instructions_edit(before, now))
         reasons.append(difference.describe_instructions())
-    history = _history_edits(transcript, before, now) if difference.history_known else []
-    edits += history
-    if history:
-        reasons.append(_describe_history(history, difference))
-    if not difference.history_known:
+    if difference.history_known:
+        history = _history_edits(transcript, before, now)
+        edits += history
+        if history:
+            reasons.append(_describe_history(history, difference))
+    else:
         reasons.append("the histories cannot be compared: one continues a response that pitap did not see")
     summary = [f"{reason[0].upper()}{reason[1:]}." for reason in reasons] or ["The requests are the same."]
     cache_break = _cache_break(transcript, earlier, later, edits, difference)
@@ -114,7 +116,11 @@ def between(transcript: Transcript, earlier: Request, later: Request) -> Diff:
 
 
 def _cache_break(
-    transcript: Transcript, earlier: Request, later: Request, edits: list[Edit], difference: Difference
+    transcript: Transcript,
+    earlier: RecordedRequest,
+    later: RecordedRequest,
+    edits: list[Edit],
+    difference: Difference,
 ) -> CacheBreak | None:
     def first(area: str) -> int | None:
         return next((index for index, edit in enumerate(edits) if edit.area == area), None)
@@ -137,7 +143,7 @@ def _cache_break(
     return CacheBreak(reason, edit, round(sum(map(sizing.Sizes(transcript, later).of, shared))))
 
 
-def _field(request: Request, key: str) -> str | None:
+def _field(request: RecordedRequest, key: str) -> str | None:
     """A top-level field as people read it."""
     if key == "service_tier":
         return tier_name(request.turn.tier_sent)
@@ -147,7 +153,7 @@ def _field(request: Request, key: str) -> str | None:
     return shown
 
 
-def _field_edits(earlier: Request, later: Request) -> Iterator[Edit]:
+def _field_edits(earlier: RecordedRequest, later: RecordedRequest) -> Iterator[Edit]:
     for key in _CACHE_FIELDS | earlier.fields | later.fields:
         old = _field(earlier, key)
         new = _field(later, key)
@@ -156,7 +162,7 @@ def _field_edits(earlier: Request, later: Request) -> Iterator[Edit]:
             yield Edit("settings", _action(old, new), key, lines=lines)
 
 
-def _describe_field(key: str, earlier: Request, later: Request) -> str:
+def _describe_field(key: str, earlier: RecordedRequest, later: RecordedRequest) -> str:
     what = _CACHE_FIELDS.get(key, f"field {key}")
     old = _field(earlier, key) or "none"
     new = _field(later, key) or "none"
@@ -200,19 +206,27 @@ def _instructions_edit(before: Layout, now: Layout) -> Edit:
 def _history_edits(transcript: Transcript, before: Layout, now: Layout) -> list[Edit]:
     edits: list[Edit] = []
     for old_position, new_position in _differing(transcript, before.history, now.history):
-        old = None if old_position is None else transcript.items[before.history[old_position]]
-        new = None if new_position is None else transcript.items[now.history[new_position]]
+        old = _item_at(transcript, before, old_position)
+        new = _item_at(transcript, now, new_position)
         item = new or old
         assert item
         number = before.first_number + (old_position or 0)
         if new_position is not None:
             number = now.first_number + new_position
-        name = f"result of {item.label}" if item.kind == "result" and item.tool else item.label
+        name = item.label
+        if item.kind == "result" and item.tool:
+            name = f"result of {name}"
         edit = Edit("history", _action(old, new), name, number, item.id)
         if len(edits) < _MOST_WITH_TEXT:
             edit.lines = unified(_lines(old), _lines(new))
         edits.append(edit)
     return edits
+
+
+def _item_at(transcript: Transcript, layout: Layout, position: int | None) -> Item | None:
+    if position is None:
+        return None
+    return transcript.items[layout.history[position]]
 
 
 def _differing(
@@ -251,17 +265,15 @@ def _lines(item: Item | None) -> list[str]:
         return [_DROPPED]
     pictures = [f"(picture {part.checksum:08x})" for part in item.parts if part.category == "images"]
     text = item.text
-    return (text.removesuffix("\n").split("\n") if text else []) + pictures
+    if not text:
+        return pictures
+    return text.removesuffix("\n").split("\n") + pictures
 
 
 def _describe_history(edits: list[Edit], difference: Difference) -> str:
     counts = Counter(edit.action for edit in edits)
     if "history" not in difference.changed:
-        return (
-            "1 item was added at the end"
-            if len(edits) == 1
-            else f"{len(edits):,} items were added at the end"
-        )
+        return f"{counted(len(edits), 'item was', 'items were')} added at the end"
     figures = ", ".join(f"{count:,} {action}" for action, count in counts.items())
     return f"the history was edited from item {difference.item} on: {figures}"
 

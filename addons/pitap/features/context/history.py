@@ -13,7 +13,7 @@ from pitap.app.turns import Turns
 from pitap.features.context import parts
 from pitap.features.context.intake import Intake
 from pitap.features.context.recordings import Recordings
-from pitap.features.context.records import Cursor, Request, Streaming, Update
+from pitap.features.context.records import Cursor, RecordedRequest, Streaming, Update
 from pitap.features.context.transcript import NotKept, Transcript
 from pitap.settings import Settings
 from pitap.settings.proxy import HistorySettings
@@ -42,7 +42,7 @@ class _Kept:
     intake: Intake
     # How much of it is on disk. None if the file has to be written afresh.
     saved: Cursor | None = None
-    in_flight: dict[Exchange, Request] = field(default_factory=dict)
+    in_flight: dict[Exchange, RecordedRequest] = field(default_factory=dict)
 
 
 class History:
@@ -59,7 +59,7 @@ class History:
         self._waiting: list[Callable[[], None]] = []
         self._waiting_bytes = 0
         self._timer: asyncio.TimerHandle | None = None
-        self.on_ended: list[Callable[[Transcript, Request, Exchange], None]] = []
+        self.on_ended: list[Callable[[Transcript, RecordedRequest, Exchange], None]] = []
         """Called in the worker thread with each request that has ended."""
 
     def start(self) -> None:
@@ -213,18 +213,27 @@ class History:
             raise PitapError(f"A session could not be recorded: {error.strerror}.") from None
         self._recordings.prune(limits)
 
+    def _room_for_records(self, budget: int) -> float:
+        """The records of the last few sessions may take the whole budget; those of more, only a share."""
+        if len(self._sessions) > _SPARED_SESSIONS:
+            return budget * _RECORDS_SHARE
+        return budget
+
     def _trim(self, limits: HistorySettings) -> None:
         """Make the sessions fit, the least recently used first. `why` and `context` need no texts."""
         budget = int(limits.payload_megabytes * 2**20 * _MEMORY_SHARE)
         records = sum(kept.intake.size - kept.intake.text_bytes for kept in self._sessions.values())
-        while records > (budget * _RECORDS_SHARE if len(self._sessions) > _SPARED_SESSIONS else budget):
+        while records > self._room_for_records(budget):
             forgotten = self._sessions.pop(next(iter(self._sessions))).intake
             records -= forgotten.size - forgotten.text_bytes
         size = sum(kept.intake.size for kept in self._sessions.values())
         for kept in self._sessions.values():
-            size -= kept.intake.drop_texts(size - budget) if limits.payloads else kept.intake.drop_all_words()
+            if limits.payloads:
+                size -= kept.intake.drop_texts(size - budget)
+            else:
+                size -= kept.intake.drop_all_words()
         self._ring.reserved_bytes = size
 
-    def _streaming(self, exchange: Exchange, request: Request) -> Streaming:
+    def _streaming(self, exchange: Exchange, request: RecordedRequest) -> Streaming:
         values = content.redacted(answer.items(list(exchange.events)), self._hub.secrets)
         return Streaming(request.index, [parts.item_of(value, -1, {}) for value in values])

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw
 
 from pitap.features.context import parts
-from pitap.features.context.records import Item, Request
+from pitap.features.context.records import Item, RecordedRequest
 from pitap.features.context.transcript import Transcript, shared_start
 from pitap.util.fields import name
 from pitap.wire import content, redact
@@ -40,9 +40,9 @@ class Intake:
         # Of an item from a recording, only the redacted content is known.
         self._restored = {item.digest: item.id for item in transcript.items}
         self._calls: dict[str, Item] = {}
-        self._by_response: dict[str, Request] = {}
+        self._by_response: dict[str, RecordedRequest] = {}
         # The last request that reported its tokens, by cache key. A session can run several conversations.
-        self._latest: dict[str | None, Request] = {}
+        self._latest: dict[str | None, RecordedRequest] = {}
         for item in transcript.items:
             self._count_item(item)
             if item.kind == "call" and item.call_id:
@@ -56,9 +56,9 @@ class Intake:
         """About how many bytes of memory the transcript takes."""
         return self.text_bytes + self._record_bytes + _REFERENCE_BYTES * self.transcript.references
 
-    def begin(self, exchange: Exchange, payload: Payload) -> Request:
+    def begin(self, exchange: Exchange, payload: Payload) -> RecordedRequest:
         """Add a request that has been sent."""
-        request = Request(len(self.transcript.requests), exchange.turn, url=sys.intern(exchange.url))
+        request = RecordedRequest(len(self.transcript.requests), exchange.turn, url=sys.intern(exchange.url))
         request.fields = self._fields(payload)
         request.aside = exchange.turn.client == "pi" and payload.text("prompt_cache_key") is None
         previous = self._previous(request)
@@ -89,7 +89,9 @@ class Intake:
         self._count_request(request)
         return request
 
-    def end(self, request: Request, exchange: Exchange, answer: Iterable[Any], error: str | None) -> None:
+    def end(
+        self, request: RecordedRequest, exchange: Exchange, answer: Iterable[Any], error: str | None
+    ) -> None:
         """Add a request's answer."""
         request.ended = True
         request.answer = [self._store(value) for value in answer]
@@ -139,7 +141,7 @@ class Intake:
                 self.transcript.items[item.id] = original
                 self.text_bytes += len(original.json or "")
 
-    def _previous(self, request: Request) -> Request | None:
+    def _previous(self, request: RecordedRequest) -> RecordedRequest | None:
         cache_key = request.cache_key
         if request.aside:
             return None
@@ -151,7 +153,7 @@ class Intake:
         efforts = (self.transcript.items[item_id].effort for item_id in reversed(ids))
         return next(filter(None, efforts), None)
 
-    def _note_end(self, request: Request) -> None:
+    def _note_end(self, request: RecordedRequest) -> None:
         if request.response_id and request.turn.outcome in ("completed", "incomplete"):
             self._by_response[request.response_id] = request
         if request.turn.input_tokens and not request.aside:
@@ -224,7 +226,7 @@ class Intake:
         self.text_bytes += len(item.json or "")
         self._record_bytes += _ITEM_BYTES + _PART_BYTES * len(item.parts)
 
-    def _count_request(self, request: Request) -> None:
+    def _count_request(self, request: RecordedRequest) -> None:
         headers = len(request.request_headers) + len(request.response_headers)
         self._record_bytes += _REQUEST_BYTES + headers + _REFERENCE_BYTES * len(request.added)
 

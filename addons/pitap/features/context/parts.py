@@ -67,7 +67,9 @@ def _call_id(value: dict[str, Any]) -> str | None:
 
 def _label(prefix: str, subject: str) -> str:
     line = one_line(f"{prefix}: {subject[: 2 * _LONGEST_LABEL]}").removesuffix(":")
-    return line if len(line) <= _LONGEST_LABEL else f"{line[: _LONGEST_LABEL - 1]}…"
+    if len(line) <= _LONGEST_LABEL:
+        return line
+    return f"{line[: _LONGEST_LABEL - 1]}…"
 
 
 def _subject(arguments: object) -> str:

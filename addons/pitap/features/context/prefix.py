@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from pitap.features.context.difference import Difference
-from pitap.features.context.records import Item, Request
+from pitap.features.context.records import Item, RecordedRequest
 from pitap.features.context.transcript import Transcript, shared_start
 
 
@@ -22,7 +22,7 @@ class Layout:
     first_number: int
 
     @classmethod
-    def of(cls, transcript: Transcript, request: Request) -> Layout:
+    def of(cls, transcript: Transcript, request: RecordedRequest) -> Layout:
         ids = transcript.ids_of(request)
         items = (transcript.items[item_id] for item_id in ids)
         preamble = list(takewhile(lambda item: item.kind in ("tools", "instructions"), items))
@@ -35,13 +35,13 @@ class Layout:
 
     @property
     def instruction_lines(self) -> list[str] | None:
-        """None if a text has been dropped."""
+        """The lines of the instructions. None if a text has been dropped."""
         if any(item.json is None for item in self.instructions):
             return None
         return "\n".join(item.text for item in self.instructions).split("\n")
 
 
-def difference(transcript: Transcript, earlier: Request, later: Request) -> Difference:
+def difference(transcript: Transcript, earlier: RecordedRequest, later: RecordedRequest) -> Difference:
     """Compare two requests of a session."""
     found = Difference(history_known=earlier.whole and later.whole)
     before = Layout.of(transcript, earlier)

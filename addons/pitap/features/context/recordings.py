@@ -50,7 +50,9 @@ class Recordings:
         is_continued = saved is not None and path.exists()
         update = transcript.since(saved if saved and is_continued else Cursor())
         line = msgspec.json.encode(update) + b"\n"
-        size = len(line) + (path.stat().st_size if is_continued else 0)
+        size = len(line)
+        if is_continued:
+            size += path.stat().st_size
         if size > limits.record_megabytes * 2**20:
             raise PitapError("A session is larger than history.record_megabytes, so its recording has ended.")
         private_folder(self._folder)

@@ -73,7 +73,7 @@ class Item(Struct, gc=False, omit_defaults=True):
         return content.images_of(self.value)
 
 
-class Request(Struct, omit_defaults=True):
+class RecordedRequest(Struct, omit_defaults=True):
     """One turn of a session. `Transcript.items_of` gives its whole context."""
 
     # Its index in the transcript. `turn.id` is the number that people see, and is None while in flight.
@@ -145,5 +145,5 @@ class Update(Struct):
     session: str
     cursor: Cursor
     items: list[Item] = []
-    requests: list[Request] = []
+    requests: list[RecordedRequest] = []
     streaming: list[Streaming] = []

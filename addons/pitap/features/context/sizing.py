@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from pitap.features.context.records import Item, Request
+from pitap.features.context.records import Item, RecordedRequest
 from pitap.features.context.transcript import Transcript
 
 # A rise counts as the size of one item if that item is at least this share of what was added.
@@ -24,7 +24,7 @@ def estimate(item: Item) -> int:
 class Sizes:
     """The tokens of each item in a session, up to one request."""
 
-    def __init__(self, transcript: Transcript, last: Request) -> None:
+    def __init__(self, transcript: Transcript, last: RecordedRequest) -> None:
         self._transcript = transcript
         self._requests = transcript.requests[: last.index + 1]
         self._tokens: dict[int, float] = {}
@@ -39,7 +39,7 @@ class Sizes:
         """An item's tokens."""
         return self._tokens.get(item_id) or estimate(self._transcript.items[item_id])
 
-    def _size_input(self, request: Request, input_tokens: int) -> None:
+    def _size_input(self, request: RecordedRequest, input_tokens: int) -> None:
         """The rise since the previous request is the size of what was added."""
         number, branch = self._transcript.branch_of(request)
         start = 0
@@ -59,7 +59,7 @@ class Sizes:
         else:
             self._share(sum(map(estimate, unsized)), unsized, is_exact=False)
 
-    def _size_answer(self, request: Request) -> None:
+    def _size_answer(self, request: RecordedRequest) -> None:
         if not request.turn.output_tokens:
             return
         answer = self._transcript.answer_of(request)
@@ -81,7 +81,7 @@ class Sizes:
 
     def spent(self) -> dict[int, float] | None:
         """The dollars that each item has cost as input. None if no turn has a known price."""
-        by_branch: defaultdict[int, list[Request]] = defaultdict(list)
+        by_branch: defaultdict[int, list[RecordedRequest]] = defaultdict(list)
         for request in self._requests:
             if request.rates and request.turn.input_tokens and request.length:
                 by_branch[self._transcript.branch_of(request)[0]].append(request)
@@ -91,7 +91,7 @@ class Sizes:
                 dollars[item_id] += amount / 1e6
         return dict(dollars) if by_branch else None
 
-    def _spent_on_branch(self, requests: list[Request]) -> Iterable[tuple[int, float]]:
+    def _spent_on_branch(self, requests: list[RecordedRequest]) -> Iterable[tuple[int, float]]:
         """Each request pays the cached rate for the start of the branch, and the fresh rate up to its end."""
         branch = self._transcript.branch_of(requests[0])[1]
         starts = list(accumulate(map(self.of, branch), initial=0.0))
@@ -116,7 +116,7 @@ class Sizes:
             yield branch[position], rate * self.of(branch[position])
 
 
-def input_rates(request: Request) -> tuple[float, float]:
+def input_rates(request: RecordedRequest) -> tuple[float, float]:
     """What a priced request paid for a million cached tokens, and for a million of the others."""
     assert request.rates
     cached_rate, write_rate, plain_rate = request.rates

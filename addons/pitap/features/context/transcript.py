@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from pitap.features.context.records import Cursor, Item, Request, Update
+from pitap.features.context.records import Cursor, Item, RecordedRequest, Update
 from pitap.util.errors import PitapError
 
 
@@ -14,7 +14,7 @@ class Transcript:
         self.session = session
         self.epoch = os.urandom(8).hex()
         self.items: list[Item] = []
-        self.requests: list[Request] = []
+        self.requests: list[RecordedRequest] = []
         # Item ids. A request's context is the start of a branch, shared with the requests that extend it.
         self._branches: list[list[int]] = []
         self._branch_of: list[int] = []
@@ -48,12 +48,12 @@ class Transcript:
             else:
                 self.add(request)
 
-    def add(self, request: Request) -> None:
+    def add(self, request: RecordedRequest) -> None:
         """Append the next request."""
         self._branch_of.append(self._place(request))
         self.requests.append(request)
 
-    def _place(self, request: Request) -> int:
+    def _place(self, request: RecordedRequest) -> int:
         """Extend the branch that a request continues, or start one. Returns its number."""
         start: list[int] = []
         if request.base is not None:
@@ -68,24 +68,24 @@ class Transcript:
         self.references += len(self._branches[-1])
         return len(self._branches) - 1
 
-    def branch_of(self, request: Request) -> tuple[int, Sequence[int]]:
+    def branch_of(self, request: RecordedRequest) -> tuple[int, Sequence[int]]:
         """The number and the item ids of the branch that starts with a request's context."""
         number = self._branch_of[request.index]
         return number, self._branches[number]
 
-    def ids_of(self, request: Request) -> list[int]:
+    def ids_of(self, request: RecordedRequest) -> list[int]:
         """The ids of a request's whole context, also where it only named an earlier response."""
         return self._branches[self._branch_of[request.index]][: request.length]
 
-    def items_of(self, request: Request) -> list[Item]:
+    def items_of(self, request: RecordedRequest) -> list[Item]:
         """A request's whole context."""
         return [self.items[item_id] for item_id in self.ids_of(request)]
 
-    def answer_of(self, request: Request) -> list[Item]:
+    def answer_of(self, request: RecordedRequest) -> list[Item]:
         """The items of an ended request's answer."""
         return [self.items[item_id] for item_id in request.answer]
 
-    def find(self, turn_id: int | None) -> Request:
+    def find(self, turn_id: int | None) -> RecordedRequest:
         """The request of a turn, or by default the conversation's latest that reported its tokens."""
         if turn_id is None:
             measured = (one for one in self._conversation() if one.ended and one.turn.input_tokens)
@@ -95,19 +95,19 @@ class Transcript:
                 return request
         raise NotKept(f"Turn {turn_id}")
 
-    def latest(self) -> Request:
+    def latest(self) -> RecordedRequest:
         """The conversation's latest request, whatever became of it."""
         if not self.requests:
             raise NotKept("This session")
         return next(self._conversation(), self.requests[-1])
 
-    def before(self, request: Request) -> Request | None:
+    def before(self, request: RecordedRequest) -> RecordedRequest | None:
         """The request to compare this one with."""
         if request.previous is not None:
             return self.requests[request.previous]
         return self.requests[request.index - 1] if request.index else None
 
-    def _conversation(self) -> Iterator[Request]:
+    def _conversation(self) -> Iterator[RecordedRequest]:
         """The requests other than prewarms and summaries, the latest first."""
         return (one for one in reversed(self.requests) if one.turn.kind == "turn" and not one.aside)
 

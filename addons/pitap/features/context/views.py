@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from pitap.features.context.breakdown import CATEGORY_NAMES, Breakdown, Entry
+from pitap.features.context.breakdown import CATEGORY_NAMES, Breakdown, ContextShare
 from pitap.features.context.changes import Diff, Edit
 from pitap.util.render import diff_lines, facts, table
 from pitap.util.session_names import short_id
@@ -20,7 +20,9 @@ _MOST_LINES = 12
 
 def context(found: Breakdown, limit: int) -> RenderableType:
     """The categories, the largest entries, and what could go. A limit of 0 lists every entry."""
-    about = [found.model, f"session {short_id(found.session)}" if found.session else None]
+    about = [found.model]
+    if found.session:
+        about.append(f"session {short_id(found.session)}")
     heading = Text.assemble(
         (f"{'~' * found.estimated}{format_count(found.tokens)} tokens", "bold"),
         f" in {_turn(found.turn)} · ",
@@ -28,7 +30,8 @@ def context(found: Breakdown, limit: int) -> RenderableType:
     )
     parts: list[RenderableType] = [heading, "", _entries("Kind", found.categories, found, named=False), ""]
     parts += [_entries("Largest", found.entries[: limit or None], found, named=True), ""]
-    if advice := list(_advice(found)):
+    advice = list(_advice(found))
+    if advice:
         parts += [facts(advice), ""]
     legend = "~ is an estimate, as are all costs. Per turn is what a cached turn pays for it."
     if found.cost_is_equivalent:
@@ -36,7 +39,7 @@ def context(found: Breakdown, limit: int) -> RenderableType:
     return Group(*parts, Text(legend, "dim"))
 
 
-def _entries(title: str, entries: list[Entry], found: Breakdown, *, named: bool) -> Table:
+def _entries(title: str, entries: list[ContextShare], found: Breakdown, *, named: bool) -> Table:
     listing = table(title, ">Tokens", ">Share", ">So far", ">Per turn")
     for column in listing.columns[1:]:
         column.no_wrap = True
@@ -51,7 +54,7 @@ def _entries(title: str, entries: list[Entry], found: Breakdown, *, named: bool)
     return listing
 
 
-def _name(entry: Entry) -> Text:
+def _name(entry: ContextShare) -> Text:
     name = Text(entry.name)
     if entry.count > 1:
         name.append(f" ×{entry.count}", "yellow")
@@ -60,7 +63,7 @@ def _name(entry: Entry) -> Text:
     return name
 
 
-def _tokens(entry: Entry) -> str:
+def _tokens(entry: ContextShare) -> str:
     return "~" * entry.estimated + format_count(entry.tokens)
 
 
@@ -75,7 +78,8 @@ def _advice(found: Breakdown) -> Iterator[tuple[str, str]]:
         tokens = sum(entry.tokens for entry in found.unused_tools)
         text = f"{names}: ~{format_count(tokens)} tokens in every request."
         yield "Never called", f"{text} pi's --tools option starts a session without the ones you do not need."
-    if plan := found.compaction:
+    plan = found.compaction
+    if plan:
         turns = "1 turn" if plan.pays_after_turns == 1 else f"{plan.pays_after_turns} turns"
         yield (
             "Compaction",
@@ -113,8 +117,10 @@ def _cache(found: Diff) -> Text:
         if found.cache_break.reusable_tokens:
             text.append(f", after ~{format_count(found.cache_break.reusable_tokens)} tokens")
         text.append(".")
+    elif found.history_known:
+        text = Text("The prefix is intact.")
     else:
-        text = Text("The prefix is intact." if found.history_known else "The prefix may have changed.")
+        text = Text("The prefix may have changed.")
     if found.input_tokens and found.cached_tokens is not None:
         text.append(f" {found.cached_tokens:,} of {found.input_tokens:,} input tokens were cached.")
     return text
@@ -125,4 +131,6 @@ def _title(edit: Edit) -> str:
         return f"Item {edit.number} {edit.action}: {edit.name}"
     if edit.area == "instructions":
         return "Instructions changed"
-    return f"{'Tool' if edit.area == 'tools' else 'Field'} {edit.action}: {edit.name}"
+    if edit.area == "tools":
+        return f"Tool {edit.action}: {edit.name}"
+    return f"Field {edit.action}: {edit.name}"

@@ -65,7 +65,7 @@ class _Payload(msgspec.Struct, gc=False):
     thread_settings: _Settings | None = None
 
 
-class Entry(msgspec.Struct, gc=False):
+class CodexLine(msgspec.Struct, gc=False):
     """One line, with the fields of all the types that matter."""
 
     type: str
@@ -80,7 +80,7 @@ class CodexFile(SessionFile, tag="codex", kw_only=True):
     write a `token_usage_record` before it.
     """
 
-    ENTRY: ClassVar = Entry
+    ENTRY: ClassVar = CodexLine
     BULK: ClassVar = b'"type":"response_item"'
     TYPES: ClassVar = ("session_meta", "turn_context", "token_usage_record", "event_msg")
 
@@ -94,7 +94,7 @@ class CodexFile(SessionFile, tag="codex", kw_only=True):
     recorded: _Usage | None = None
 
     @classmethod
-    def begin(cls, header: Entry) -> CodexFile | None:
+    def begin(cls, header: CodexLine) -> CodexFile | None:
         meta = header.payload
         if header.type != "session_meta" or not meta or not meta.id:
             return None
@@ -108,7 +108,7 @@ class CodexFile(SessionFile, tag="codex", kw_only=True):
             forked_from=meta.forked_from_id,
         )
 
-    def take(self, entry: Entry) -> ImportedTurn | None:
+    def take(self, entry: CodexLine) -> ImportedTurn | None:
         payload = entry.payload
         if payload is None:
             return None
@@ -125,7 +125,7 @@ class CodexFile(SessionFile, tag="codex", kw_only=True):
             return self._turn(entry, payload.usage, payload.thread_token_usage, payload.model or self.model)
         return None
 
-    def _take_event(self, entry: Entry, event: _Payload) -> ImportedTurn | None:
+    def _take_event(self, entry: CodexLine, event: _Payload) -> ImportedTurn | None:
         if event.type in ("task_started", "user_message"):
             self.prompt_at = None
             self.scope = event.turn_id or self.scope
@@ -146,7 +146,7 @@ class CodexFile(SessionFile, tag="codex", kw_only=True):
         return self._turn(entry, usage, total, self.model)
 
     def _turn(
-        self, entry: Entry, usage: _Usage, total: _Usage | None, model: str | None
+        self, entry: CodexLine, usage: _Usage, total: _Usage | None, model: str | None
     ) -> ImportedTurn | None:
         if not usage.input_tokens and not usage.output_tokens:
             return None

@@ -47,7 +47,7 @@ class _Message(msgspec.Struct, rename="camel", gc=False):
     usage: _Usage | None = None
 
 
-class Entry(msgspec.Struct, rename="camel", gc=False):
+class PiLine(msgspec.Struct, rename="camel", gc=False):
     """One line, with the fields of all the types that matter."""
 
     type: str
@@ -67,7 +67,7 @@ class Entry(msgspec.Struct, rename="camel", gc=False):
 class PiFile(SessionFile, tag="pi", kw_only=True):
     """The state of one file, which takes its entries in order."""
 
-    ENTRY: ClassVar = Entry
+    ENTRY: ClassVar = PiLine
     BULK: ClassVar = b'"message":{"role":"toolResult"'
     TYPES: ClassVar = ("message", "model_change", "session_info", "usage", "compaction", "branch_summary")
 
@@ -76,7 +76,7 @@ class PiFile(SessionFile, tag="pi", kw_only=True):
     source: str | None = None
 
     @classmethod
-    def begin(cls, header: Entry) -> PiFile | None:
+    def begin(cls, header: PiLine) -> PiFile | None:
         if header.type != "session" or not header.id:
             return None
         source = _ID_IN_PATH.search(header.parent_session or "")
@@ -87,7 +87,7 @@ class PiFile(SessionFile, tag="pi", kw_only=True):
             source=source[1] if source else None,
         )
 
-    def take(self, entry: Entry) -> ImportedTurn | None:
+    def take(self, entry: PiLine) -> ImportedTurn | None:
         if entry.message:
             return self._take_message(entry, entry.message)
         if entry.type == "model_change":
@@ -99,7 +99,7 @@ class PiFile(SessionFile, tag="pi", kw_only=True):
             return self._take_aside(entry, entry.usage)
         return None
 
-    def _take_message(self, entry: Entry, message: _Message) -> ImportedTurn | None:
+    def _take_message(self, entry: PiLine, message: _Message) -> ImportedTurn | None:
         if message.role == "user":
             self.prompt_at = None
         # The usage in a tool's result is left out: a sub-agent's turns are in a file of its own too.
@@ -114,7 +114,7 @@ class PiFile(SessionFile, tag="pi", kw_only=True):
             turn.outcome = _OUTCOMES.get(message.stop_reason, "completed")
         return turn
 
-    def _take_aside(self, entry: Entry, usage: _Usage) -> ImportedTurn | None:
+    def _take_aside(self, entry: PiLine, usage: _Usage) -> ImportedTurn | None:
         """A summary, or usage that pi or an extension recorded beside the conversation."""
         provider = entry.provider or self.provider
         turn = self._turn(seconds_of(entry.timestamp), usage, entry.type, provider, entry.model or self.model)

@@ -88,7 +88,10 @@ def model_name(provider: str | None, model: str | None) -> str | None:
 
 def seconds_of(moment: str | float) -> float:
     """The time in an ISO 8601 text or a number of milliseconds. Raises ValueError."""
-    seconds = datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment / 1000
+    if isinstance(moment, str):
+        seconds = datetime.fromisoformat(moment).timestamp()
+    else:
+        seconds = moment / 1000
     if int(seconds) not in _PLAUSIBLE_SECONDS:
         raise ValueError("no plausible time")
     return seconds

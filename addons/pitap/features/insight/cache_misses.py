@@ -79,9 +79,12 @@ def _miss(turn: Turn, baseline: Turn, evidence: Evidence, lost: int) -> Finding:
     # What was cut out of the history, or rewritten, could not have been reused in any case.
     is_bound = cause.code == "history" or (turn.input_tokens or 0) < (baseline.input_tokens or 0)
     text = f"A miss: since turn {baseline.id}, {cause.clause}. {_served(turn)} "
-    text += f"{'Up to' if is_bound else 'About'} {format_count(lost)} were lost"
+    roughly = "Up to" if is_bound else "About"
+    text += f"{roughly} {format_count(lost)} were lost"
     if dollars is not None:
-        text += f", worth {format_dollars(dollars)}{' at API prices' if turn.cost_is_equivalent else ''}"
+        text += f", worth {format_dollars(dollars)}"
+        if turn.cost_is_equivalent:
+            text += " at API prices"
     text += "."
     if others:
         text += f" Also: {'; '.join(other.clause for other in others)}."
@@ -127,7 +130,8 @@ def _causes(turn: Turn, baseline: Turn, evidence: Evidence) -> Iterator[_Cause]:
     if "history" in difference.changed:
         yield _Cause("history", difference.describe_history())
     idle = turn.started_at - baseline.started_at - (baseline.duration_ms or 0) / 1000
-    if idle >= (lifetime := _cache_seconds(baseline)):
+    lifetime = _cache_seconds(baseline)
+    if idle >= lifetime:
         clause = f"the session was idle for {format_duration(idle)}"
         yield _Cause("idle", f"{clause}, and a cache may expire after {format_duration(lifetime)}")
 

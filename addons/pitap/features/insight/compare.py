@@ -47,7 +47,7 @@ class Comparison:
 
 
 def comparisons(db: sqlite3.Connection, selection: Selection, settings: Settings) -> list[Comparison]:
-    """Those with the most turns come first."""
+    """A comparison for each tier in each setup. Those with the most turns come first."""
     rows = []
     priced_at = min(selection.period.until, time.time())
     for setup, arms in reports.timings(db, selection).items():
@@ -114,11 +114,16 @@ def _block(row: Comparison) -> list[RenderableType]:
 
 
 def _cost(row: Comparison) -> str:
-    parts = [f"{row.allowance_multiple:g}x the allowance"] if row.allowance_multiple else []
+    parts = []
+    if row.allowance_multiple:
+        parts.append(f"{row.allowance_multiple:g}x the allowance")
     if row.price_multiple:
         parts.append(f"{row.price_multiple:g}x the API price")
     extra = row.extra_cost_usd
     if extra is not None:
-        equivalent = "" if row.login == "api_key" else " at API prices"
-        parts.append(f"{format_dollars(abs(extra))} {'extra' if extra >= 0 else 'saved'} so far{equivalent}")
+        direction = "extra" if extra >= 0 else "saved"
+        so_far = f"{format_dollars(abs(extra))} {direction} so far"
+        if row.login != "api_key":
+            so_far += " at API prices"
+        parts.append(so_far)
     return "; ".join(parts) or "unknown"

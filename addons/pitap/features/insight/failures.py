@@ -81,9 +81,14 @@ def _what_happened(turn: Turn) -> tuple[str, str]:
         text = f"{_CLOSERS[turn.closed_by]} closed the connection early{_closing(turn)}."
         return text, f"{_AGAIN} {_IF_IT_LASTS}"
     meaning, advice = _ERRORS.get(turn.error or "") or _by_status(turn)
-    status = f"status {turn.status}" if turn.status and turn.status >= 400 else None
-    codes = ", ".join(filter(None, (status, turn.error)))
-    return f"{meaning} ({codes})." if codes else f"{meaning}.", advice
+    codes = []
+    if turn.status and turn.status >= 400:
+        codes.append(f"status {turn.status}")
+    if turn.error:
+        codes.append(turn.error)
+    if codes:
+        meaning += f" ({', '.join(codes)})"
+    return f"{meaning}.", advice
 
 
 def _by_status(turn: Turn) -> tuple[str, str]:
@@ -105,8 +110,11 @@ def _by_status(turn: Turn) -> tuple[str, str]:
 
 
 def _closing(turn: Turn) -> str:
-    text = f", with code {turn.close_code}" if turn.close_code else ""
-    if meaning := _CLOSE_CODES.get(turn.close_code or 0) or turn.error:
+    text = ""
+    if turn.close_code:
+        text += f", with code {turn.close_code}"
+    meaning = _CLOSE_CODES.get(turn.close_code or 0) or turn.error
+    if meaning:
         text += f" ({meaning})"
     return text
 

@@ -19,7 +19,8 @@ def compact(count: float | None) -> str:
         return "?"
     for unit in ("", "k", "M", "B", "T"):
         if count < 999.5:
-            return f"{count:.{1 if unit and count < 99.95 else 0}f}{unit}"
+            decimals = 1 if unit and count < 99.95 else 0
+            return f"{count:.{decimals}f}{unit}"
         count /= 1000
     return f"{count:.0f}P"
 
@@ -42,10 +43,14 @@ def share(points: float | None) -> str:
     return f"~{points:,.{decimals}f}%"
 
 
-def seconds(milliseconds: float) -> str:
+def seconds(milliseconds: float | None) -> str:
+    """A wait, as in `0.25s`, `12.3s` or `3m`."""
+    if milliseconds is None:
+        return "?"
     if milliseconds >= 120_000:
         return format_duration(milliseconds / 1000)
-    return f"{milliseconds / 1000:.{2 if milliseconds < 1000 else 1}f}s"
+    decimals = 2 if milliseconds < 1000 else 1
+    return f"{milliseconds / 1000:.{decimals}f}s"
 
 
 def cost(dollars: float | None, equivalent: bool, estimated: bool = False) -> str:
@@ -53,7 +58,9 @@ def cost(dollars: float | None, equivalent: bool, estimated: bool = False) -> st
     if dollars is None:
         return "?"
     marks = "≈" * equivalent + "~" * estimated
-    return marks + (f"${dollars:,.0f}" if dollars >= 1000 else format_dollars(dollars))
+    if dollars >= 1000:
+        return f"{marks}${dollars:,.0f}"
+    return marks + format_dollars(dollars)
 
 
 def session(session_id: str | None) -> str:
@@ -61,7 +68,9 @@ def session(session_id: str | None) -> str:
 
 
 def project_name(folder: str | None) -> str:
-    return one_line(PurePath(folder).name or folder) if folder else ""
+    if not folder:
+        return ""
+    return one_line(PurePath(folder).name or folder)
 
 
 def project(folder: str | None, home: PurePath, width: int) -> str:

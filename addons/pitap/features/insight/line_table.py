@@ -28,8 +28,8 @@ class LineTable:
         }
         self._widths = fitting(widths, dispensable, room + GAP)
         self._kept = itemgetter(*map(headers.index, self._widths))
-        fields = (f"%{'' if name.startswith('>') else '-'}{width}s" for name, width in self._widths.items())
-        self._template = (" " * GAP).join(fields)
+        placeholders = [_placeholder(header, width) for header, width in self._widths.items()]
+        self._template = (" " * GAP).join(placeholders)
 
     @property
     def heading(self) -> str:
@@ -41,6 +41,13 @@ class LineTable:
         if not line.isascii() and _MAY_BE_WIDE.search(line):
             line = (" " * GAP).join(map(_padded, kept, self._widths, self._widths.values(), strict=True))
         return line.rstrip()
+
+
+def _placeholder(header: str, width: int) -> str:
+    """A column's field in a template for `%`."""
+    if header.startswith(">"):
+        return f"%{width}s"
+    return f"%-{width}s"
 
 
 def _padded(cell: str, header: str, width: int) -> str:

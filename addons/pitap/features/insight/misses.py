@@ -7,7 +7,7 @@ from pitap.store.tables import turns
 
 
 def record(db: sqlite3.Connection, turn_id: int) -> None:
-    """Call this once the turn's evidence is stored."""
+    """Store a turn's cache miss, if it had one. Call this once the turn's evidence is stored."""
     for turn in turns.select(db, "WHERE id = ?", turn_id):
         for finding in diagnosis.explain(tables.context(db, turn)):
             if finding.topic == "cache" and finding.problem:

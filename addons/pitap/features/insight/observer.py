@@ -7,7 +7,7 @@ from pitap.app.hub import Hub
 from pitap.app.signals import Notice
 from pitap.features.context import prefix
 from pitap.features.context.history import History
-from pitap.features.context.records import Request
+from pitap.features.context.records import RecordedRequest
 from pitap.features.context.transcript import Transcript
 from pitap.features.insight import asking, misses, tables
 from pitap.features.insight.diagnosis import swapped_model
@@ -54,7 +54,7 @@ class Observer:
             refusal = tables.Refusal(origin.session or "", time.time(), message)
             self._hub.ledger.write(lambda db: tables.insert_refusal(db, refusal))
 
-    def _note_evidence(self, transcript: Transcript, request: Request, exchange: Exchange) -> None:
+    def _note_evidence(self, transcript: Transcript, request: RecordedRequest, exchange: Exchange) -> None:
         """Runs in the history's thread."""
         evidence = Evidence(aside=request.aside, effort=request.effort)
         evidence.retry_at = _retry_at(exchange)
@@ -88,4 +88,6 @@ def _retry_at(exchange: Exchange) -> float | None:
     wait = number(error.get("resets_in_seconds")) or number(headers.get("retry-after"))
     if resets_at := number(error.get("resets_at")):
         wait = resets_at - started_at
-    return started_at + wait if wait and 0 < wait < _LONGEST_WAIT_SECONDS else None
+    if wait and 0 < wait < _LONGEST_WAIT_SECONDS:
+        return started_at + wait
+    return None

@@ -7,6 +7,7 @@ from itertools import pairwise
 from rich.text import Text
 
 _BARS = "▁▂▃▄▅▆▇█"
+_BLANK_BRAILLE = 0x2800
 # The bit of each dot of a Braille cell, by row and column.
 _DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
 
@@ -22,7 +23,9 @@ class Canvas:
     """Lines of Braille dots. Both coordinates run from 0 to 1, from the bottom left."""
 
     def __init__(self, columns: int, rows: int) -> None:
-        self._columns, self._rows = columns, rows
+        self._columns = columns
+        self._rows = rows
+        # The dots and the style of each cell that has any, by column and row.
         self._cells: dict[tuple[int, int], tuple[int, str]] = {}
 
     def line(self, points: Sequence[tuple[float, float]], style: str, *, dashed: bool = False) -> None:
@@ -36,14 +39,22 @@ class Canvas:
 
     def _dot(self, x: int, y: int, style: str) -> None:
         cell = x // 2, y // 4
-        self._cells[cell] = self._cells.get(cell, (0, ""))[0] | _DOTS[y % 4][x % 2], style
+        dots, _ = self._cells.get(cell, (0, ""))
+        self._cells[cell] = dots | _DOTS[y % 4][x % 2], style
 
     def rows(self) -> list[Text]:
-        cells = [[self._cells.get((x, y)) for x in range(self._columns)] for y in range(self._rows)]
-        return [
-            Text.assemble(*((chr(0x2800 + cell[0]), cell[1]) if cell else " " for cell in row))
-            for row in cells
-        ]
+        """The drawing, from the top down."""
+        return [self._row(y) for y in range(self._rows)]
+
+    def _row(self, y: int) -> Text:
+        row = Text()
+        for x in range(self._columns):
+            if (x, y) in self._cells:
+                dots, style = self._cells[x, y]
+                row.append(chr(_BLANK_BRAILLE + dots), style)
+            else:
+                row.append(" ")
+        return row
 
 
 def _clamp(fraction: float) -> float:

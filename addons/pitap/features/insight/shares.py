@@ -38,7 +38,10 @@ OUTSIDE = object()
 
 @dataclass
 class Shares:
-    """In points of the window. A group is absent if no reading followed any of its turns."""
+    """Each group's share of a quota window, in points.
+
+    A group is absent if no reading followed any of its turns.
+    """
 
     by_group: dict[Hashable, float] = field(default_factory=lambda: defaultdict(float))
     # What the turns do not account for.
@@ -79,7 +82,7 @@ class _Pool:
 
 
 def estimate(cycles: Sequence[Cycle], uses: Sequence[Use], period: Period) -> Shares:
-    """`uses` are in the order in which they ended."""
+    """Share out what the quota rose by in a period. `uses` are in the order in which they ended."""
     totals = list(accumulate(map(itemgetter(1), uses), initial=0.0))
     by_cycle = [list(_rises(cycle, uses, totals)) for cycle in cycles]
     # The first rise of a cycle can hold days that pitap did not see, so it says little of the rate.
@@ -193,4 +196,6 @@ def _misfit(rises: Sequence[_Rise], rate: float) -> float:
 
 
 def _overlap(part: Period, whole: Period) -> float:
-    return (part & whole).seconds / part.seconds if part.seconds else float(part.until in whole)
+    if not part.seconds:
+        return float(part.until in whole)
+    return (part & whole).seconds / part.seconds

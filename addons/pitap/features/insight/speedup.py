@@ -24,6 +24,8 @@ Strata = Mapping[Hashable, Sequence[float]]
 
 @dataclass(frozen=True)
 class Speedup:
+    """How a tier's speed compares with Standard's."""
+
     verdict: Verdict
     # Only turns with a counterpart on the other side are counted.
     turns: int

@@ -4,6 +4,7 @@ import math
 import sqlite3
 import time
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 
@@ -66,17 +67,21 @@ def choose_series(db: sqlite3.Connection, account: str | None, window: str | Non
     if account:
         matches = [key for key in accounts if key.startswith(account.lower())]
         if len(matches) != 1:
-            choices = f"Choose from {', '.join(accounts)}." if accounts else "No quota was read yet."
-            raise UsageError(f"{account[:40]!r} is not one account. {choices}")
+            raise UsageError(f"{account[:40]!r} is not one account. {_choices(accounts)}")
         accounts = matches
     known = [one for one in known if one.account == accounts[0]]
     if window is None:
         return max(known, key=lambda one: one.seconds, default=None)
     by_label = {window_label(one.seconds): one for one in reversed(known)}
     if window.lower() not in by_label:
-        choices = f"Choose from {', '.join(by_label)}." if by_label else "No quota was read yet."
-        raise UsageError(f"There is no {window[:40]!r} quota window. {choices}")
+        raise UsageError(f"There is no {window[:40]!r} quota window. {_choices(by_label)}")
     return by_label[window.lower()]
+
+
+def _choices(names: Collection[str]) -> str:
+    if not names:
+        return "No quota was read yet."
+    return f"Choose from {', '.join(names)}."
 
 
 def choose_period(
@@ -111,7 +116,7 @@ def _last_reset(db: sqlite3.Connection, series: Series | None, now: float) -> fl
 def report(
     db: sqlite3.Connection, by: Grouping, selection: Selection, series: Series | None, limit: int
 ) -> Report:
-    """With a limit, the last days or the dearest groups are listed."""
+    """The figures of the selected turns. With a limit, the last days or the dearest groups are listed."""
     tallies = reports.tallies(db, by, selection)
     estimate = quota_shares(db, by, selection, series) if series else None
     if estimate:

@@ -166,7 +166,8 @@ def _scope_note(result: Report) -> str:
     if ">TTFT s" in _headers(result):
         note += " TTFT and speed are median/p95."
     if result.unlisted_groups:
-        note += f" `--limit 0` lists every {result.by if result.by in BY_TIME else 'group'}."
+        unit = result.by if result.by in BY_TIME else "group"
+        note += f" `--limit 0` lists every {unit}."
     return note
 
 

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from pitap.features.context.records import Item, Request
+from pitap.features.context.records import Item, RecordedRequest
 from pitap.features.context.transcript import Transcript
 
 
-def request_body(transcript: Transcript, request: Request, leave_out: int = 0) -> dict[str, Any]:
+def request_body(transcript: Transcript, request: RecordedRequest, leave_out: int = 0) -> dict[str, Any]:
     """A request with its whole context, but for the first `leave_out` items."""
     body: dict[str, Any] = {key: json.loads(value) for key, value in request.fields.items()}
     if request.whole:
@@ -27,7 +27,7 @@ def request_body(transcript: Transcript, request: Request, leave_out: int = 0) -
     return body
 
 
-def response_body(transcript: Transcript, request: Request) -> dict[str, Any]:
+def response_body(transcript: Transcript, request: RecordedRequest) -> dict[str, Any]:
     """An answer as one document, however it was streamed."""
     turn = request.turn
     body: dict[str, Any] = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pitap.features.context import parts
-from pitap.features.context.records import Item, Request
+from pitap.features.context.records import Item, RecordedRequest
 from pitap.features.context.transcript import Transcript, shared_start
 from pitap.features.inspector.source import Texts
 
@@ -16,7 +16,7 @@ class ConversationEntry:
     """An item, the place where items left the context, or the end of a turn."""
 
     kind: Literal["item", "cut", "ending"]
-    request: Request
+    request: RecordedRequest
     item: Item | None = None
     # Of a call.
     result: Item | None = None
@@ -26,7 +26,7 @@ class ConversationEntry:
     number: int = 0
 
 
-def entries(texts: Texts, requests: list[Request] | None = None) -> list[ConversationEntry]:
+def entries(texts: Texts, requests: list[RecordedRequest] | None = None) -> list[ConversationEntry]:
     """The conversation of these requests, by default all of them."""
     found = _paired(_in_order(texts, requests or texts.transcript.requests))
     for number, entry in enumerate(found):
@@ -42,7 +42,7 @@ def start_of(conversation: list[ConversationEntry], turn_id: int) -> int | None:
     return None
 
 
-def _in_order(texts: Texts, requests: list[Request]) -> Iterator[ConversationEntry]:
+def _in_order(texts: Texts, requests: list[RecordedRequest]) -> Iterator[ConversationEntry]:
     transcript = texts.transcript
     previous = None
     for request in requests:
@@ -59,7 +59,9 @@ def _in_order(texts: Texts, requests: list[Request]) -> Iterator[ConversationEnt
         yield ConversationEntry("ending", request)
 
 
-def _difference(transcript: Transcript, previous: Request | None, request: Request) -> tuple[list[int], int]:
+def _difference(
+    transcript: Transcript, previous: RecordedRequest | None, request: RecordedRequest
+) -> tuple[list[int], int]:
     """The ids that a request adds to the one before and its answer, and how many it leaves out."""
     if previous is None:
         return transcript.ids_of(request), 0
@@ -85,7 +87,7 @@ def _difference(transcript: Transcript, previous: Request | None, request: Reque
     return added, seen.total() if request.whole else 0
 
 
-def _item_entries(request: Request, items: list[Item]) -> Iterator[ConversationEntry]:
+def _item_entries(request: RecordedRequest, items: list[Item]) -> Iterator[ConversationEntry]:
     for item in items:
         yield ConversationEntry("item", request, item)
         if item.kind == "message" and item.json and '"tool_calls"' in item.json:

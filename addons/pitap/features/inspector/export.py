@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 import pitap
 from pitap.features.context import breakdown
-from pitap.features.context.records import Request
+from pitap.features.context.records import RecordedRequest
 from pitap.features.context.transcript import NotKept
 from pitap.features.inspector import conversation, har, markup, textless
 from pitap.features.inspector.rows import TurnRow
@@ -81,7 +81,7 @@ def make(session: SessionData, choice: ExportOptions) -> Export:
     return Export(_page(session, rows, requests, choice, description).encode(), description)
 
 
-def _describe(rows: list[TurnRow], requests: list[Request], choice: ExportOptions) -> str:
+def _describe(rows: list[TurnRow], requests: list[RecordedRequest], choice: ExportOptions) -> str:
     ordinary = {turn.id for turn in rows if turn.kind == "turn"}
     what = f"{len(ordinary):,} turns" if len(ordinary) != 1 else "1 turn"
     detail = _WITH_TEXT if choice.with_text else _WITHOUT_TEXT
@@ -95,7 +95,7 @@ def _describe(rows: list[TurnRow], requests: list[Request], choice: ExportOption
 def _page(
     session: SessionData,
     rows: list[TurnRow],
-    requests: list[Request],
+    requests: list[RecordedRequest],
     choice: ExportOptions,
     description: str,
 ) -> str:

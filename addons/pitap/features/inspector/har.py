@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import pitap
-from pitap.features.context.records import Request
+from pitap.features.context.records import RecordedRequest
 from pitap.features.context.transcript import Transcript
 from pitap.features.inspector import bodies
 from pitap.features.inspector.rows import TurnRow
@@ -55,7 +55,9 @@ def _entry(session: SessionData, turn: TurnRow, exported: set[int | None]) -> Js
     return entry
 
 
-def _add_texts(entry: Json, transcript: Transcript, request: Request, exported: set[int | None]) -> None:
+def _add_texts(
+    entry: Json, transcript: Transcript, request: RecordedRequest, exported: set[int | None]
+) -> None:
     # Each request holds the whole history, so with every repeat a file would grow with the square of it.
     repeated = 0
     if request.base is not None:

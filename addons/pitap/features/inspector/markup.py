@@ -151,7 +151,7 @@ def _environment() -> jinja2.Environment:
         pictures=pictures,
         pretty=content.pretty,
         project_name=labels.project_name,
-        seconds=lambda milliseconds: "?" if milliseconds is None else labels.seconds(milliseconds),
+        seconds=labels.seconds,
         share=labels.share,
         short_path=_short_path,
         tier=tier_name,

@@ -10,7 +10,7 @@ import msgspec
 from pitap.app import envelope, session_list
 from pitap.cli import control
 from pitap.cli.actions import with_hub
-from pitap.features.context.records import Item, Request, Update
+from pitap.features.context.records import Item, RecordedRequest, Update
 from pitap.features.context.transcript import Transcript
 from pitap.features.insight import session_report
 from pitap.features.insight.selection import Selection
@@ -67,7 +67,7 @@ class SessionData:
     def transcript(self) -> Transcript:
         return self.texts.transcript
 
-    def request(self, turn_id: int | None) -> Request | None:
+    def request(self, turn_id: int | None) -> RecordedRequest | None:
         """The request of a stored turn, if its texts are kept."""
         return self._requests.get(turn_id) if turn_id else None
 

@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from dataclasses import fields
 from typing import Any
 
-from pitap.features.context.records import Item, Part, Request
+from pitap.features.context.records import Item, Part, RecordedRequest
 from pitap.features.context.transcript import Transcript
 from pitap.features.inspector.rows import TurnRow
 from pitap.features.inspector.source import SessionData, Texts
@@ -87,9 +87,9 @@ def _item(item: Item, numbers: _Numbers) -> Item:
     return Item(item.id, item.kind, item.type, digest, parts, item.role, tool, call_id, label, item.effort)
 
 
-def _request(request: Request) -> Request:
+def _request(request: RecordedRequest) -> RecordedRequest:
     api = "chat/completions" if request.url.endswith("/chat/completions") else "responses"
-    return Request(
+    return RecordedRequest(
         index=request.index,
         turn=_turn(request.turn),
         base=request.base,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pitap.features.context import breakdown, changes
-from pitap.features.context.records import Item, Request
+from pitap.features.context.records import Item, RecordedRequest
 from pitap.features.insight import explanation
 from pitap.features.inspector import conversation, search
 from pitap.features.inspector.handlers import Page
@@ -64,7 +64,7 @@ class SessionPage(Page):
     def details(self, session: SessionData, *numbers: int) -> Values:
         raise NotImplementedError
 
-    def chosen_request(self, session: SessionData, parameter: str) -> Request | None:
+    def chosen_request(self, session: SessionData, parameter: str) -> RecordedRequest | None:
         """The request of the turn in the query, by default the latest. None if it is not kept."""
         turn_id = self.number(parameter)
         if turn_id is not None:

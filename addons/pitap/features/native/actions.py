@@ -1,15 +1,16 @@
 """What applies to a model, and why."""
 
 import json
-from typing import Any
+from dataclasses import dataclass
 
+import msgspec
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from pitap.app.action import Call, Reply, action
 from pitap.app.session import Session
 from pitap.app.tools.context import Caller
-from pitap.app.tools.runner import Tools
+from pitap.app.tools.runner import AnyTool, Tools
 from pitap.features.native.profiles import TOOLS, WIRE_FEATURES, Target, Verdict
 from pitap.features.native.service import Native, tool_verdict
 from pitap.util.errors import UsageError
@@ -19,76 +20,131 @@ from pitap.wire.hosts import API_HOST, CODEX_HOST, Login, provider_of
 _FEATURES = (*WIRE_FEATURES, *TOOLS)
 
 
-@action
-async def show(call: Call, *, model: str = "") -> Reply:
-    found = await _targets(call, model.strip())
-    reports = [await _report(call, target, session) for target, session in found]
-    return Reply(reports, lambda: Group(*[part for report in reports for part in ("", *_view(report))][1:]))
+class FeatureState(msgspec.Struct):
+    """Whether a feature is on, and what decided that."""
+
+    on: bool
+    why: str
+
+
+class ModelReport(msgspec.Struct):
+    """The features of one model on one login."""
+
+    model: str
+    base_url: str | None
+    login: Login | None
+    session: str | None
+    features: dict[str, FeatureState]
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """A model to report on."""
+
+    target: Target
+    # The latest session that uses it, which knows its host and what was turned down.
+    session: Session | None = None
 
 
 @action
-async def change(call: Call, *, model: str, features: dict[str, bool | None]) -> Reply:
+async def show(call: Call, *, model: str = "") -> Reply[list[ModelReport]]:
+    """Report on the model of that name, or else on the one in use."""
+    reports = [await _report(call, subject) for subject in await _subjects(call, model.strip())]
+    return Reply(reports, lambda: _view(reports))
+
+
+@action
+async def change(call: Call, *, model: str, features: dict[str, bool | None]) -> Reply[list[ModelReport]]:
     """Set features in the profile of that name, or unset them where the value is None."""
-    name, features = model.strip(), {key.lower().replace("-", "_"): on for key, on in features.items()}
+    name = model.strip()
     if not (all(name.split("/")) and name.isprintable()):
         raise UsageError("Name the model to change, such as openai/gpt-6.1-sol.")
-    if unknown := next((key for key in features if key not in _FEATURES), None):
+    features = {key.lower().replace("-", "_"): on for key, on in features.items()}
+    unknown = next((key for key in features if key not in _FEATURES), None)
+    if unknown:
         raise UsageError(f"There is no feature {unknown!r}. The features are {', '.join(_FEATURES)}.")
     profile = f"native.profiles.{json.dumps(name, ensure_ascii=False)}"
     await call.hub.change_settings({f"{profile}.{key}": on for key, on in features.items()})
     return await show(call, model=name)
 
 
-async def _targets(call: Call, name: str) -> list[tuple[Target, Session | None]]:
-    """Each with the latest session that uses it, which knows its host and what was turned down."""
-    sessions = [call.session] if call.session else [it for it in call.hub.sessions if it.client == "pi"]
-    live = [
-        (Target.at(it.host, it.login, it.model), it) for it in sessions if it.host and it.login and it.model
-    ]
+async def _subjects(call: Call, name: str) -> list[_Subject]:
+    in_use = _in_use(call)
     if not name:
-        if not live:
+        if not in_use:
             raise UsageError("No session is using an OpenAI model. Name one, such as openai/gpt-6.1-sol.")
-        return [live[0]]
-    provider, slash, model = name.partition("/")
-    provider, model = (provider.lower(), model) if slash else ("*", name)
+        return [in_use[0]]
+    subjects = []
+    for target in await _targets_named(call, name):
+        matching = (subject for subject in in_use if str(subject.target) == str(target))
+        subjects.append(next(matching, _Subject(target)))
+    return subjects
+
+
+def _in_use(call: Call) -> list[_Subject]:
+    """The model of the session that asks, or else those of all of pi's sessions."""
+    if call.session:
+        sessions = [call.session]
+    else:
+        sessions = [session for session in call.hub.sessions if session.client == "pi"]
+    return [
+        _Subject(Target.at(session.host, session.login, session.model), session)
+        for session in sessions
+        if session.host and session.login and session.model
+    ]
+
+
+async def _targets_named(call: Call, name: str) -> list[Target]:
+    """What `provider/model` means. A model alone means that of each of OpenAI's providers."""
+    provider = "*"
+    model = name
+    if "/" in name:
+        provider, _, model = name.partition("/")
+        provider = provider.lower()
     if not (provider and model):
         raise UsageError(f"{name!r} is not a model. Write it like openai/gpt-6.1-sol or gpt-6.1-sol.")
-    logins: tuple[Login, ...] = ("chatgpt" if "chatgpt" in await call.logins() else "api_key", "codex")
+    api_login: Login = "chatgpt" if "chatgpt" in await call.logins() else "api_key"
+    hosts: dict[Login, str] = {api_login: API_HOST, "codex": CODEX_HOST}
     targets = [
-        Target.at(CODEX_HOST if login == "codex" else API_HOST, login, model.lower())
-        for login in logins
+        Target.at(host, login, model.lower())
+        for login, host in hosts.items()
         if provider in ("*", provider_of(login))
     ]
-    return [
-        next((pair for pair in live if str(pair[0]) == str(target)), (target, None))
-        for target in targets or [Target(provider, model)]
-    ]
+    return targets or [Target(provider, model)]
 
 
-async def _report(call: Call, target: Target, session: Session | None) -> dict[str, Any]:
-    verdicts = call.hub.service(Native).verdicts(call.settings, target, session.id if session else None)
-    tools = call.hub.service(Tools)
+async def _report(call: Call, subject: _Subject) -> ModelReport:
+    target = subject.target
+    session_id = subject.session.id if subject.session else None
+    verdicts = call.hub.service(Native).verdicts(call.settings, target, session_id)
+    tools = await call.hub.service(Tools).all()
+    for key, name in TOOLS.items():
+        if name in tools:
+            in_profile = tool_verdict(call.settings, target, name)
+            verdicts[key] = in_profile or _verdict_without_profile(call, target, tools[name])
+    features = {key: FeatureState(verdict.on, verdict.why) for key, verdict in verdicts.items()}
+    return ModelReport(str(target), target.base_url or None, target.login, session_id, features)
+
+
+def _verdict_without_profile(call: Call, target: Target, tool: AnyTool) -> Verdict:
     # No pi is attached under this id, so `refusal` goes by the settings alone.
     stranger = Session("", model=target.model, login=target.login)
-    for key, name in TOOLS.items():
-        tool = (await tools.all()).get(name)
-        if tool is None:
-            continue
-        refusal = tools.refusal(tool, Caller(client="pi", folder=call.folder, session=stranger))
-        elsewhere = refusal and tool.enabled(call.settings, stranger)
-        own = Verdict(not refusal, "tools.other_providers" if elsewhere else tool.switch or "the default")
-        verdicts[key] = tool_verdict(call.settings, target, name) or own
-    return {
-        "model": str(target),
-        "base_url": target.base_url or None,
-        "login": target.login,
-        "session": session.id if session else None,
-        "features": {key: verdict._asdict() for key, verdict in verdicts.items()},
-    }
+    caller = Caller(client="pi", folder=call.folder, session=stranger)
+    refusal = call.hub.service(Tools).refusal(tool, caller)
+    if refusal and tool.enabled(call.settings, stranger):
+        return Verdict(False, "tools.other_providers")
+    return Verdict(not refusal, tool.switch or "the default")
 
 
-def _view(report: dict[str, Any]) -> tuple[RenderableType, ...]:
-    listed = table("Feature", "State", "Why")
-    for key, verdict in report["features"].items():
-        listed.add_row(key, Text("on", "green") if verdict["on"] else Text("off", "dim"), verdict["why"])
-    return Text.assemble((report["model"], "bold"), (f"  {report['base_url'] or ''}", "dim")), listed
+def _view(reports: list[ModelReport]) -> RenderableType:
+    parts: list[RenderableType] = []
+    for report in reports:
+        if parts:
+            parts.append("")
+        parts.append(Text.assemble((report.model, "bold"), (f"  {report.base_url or ''}", "dim")))
+        listed = table("Feature", "State", "Why")
+        for key, feature in report.features.items():
+            state = Text("on", "green") if feature.on else Text("off", "dim")
+            listed.add_row(key, state, feature.why)
+        parts.append(listed)
+    return Group(*parts)

@@ -8,7 +8,7 @@ from websockets.frames import CloseCode
 
 from pitap.app.hub import Hub
 from pitap.features.native.items import kind
-from pitap.features.socket.history import History, Recording, Request
+from pitap.features.socket.history import History, Recording, WholeRequest
 from pitap.features.socket.self_check import SelfCheck
 from pitap.features.socket.session_socket import SessionSocket
 from pitap.features.socket.upgrade import Upgrade
@@ -33,11 +33,15 @@ class NotCarried(Exception):
 
 
 class TooLarge(NotCarried):
+    """The request does not fit in one WebSocket message."""
+
     def __init__(self) -> None:
         super().__init__("the request is too large for a WebSocket")
 
 
 class Event(NamedTuple):
+    """One event of an answer: its type, and its JSON."""
+
     type: str
     data: bytes
 
@@ -50,7 +54,7 @@ class Delivery:
     """
 
     def __init__(
-        self, hub: Hub, socket: SessionSocket, upgrade: Upgrade, request: Request, exchange: Exchange
+        self, hub: Hub, socket: SessionSocket, upgrade: Upgrade, request: WholeRequest, exchange: Exchange
     ) -> None:
         self.exchange = exchange
         # The socket that the request went out on, unless it was turned down there.

@@ -15,7 +15,7 @@ from pitap.features.native import lite
 from pitap.features.native.items import members_of, short_value
 from pitap.features.native.service import Native
 from pitap.features.socket.delivery import Delivery, NotCarried
-from pitap.features.socket.history import Request
+from pitap.features.socket.history import WholeRequest
 from pitap.features.socket.self_check import SelfCheck, may_blame_the_socket
 from pitap.features.socket.session_socket import SessionSocket, Sockets
 from pitap.features.socket.upgrade import Upgrade
@@ -65,7 +65,7 @@ class SseCarrier:
             return
         headers = flow.request.headers
         upgrade = Upgrade.of(exchange.origin, flow.request.path, headers.items(multi=True))
-        request = Request.of(payload, is_lite=headers.get(lite.HEADER) == "true")
+        request = WholeRequest.of(payload, is_lite=headers.get(lite.HEADER) == "true")
         delivery = Delivery(self._hub, socket, upgrade, request, exchange)
         self._deliveries[exchange] = delivery
         starting = self._hub.spawn(self._start(delivery), "websocket")

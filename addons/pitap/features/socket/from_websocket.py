@@ -17,7 +17,7 @@ from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
 from pitap.features.native.service import Native
 from pitap.features.socket.delivery import NOT_FOUND, Delivery, NotCarried, TooLarge
-from pitap.features.socket.history import History, Request
+from pitap.features.socket.history import History, WholeRequest
 from pitap.features.socket.self_check import SelfCheck, may_blame_the_socket
 from pitap.features.socket.session_socket import SessionSocket, Sockets
 from pitap.features.socket.upgrade import Upgrade
@@ -160,9 +160,9 @@ class PiSocket:
         while True:
             await self._answer(await self._arrived.get(), connection)
 
-    def _whole_request(self, payload: Payload) -> Request | None:
+    def _whole_request(self, payload: Payload) -> WholeRequest | None:
         """What a message stands for. None if it continues a response that is not this socket's last."""
-        request = Request.of(payload)
+        request = WholeRequest.of(payload)
         previous = payload.text("previous_response_id")
         if previous is None:
             return request

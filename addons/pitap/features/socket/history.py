@@ -19,7 +19,7 @@ _MEANINGFUL_KEYS |= {"call_id", "name", "namespace", "arguments", "input"}
 
 
 @dataclass(frozen=True)
-class Request:
+class WholeRequest:
     """A `response.create` message with its whole input, however much of that is sent."""
 
     # Every member but `input` and `previous_response_id`.
@@ -29,7 +29,7 @@ class Request:
     generated: frozenset[int] = frozenset()
 
     @classmethod
-    def of(cls, payload: Payload, *, is_lite: bool = False) -> Request:
+    def of(cls, payload: Payload, *, is_lite: bool = False) -> WholeRequest:
         """The request in an HTTP body or a message. Of a continuation, this is only the new part."""
         options = {"type": encode("response.create"), **payload.members}
         options.pop("input", None)
@@ -60,11 +60,11 @@ class History:
         """The bytes of its items."""
         return sum(map(len, self.items))
 
-    def followed_by(self, continuation: Request) -> Request:
+    def followed_by(self, continuation: WholeRequest) -> WholeRequest:
         """The whole request that a client's continuation of this response stands for."""
-        return Request(continuation.options, self.items + continuation.input, self.generated)
+        return WholeRequest(continuation.options, self.items + continuation.input, self.generated)
 
-    def shortened(self, request: Request) -> bytes | None:
+    def shortened(self, request: WholeRequest) -> bytes | None:
         """The message with only the new input, if the request extends this history exactly."""
         new_input = request.input[len(self.items) :]
         has_same_options = _fixed_part(self.options) == _fixed_part(request.options)
@@ -74,7 +74,7 @@ class History:
             {**request.options, "input": new_input, "previous_response_id": self.response_id}
         )
 
-    def _begins(self, request: Request) -> bool:
+    def _begins(self, request: WholeRequest) -> bool:
         for place, (known, asked) in enumerate(zip(self.items, request.input, strict=False)):
             if known != asked and not (place in self.generated and _is_replay(asked, known)):
                 return False
@@ -85,7 +85,7 @@ class History:
 class Recording:
     """Collects the answer to a request, to make a history of the two."""
 
-    request: Request
+    request: WholeRequest
     output: list[Raw] = field(default_factory=list)
 
     def take_item(self, event: bytes) -> None:

@@ -9,7 +9,7 @@ from pitap.features.native.items import kind
 from pitap.features.native.service import Native
 from pitap.features.socket.delivery import Delivery, NotCarried
 from pitap.features.socket.from_sse import can_carry
-from pitap.features.socket.history import Request
+from pitap.features.socket.history import WholeRequest
 from pitap.features.socket.session_socket import SessionSocket
 from pitap.features.socket.upgrade import Upgrade
 from pitap.pi.session import PiSession
@@ -68,7 +68,7 @@ class Preload:
 
     async def _deliver(self, socket: SessionSocket, upgrade: Upgrade, live: LiveTurn) -> None:
         assert live.exchange.payload
-        delivery = Delivery(self._hub, socket, upgrade, Request.of(live.exchange.payload), live.exchange)
+        delivery = Delivery(self._hub, socket, upgrade, WholeRequest.of(live.exchange.payload), live.exchange)
         try:
             await delivery.start()
             async for events in delivery.events():

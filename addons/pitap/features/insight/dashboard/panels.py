@@ -6,6 +6,7 @@ from typing import Literal
 from rich.text import Text
 
 from pitap.app.tiers.names import tier_name
+from pitap.app.tiers.policy import PAID
 from pitap.features.insight import labels, session_report
 from pitap.features.insight.plot import Canvas, sparkline
 from pitap.features.insight.selection import repository
@@ -151,7 +152,8 @@ def session_rows(
         }
         # A steady width keeps the columns from jumping.
         if live:
-            now.pad_right(max(0, (24 if width >= _WIDE else 9) - now.cell_len))
+            steady_width = 24 if width >= _WIDE else 9
+            now.pad_right(max(0, steady_width - now.cell_len))
     return rows
 
 
@@ -160,7 +162,9 @@ def _tier(session: LiveSession | None) -> Text:
         return Text()
     if session.reason:
         return Text(f"{tier_name(session.tier)} (inactive)", "dim")
-    return Text(tier_name(session.tier), "yellow" if session.tier in ("fast", "ultrafast") else "")
+    if session.tier in PAID:
+        return Text(tier_name(session.tier), "yellow")
+    return Text(tier_name(session.tier))
 
 
 def _progress(turn: InFlight, *, in_full: bool) -> Text:
@@ -189,9 +193,19 @@ def turn_row(recent: RecentTurn, now: float) -> Row:
         ">Cached": labels.cached_share(turn.cached_tokens, turn.input_tokens),
         ">Out": labels.compact(turn.output_tokens),
         ">Cost": labels.cost(turn.cost_usd, turn.cost_is_equivalent, turn.cost_is_estimate),
-        ">TTFT": "?" if turn.ttft_ms is None else labels.seconds(turn.ttft_ms),
+        ">TTFT": labels.seconds(turn.ttft_ms),
         ">Tok/s": "~" * turn.speed_is_estimate + labels.compact(turn.tokens_per_second),
     }
-    notes = [f"miss: {each.cause}" if each.topic == "cache" else each.cause for each in recent.problems]
-    note = Text(", ".join(notes).replace("_", " "), "yellow" if turn.outcome == "completed" else "red")
-    return {header: Text(cell) for header, cell in cells.items()} | {"Note": note}
+    return {header: Text(cell) for header, cell in cells.items()} | {"Note": _note(recent)}
+
+
+def _note(recent: RecentTurn) -> Text:
+    """What went wrong in a turn, in a few words."""
+    causes = []
+    for problem in recent.problems:
+        cause = problem.cause.replace("_", " ")
+        if problem.topic == "cache":
+            cause = f"miss: {cause}"
+        causes.append(cause)
+    style = "yellow" if recent.turn.outcome == "completed" else "red"
+    return Text(", ".join(causes), style)
