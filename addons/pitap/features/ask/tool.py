@@ -1,30 +1,24 @@
 """`codex_ask`: one standalone question, with pictures if need be, on a ChatGPT subscription."""
 
-import time
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from pydantic import Field, field_validator
 
 from pitap.app.tools.context import MAX_PICTURES, Context, Progress
 from pitap.app.tools.tool import Parameters, Result, Tool
-from pitap.backend.credentials import HOW_TO_LOG_IN, Credential
-from pitap.backend.errors import BackendError, LoginMissing, Rejected
-from pitap.backend.profiles import Profile
+from pitap.backend.credentials import Credential
+from pitap.backend.errors import BackendError, Rejected
 from pitap.features.ask import endpoint
+from pitap.features.ask.choice import choose
+from pitap.features.ask.reader import AnswerReader
 from pitap.settings.tools import Amount, Effort
-from pitap.util.errors import UsageError
-from pitap.util.fields import member, name, objects, parse_object
-from pitap.util.text import plain
-from pitap.wire.hosts import Login, provider_of
-from pitap.wire.rejections import Failure
-from pitap.wire.tracker import Tracker
-from pitap.wire.turn import Turn
+from pitap.util.fields import member
+from pitap.wire.hosts import provider_of
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from pitap.backend.streams import Stream
 
 # Above what the largest context window holds.
 MAX_PROMPT = 4_000_000
@@ -75,7 +69,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
     client = await context.client()
     identity = context.caller.identity
     profile = await client.credentials.callers.open(identity)
-    choice = _choose(request.model or settings.model, profile, context)
+    choice = choose(request.model or settings.model, profile, context)
     if context.caller.is_user and request.model:
         # Only the user can send a question to another account than the session's.
         identity = replace(identity, provider=choice.provider)
@@ -92,7 +86,7 @@ async def run(request: Request, context: Context) -> Result[Output]:
     messages = [{"role": "developer", "content": _INSTRUCTIONS}, {"role": "user", "content": content}]
 
     turn.request_bytes = len(request.prompt.encode())
-    reader = _Reader(await context.sending(url, credential, model), context)
+    reader = AnswerReader(await context.sending(url, credential, model), context)
     turn.transport = "sse"
     turn.effort = member(body, "reasoning").get("effort")
     context.report(Progress(f"Asking {model}"))
@@ -131,51 +125,6 @@ async def run(request: Request, context: Context) -> Result[Output]:
     return Result("\n\n".join([reader.answer, *remarks]).strip(), output, is_error=bool(reader.error))
 
 
-class _Choice(NamedTuple):
-    login: Login
-    # None stands for the default of the Codex catalog.
-    model: str | None
-    # Set if the model was named with its provider.
-    provider: str | None = None
-
-
-def _choose(wanted: str, profile: Profile, context: Context) -> _Choice:
-    """The login and the model: as named, else the session's, else pi's default, else whatever there is."""
-    provider, _, model = wanted.strip().rpartition("/")
-    provider = provider.lower()
-    named_login = _subscription_of(provider, profile)
-    if wanted and (not name(model) or (provider and not named_login)):
-        raise UsageError(f"{wanted[:80]!r} is not a model. Write `id`, `openai/id` or `openai-codex/id`.")
-    if named_login:
-        return _Choice(named_login, model, provider)
-
-    session = context.caller.session
-    if session and session.login in ("codex", "chatgpt") and (model or session.model):
-        return _Choice(session.login, model or session.model)
-
-    logins = profile.logins()
-    default_login = _subscription_of(str(profile.settings.get("defaultProvider")), profile)
-    default_model = model or name(profile.settings.get("defaultModel"))
-    if default_login and default_login in logins and default_model:
-        return _Choice(default_login, default_model)
-    if "codex" in logins:
-        return _Choice("codex", model or None)
-    if "chatgpt" not in logins:
-        how = f"{HOW_TO_LOG_IN['chatgpt']}, or {HOW_TO_LOG_IN['codex']}"
-        raise LoginMissing(f"Asking needs a ChatGPT subscription, and never uses an API key: {how}.")
-    if not model:
-        raise UsageError("No model is chosen. Name one, set ask.model, or pick an OpenAI default in pi.")
-    return _Choice("chatgpt", model)
-
-
-def _subscription_of(provider: str, profile: Profile) -> Login | None:
-    if provider == "openai":
-        return "chatgpt"
-    if provider == "openai-codex" or provider in profile.providers("codex"):
-        return "codex"
-    return None
-
-
 def _options(
     request: Request, usual_effort: str, credential: Credential, model: str
 ) -> tuple[dict[str, Any], list[str]]:
@@ -193,71 +142,6 @@ def _options(
             return body, ["The ChatGPT sign-in takes no cap on output tokens, so none was sent."]
         body["max_output_tokens"] = request.max_output_tokens
     return body, []
-
-
-class _Reader:
-    """Collects the answer from the events, since the last one's `output` can be empty."""
-
-    def __init__(self, tracker: Tracker, context: Context) -> None:
-        self.error: str | None = None
-        self._tracker = tracker
-        self._context = context
-        self._pieces: list[str] = []
-        self._item_streamed = False
-
-    @property
-    def answer(self) -> str:
-        return "".join(self._pieces)
-
-    async def read(self, stream: Stream) -> None:
-        async for data in stream.events():
-            kind = self._tracker.event(data, time.monotonic())
-            if kind in ("response.output_text.delta", "response.refusal.delta"):
-                self._add(parse_object(data).get("delta"))
-            elif kind == "response.output_item.done":
-                self._end_item(member(parse_object(data), "item"))
-            elif self._tracker.ended:
-                self._end(data)
-                return
-        self._tracker.close("server", time.monotonic())
-        self.error = "The stream ended before the answer was complete. It was not retried."
-
-    def _add(self, piece: object) -> None:
-        if not isinstance(piece, str) or not piece:
-            return
-        text = plain(piece)
-        if self._pieces and not self._item_streamed:
-            text = f"\n\n{text}"
-        self._item_streamed = True
-        self._pieces.append(text)
-        self._context.report(Progress(text, is_delta=True))
-
-    def _end_item(self, item: dict[str, Any]) -> None:
-        if item.get("type") == "message" and not self._item_streamed:
-            for part in objects(item.get("content")):
-                self._add(part.get("text") or part.get("refusal"))
-        self._item_streamed = False
-
-    def _end(self, event: bytes) -> None:
-        if not self._pieces:
-            response = member(parse_object(event), "response")
-            for item in objects(response.get("output")):
-                self._end_item(item)
-        turn = self._tracker.turn
-        if turn.outcome != "completed":
-            self.error = _explain(turn, Failure.read(event).message)
-        elif not self._pieces:
-            self.error = "The model finished without writing an answer."
-
-
-def _explain(turn: Turn, said: str) -> str:
-    """Why an answer did not complete."""
-    sentence = "The answer is incomplete" if turn.outcome == "incomplete" else "The answer failed"
-    if turn.error:
-        sentence += f" ({turn.error})"
-    if said:
-        return f"{sentence}: {plain(said)[:500]}"
-    return f"{sentence}."
 
 
 def card(output: Output, expanded: bool) -> RenderableType:
