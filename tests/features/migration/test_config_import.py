@@ -6,6 +6,7 @@ import pytest
 pytestmark = pytest.mark.e2e
 
 BETTER = "extensions/pi-better-openai.json"
+ITS_SEARCH = {"mode": "live", "model": "gpt-5.6-luna", "effort": "max", "max_output_tokens": 4096}
 
 
 def write(home, name, content, **options):
@@ -60,6 +61,7 @@ def test_all_five_are_imported_once_and_left_untouched(world, five):
         "resets": {"auto_redeem": "off"},
         "footer": {"mode": "full", "tps": {"ttft": False}},
         "pets": {"enabled": True, "slug": "pebble", "size": 16},
+        "search": ITS_SEARCH,
         "ask": {"enabled": True},
         "voice": {"key": "f9", "voice": "cove"},
         "image": {"enabled": False},
@@ -72,10 +74,14 @@ def test_all_five_are_imported_once_and_left_untouched(world, five):
 
 def test_nothing_is_written_without_a_yes(world, five):
     planned = world.json("config", "import", "--dry-run")
-    assert [item["setting"] for item in planned["items"] if item["cost"]] == ["tier", "ask.enabled"]
+    assert [item["setting"] for item in planned["items"] if item["cost"]] == [
+        "tier",
+        "search.effort",
+        "ask.enabled",
+    ]
     assert world.pitap("config", "import", check=False).returncode == 2
     terminal = world.terminal("pitap", "config", "import", rows=60)
-    terminal.wait_for("Import 13 settings? Spending may rise through tier, ask.enabled. [y/N]")
+    terminal.wait_for("Import 17 settings? Spending may rise through tier, search.effort, ask.enabled.")
     terminal.press("Enter")
     assert terminal.wait_for_exit() == 1
     assert not (world.pitap_home / "settings.toml").exists()
@@ -89,7 +95,7 @@ def test_a_project_can_lower_spending_but_not_raise_it(world):
     write(world.project / ".pi", BETTER, project)
     items = world.json("config", "import", "--yes", env={"PI_CODING_AGENT_DIR": elsewhere})["items"]
     assert [item["key"] for item in items if item["verdict"] == "leave"] == ["decisions.enabled"]
-    assert stored(world.pitap_home / "settings.toml") == {"tier": "fast"}
+    assert stored(world.pitap_home / "settings.toml") == {"tier": "fast", "search": ITS_SEARCH}
     assert stored(world.project / ".pi/pitap.toml") == {"tier": "off", "footer": {"mode": "off"}}
 
 

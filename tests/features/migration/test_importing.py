@@ -16,9 +16,10 @@ from tests.support.world import REPOSITORY
 BETTER, CODEX_API, VOICE, MINIMAL, PROFILES, FAST, TPS, KEYS = SOURCES
 
 
-def planned(*files, own=None):
+def planned(*files, own=None, defaults=False):
     found = [Found(source, Path(source.file), False, content) for source, content in files]
-    return plan(found, Settings.model_validate(own or {}), {})
+    items = plan(found, Settings.model_validate(own or {}), {})
+    return [item for item in items if defaults or not item.is_default]
 
 
 def test_every_rule_names_a_real_setting():
@@ -51,6 +52,8 @@ def test_every_rule_names_a_real_setting():
             {"image.model": "gpt-image-2.5-flare"},
         ),
         (CODEX_API, {"usagePollInterval": 5, "responseVerbosity": "auto"}, {"usage.poll_seconds": 300}),
+        (CODEX_API, {"usagePollInterval": 0, "usageStatus": True}, {"usage.poll": False}),
+        (BETTER, {"usage": {"autoRedeemBankedResets": True}}, {"resets.auto_redeem": "always"}),
         (MINIMAL, {"$schema": "x", "enabled": False, "fastMode": True}, {}),
         (TPS, {"refreshMs": 333.4}, {"footer.tps.refresh_ms": 333}),
         (KEYS, False, {"pi.fast_keys": []}),
@@ -90,8 +93,40 @@ def test_extensions_that_disagree():
         (CODEX_API, {"fastMode": True, "imageEnabled": True}),
         (VOICE, {"voice": "cove"}),
     )
-    assert changes(items, in_project=False) == {"tier": "standard", "voice.voice": "cove"}
+    assert changes(items, in_project=False) == {"tier": "fast", "voice.voice": "cove"}
     assert items[1].reason == "pi-codex-api's codex-api.imageEnabled decides image.enabled"
+
+
+def test_the_widgets_fast_beats_standard():
+    items = planned((BETTER, {"serviceTier": "standard"}), (FAST, {"enabled": True}))
+    assert changes(items, in_project=False) == {"tier": "fast"}
+
+
+def test_better_openais_search_is_kept_though_its_file_does_not_spell_it_out():
+    def taken(*files):
+        return changes(planned(*files, defaults=True), in_project=False)
+
+    search = {"search.model": "gpt-5.6-luna", "search.effort": "max"}
+    assert taken((BETTER, {})) == search | {"search.mode": "live", "search.max_output_tokens": 4096}
+    chosen = ((BETTER, {"websearch": {"maxOutputTokens": 10_000}}), (CODEX_API, {"searchMode": "cached"}))
+    assert taken(*chosen) == search | {"search.mode": "cached"}
+    assert taken((BETTER, {"websearch": {"enabled": False}})) == {"search.enabled": False}
+
+
+def test_profiles_inherit_and_another_providers_keep_only_their_tools():
+    parent = {"responses": {"mode": "lite", "transport": "auto"}, "tools": {"viewImage": True}}
+    models = [
+        {"id": "openai/child", "extends": "OpenAI/parent", "responses": {"transport": "sse"}},
+        {"id": "openai/parent", "enabled": False, **parent},
+        {"id": "acme/model", "extends": "openai/parent"},
+        {"id": "openai/circle", "extends": "openai/circle"},
+    ]
+    assert changes(planned((PROFILES, {"models": models})), in_project=False) == {
+        'native.profiles."openai/child".lite': True,
+        'native.profiles."openai/child".websocket': False,
+        'native.profiles."openai/child".view_image': True,
+        'native.profiles."acme/model".view_image': True,
+    }
 
 
 def test_profiles():
@@ -106,13 +141,13 @@ def test_profiles():
     items = planned((MINIMAL, {"webSocketEnabled": False}), (PROFILES, {"models": models}), own=own)
     prefix = 'native.profiles."openai/gpt-5.5".'
     assert changes(items, in_project=False) == {
+        "native.websocket": False,
         f"{prefix}lite": False,
         f"{prefix}hosted_search": True,
         f"{prefix}image": False,
     }
     assert [item.setting for item in items if item.cost] == [f"{prefix}hosted_search"]
     assert [item.key for item in items if item.verdict == "leave"] == [
-        "webSocketEnabled",
         *(f"openai/gpt-5.5.{key}" for key in ("extends", "responses.transport", "tools.applyPatch")),
         "openai/gpt-6-sol",
         "models[2]",
@@ -153,7 +188,7 @@ def files(draw):
 
 @given(st.lists(files(), max_size=4))
 def test_any_files_give_valid_settings_and_no_silent_spending(contents):
-    items = planned(*contents)
+    items = planned(*contents, defaults=True)
     taken = changes(items, in_project=False)
     text = "\n".join(f"{name} = {tomlkit.item(value).as_string()}" for name, value in taken.items())
     settings = parse(text.encode().decode(), "imported")

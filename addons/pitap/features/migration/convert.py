@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 type Convert = Callable[[object], object]
 # One extension's values by dotted key, in lower case.
@@ -19,6 +19,13 @@ class Rule:
     convert: Convert
     # Given its other values: why the extension itself took no notice of this key, if it did not.
     ignored_because: Callable[[Values], str | None] = lambda values: None
+
+
+class Instead(NamedTuple):
+    """What a converter returns for a value that belongs to another setting than its rule's."""
+
+    setting: str
+    value: object
 
 
 class NotImportable(Exception):

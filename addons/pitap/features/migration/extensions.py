@@ -25,7 +25,8 @@ _PACKAGES = {
 
 def settings_files(agent_dir: Path, folder: Path | None) -> tuple[list[Found], list[str]]:
     """What the extensions have stored, and a message for each file that cannot be read."""
-    found, problems = [], []
+    found = []
+    problems = []
     for source in SOURCES:
         for home in _homes(agent_dir, folder if source.per_project else None):
             path = home / source.file
@@ -35,15 +36,23 @@ def settings_files(agent_dir: Path, folder: Path | None) -> tuple[list[Found], l
                 problems.append(str(error))
                 continue
             if source.namespace:
-                members = content.items() if isinstance(content, dict) else ()
-                content = next((part for key, part in members if key.lower() == source.namespace), None)
+                content = _part(content, source.namespace)
             if content is not None:
                 found.append(Found(source, path, home != agent_dir, content))
     return found, list(dict.fromkeys(problems))
 
 
+def _part(content: object, namespace: str) -> object:
+    """One extension's part of a shared file, or None."""
+    if not isinstance(content, dict):
+        return None
+    return next((part for key, part in content.items() if key.lower() == namespace), None)
+
+
 @dataclass(frozen=True)
 class Loaded:
+    """An extension that pi loads beside pitap, and how to be rid of it."""
+
     extension: str
     remedy: str
 
@@ -53,33 +62,53 @@ class Loaded:
 
 
 def still_loaded(agent_dir: Path, folder: Path | None) -> list[Loaded]:
+    """The replaced extensions that pi's settings and folders would have it load."""
     return [loaded for home in _homes(agent_dir, folder) for loaded in _loaded_from(home, home != agent_dir)]
 
 
 def loaded_among(files: Iterable[str]) -> list[Loaded]:
-    """For the extension files of a running pi, which include those named on its command line."""
-    sources = (re.sub(r".*/node_modules/((@[^/]+/)?[^/]+).*", r"npm:\1", Path(it).as_posix()) for it in files)
+    """The replaced extensions among the files of a running pi, which include those on its command line."""
+    names = dict.fromkeys(_named(_source_of(file)) for file in files)
     remedy = "Remove it from pi, or leave out its `-e`, and start pi again."
-    return [Loaded(name, remedy) for name in dict.fromkeys(map(_named, sources)) if name]
+    return [Loaded(name, remedy) for name in names if name]
+
+
+def _source_of(file: str) -> str:
+    """`npm:NAME` for a file of an npm package, and otherwise its path."""
+    return re.sub(r".*/node_modules/((@[^/]+/)?[^/]+).*", r"npm:\1", Path(file).as_posix())
 
 
 def _loaded_from(home: Path, in_project: bool) -> Iterator[Loaded]:
     settings: object = None
     with suppress(SettingsError):
         settings = _read(home / "settings.json")
+    yield from _as_packages(settings, in_project)
+    yield from _as_paths(settings, home)
+
+
+def _as_packages(settings: object, in_project: bool) -> Iterator[Loaded]:
+    remove = "pi remove -l" if in_project else "pi remove"
     for entry in _listed(settings, "packages"):
         source = entry.get("source") if isinstance(entry, dict) else entry
-        if isinstance(source, str) and (name := _named(source)) and not _filtered_out(name, entry):
+        if not isinstance(source, str):
+            continue
+        name = _named(source)
+        if not name or _filtered_out(name, entry):
+            continue
+        if source.startswith("npm:"):
+            yield Loaded(name, f"Run `{remove} {source}`.")
+        else:
             # A URL may hold a password, and a local path is relative to the settings file.
-            shown = source if source.startswith("npm:") else "SOURCE"
-            hint = "" if shown == source else ", with the source that `pi list` shows"
-            yield Loaded(name, f"Run `pi remove {'-l ' * in_project}{shown}`{hint}.")
+            yield Loaded(name, f"Run `{remove} SOURCE`, with the source that `pi list` shows.")
+
+
+def _as_paths(settings: object, home: Path) -> Iterator[Loaded]:
     paths = [path for path in _listed(settings, "extensions") if isinstance(path, str)]
     disabled = {_named(path[1:]) for path in paths if path.startswith(("-", "!"))}
     for name in _PACKAGES:
-        copy = home / "extensions" / name
         if name in disabled:
             continue
+        copy = home / "extensions" / name
         if name in map(_named, paths):
             yield Loaded(name, f"Take it out of `extensions` in {home / 'settings.json'}.")
         elif any(os.access(copy / file, os.F_OK) for file in ("package.json", "index.ts", "index.js")):
@@ -87,9 +116,11 @@ def _loaded_from(home: Path, in_project: bool) -> Iterator[Loaded]:
 
 
 def _named(source: str) -> str | None:
+    """The replaced extension that an npm name, a URL or a path stands for, if any."""
     if source.startswith("npm:"):
         return next((name for name, npm in _PACKAGES.items() if re.match(f"npm:{npm}(@|$)", source)), None)
-    return next((part for part in reversed(re.split(r"[/\\:@#]|\.git\b", source)) if part in _PACKAGES), None)
+    parts = re.split(r"[/\\:@#]|\.git\b", source)
+    return next((part for part in reversed(parts) if part in _PACKAGES), None)
 
 
 def _filtered_out(name: str, entry: object) -> bool:
@@ -107,7 +138,10 @@ def _listed(table: object, key: str) -> list[object]:
 
 
 def _homes(agent_dir: Path, folder: Path | None) -> list[Path]:
-    return list(dict.fromkeys([agent_dir, folder / ".pi"] if folder else [agent_dir]))
+    """pi's own folder, then the project's."""
+    if folder is None or folder / ".pi" == agent_dir:
+        return [agent_dir]
+    return [agent_dir, folder / ".pi"]
 
 
 def _read(path: Path) -> object:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from pitap.features.migration.convert import NotImportable, Rule, Values
+from pitap.features.migration.convert import Instead, NotImportable, Rule, Values
 from pitap.features.migration.profiles import profile_setting
 from pitap.features.migration.rules import COSTS, Source
 from pitap.settings import Settings
@@ -41,6 +41,8 @@ class Item:
     reason: str | None = None
     # Set when taking it may raise spending.
     cost: str | None = None
+    # Whether the value is the extension's default, and not in its file.
+    is_default: bool = False
 
     def leave(self, reason: str) -> None:
         self.verdict = "leave"
@@ -102,8 +104,7 @@ def _resolve_conflicts(items: list[Item], present: Mapping[str, object], chosen:
         if item.verdict == "take" and item.setting:
             rivals.setdefault(item.setting, []).append(item)
     for name, group in rivals.items():
-        # A feature that was on in either extension was on. Otherwise a value beats a mere default.
-        winner = min(group, key=lambda item: (item.value is not True, item.value == present.get(name)))
+        winner = _strongest(group, present.get(name))
         for item in group:
             if item.value == present.get(name) and (name in chosen or winner.value == item.value):
                 item.verdict = "same"
@@ -113,31 +114,61 @@ def _resolve_conflicts(items: list[Item], present: Mapping[str, object], chosen:
                 item.leave(f"{winner.extension}'s {winner.key} decides {name}")
 
 
+def _strongest(rivals: list[Item], present: object) -> Item:
+    """The item that decides a setting.
+
+    A feature that was on in any extension was on. Then a change beats pitap's present value, and a
+    choice beats an extension's default. Between equals, the first counts.
+    """
+
+    def strength(item: Item) -> tuple[bool, bool, bool]:
+        is_on = item.value is True or (item.setting, item.value) == ("tier", "fast")
+        return is_on, item.value != present, not item.is_default
+
+    return max(rivals, key=strength)
+
+
 def _items(found: Sequence[Found], known: Collection[str]) -> list[Item]:
     """An item for each key, with its value converted or the reason why it stays behind."""
-    keyed: list[tuple[Found, str, object, Rule | None]] = []
     # A rule may look at the extension's other values, from any of its files in the same scope.
     siblings: dict[tuple[str, bool], dict[str, object]] = {}
     for each in found:
-        for key, value, rule in _keys_of(each):
-            keyed.append((each, key, value, rule))
-            siblings.setdefault((each.source.extension, each.in_project), {})[key.lower()] = value
+        values = siblings.setdefault((each.source.extension, each.in_project), {})
+        values |= {key.lower(): value for key, value, _ in _keys_of(each)}
 
     items = []
-    for each, key, value, rule in keyed:
-        source = each.source
-        full_key = plain(".".join(filter(None, (source.namespace, key))))
-        item = Item(source.extension, each.path, each.in_project, full_key)
-        items.append(item)
+    for each in found:
+        values = siblings[each.source.extension, each.in_project]
+        stated = list(_stated(each, values, known))
+        items += [*stated, *_defaults(each, values, stated)]
+    return items
+
+
+def _stated(found: Found, siblings: Values, known: Collection[str]) -> Iterator[Item]:
+    """The items for the keys in one file."""
+    for key, value, rule in _keys_of(found):
+        full_key = plain(".".join(filter(None, (found.source.namespace, key))))
+        item = Item(found.source.extension, found.path, found.in_project, full_key)
         if rule is None:
             item.leave("pitap has no such setting" if key else "it should be a JSON object")
-            continue
-        try:
-            item.value = _converted(rule, value, siblings[source.extension, each.in_project], known)
-            item.setting = rule.target
-        except NotImportable as reason:
-            item.leave(str(reason))
-    return items
+        else:
+            try:
+                item.setting, item.value = _converted(rule, value, siblings, known)
+            except NotImportable as reason:
+                item.leave(str(reason))
+        yield item
+
+
+def _defaults(found: Found, siblings: Values, stated: list[Item]) -> Iterator[Item]:
+    """The items for those of the extension's defaults that the user's own file leaves in force."""
+    if found.in_project or not isinstance(found.content, dict):
+        return
+    overridden = {item.setting for item in stated}
+    for key, setting, value in found.source.defaults(siblings):
+        if setting not in overridden:
+            yield Item(
+                found.source.extension, found.path, False, key, "take", setting, value, is_default=True
+            )
 
 
 def _keys_of(found: Found) -> Iterator[tuple[str, object, Rule | None]]:
@@ -155,14 +186,17 @@ def _keys_of(found: Found) -> Iterator[tuple[str, object, Rule | None]]:
         yield key, value, rules.get(key.lower())
 
 
-def _converted(rule: Rule, value: object, siblings: Values, known: Collection[str]) -> object:
+def _converted(rule: Rule, value: object, siblings: Values, known: Collection[str]) -> tuple[str, object]:
+    """The setting that a key becomes, and its value."""
     reason = rule.ignored_because(siblings)
     if reason:
         raise NotImportable(reason)
     value = rule.convert(value)
+    if isinstance(value, Instead):
+        return value
     if rule.target in known:
-        return _validated(rule.target, value)
-    return value
+        return rule.target, _validated(rule.target, value)
+    return rule.target, value
 
 
 def _leaves(content: object, tables: Collection[str], key: str = "") -> Iterator[tuple[str, object]]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from typing import Any
 
 from pitap.features.migration.convert import (
     Convert,
@@ -13,6 +14,10 @@ from pitap.features.migration.convert import (
     text,
 )
 
+_OPENAI_PROVIDERS = ("openai", "openai-codex")
+# The profile settings that change a request, which pitap does for those providers alone.
+_ON_THE_WIRE = ("lite", "websocket", "prewarm", "hosted_search", "compaction")
+_LONGEST_LINEAGE = 20
 _ALLOWED = {
     "webSearch": ("web_search", ["hosted", "standalone"]),
     "imageGeneration": ("image_generation", ["standalone"]),
@@ -84,7 +89,9 @@ _FIELDS = {
     ),
     "tools.imageGeneration": Rule("image", _only_off, extension_off),
     "compaction": Rule("compaction", _one_of(("responses",), ("pi",)), extension_off),
-    "extends": no_counterpart("pitap's profiles do not inherit; a name with `*` covers several models"),
+    "extends": no_counterpart(
+        "its parent is not in this file, so pitap's defaults fill the gaps; `pitap config model` shows them"
+    ),
     "fast": no_counterpart("the model catalog decides where Fast applies; the setting `models` overrides it"),
 }
 
@@ -94,6 +101,10 @@ def by_model(content: object) -> tuple[object, Mapping[str, Rule]]:
     listed = content.get("models") if isinstance(content, dict) else None
     if not isinstance(listed, list):
         return content, {"models": no_counterpart("it should be a list")}
+    written: dict[str, dict[str, Any]] = {}
+    for profile in listed:
+        if model := _model_id(profile):
+            written.setdefault(model, profile)
     profiles: dict[str, object] = {}
     rules: dict[str, Rule] = {}
     for number, profile in enumerate(listed):
@@ -101,15 +112,44 @@ def by_model(content: object) -> tuple[object, Mapping[str, Rule]]:
         if not model:
             profiles[f"models[{number}]"] = True
             rules[f"models[{number}]"] = no_counterpart("it needs an `id`")
-        elif profile.get("enabled") is False:
+        elif written[model].get("enabled") is False:
             profiles[model] = True
             rules[model] = no_counterpart("the profile is switched off")
-        elif model not in profiles:
-            profiles[model] = {key: part for key, part in profile.items() if key not in ("id", "enabled")}
-            for key, rule in _FIELDS.items():
-                target = rule.target and profile_setting(model, rule.target)
-                rules[f"{model}.{key}"] = Rule(target, rule.convert, rule.ignored_because)
+        else:
+            profiles[model] = _with_inherited(model, written)
+            rules |= {f"{model}.{key}": _for_model(rule, model) for key, rule in _FIELDS.items()}
     return profiles, rules
+
+
+def _with_inherited(model: str, written: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+    """A profile laid over its ancestors in the file. `extends` remains if one of them is not there."""
+    profile = dict(written[model])
+    for _ in range(_LONGEST_LINEAGE):
+        parent = written.get(str(profile.get("extends", "")).strip().lower())
+        if parent is None:
+            break
+        del profile["extends"]
+        profile = _laid_over(parent, profile, depth=2)
+    return {key: part for key, part in profile.items() if key not in ("id", "enabled")}
+
+
+def _laid_over(parent: dict[str, Any], child: dict[str, Any], depth: int) -> dict[str, Any]:
+    """The child's values over the parent's, with tables merged to this depth."""
+    merged = parent | child
+    for key in parent.keys() & child.keys():
+        if depth and isinstance(parent[key], dict) and isinstance(child[key], dict):
+            merged[key] = _laid_over(parent[key], child[key], depth - 1)
+    return merged
+
+
+def _for_model(rule: Rule, model: str) -> Rule:
+    """A rule of `_FIELDS`, as it applies in one model's profile."""
+    if not rule.target:
+        return rule
+    provider, slash, _ = model.partition("/")
+    if slash and provider not in _OPENAI_PROVIDERS and rule.target in _ON_THE_WIRE:
+        return no_counterpart("pitap does this only for the providers openai and openai-codex")
+    return Rule(profile_setting(model, rule.target), rule.convert, rule.ignored_because)
 
 
 def _model_id(profile: object) -> str:

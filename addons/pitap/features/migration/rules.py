@@ -1,10 +1,13 @@
 """Where each extension keeps its settings, and what each of them is in pitap."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pitap.features.migration import profiles
 from pitap.features.migration.convert import (
+    Instead,
     NotImportable,
     Rule,
     Values,
@@ -16,6 +19,14 @@ from pitap.features.migration.convert import (
     switch,
     text,
 )
+
+
+class Default(NamedTuple):
+    """Something that an extension does without being told to, and that its users would miss."""
+
+    key: str
+    setting: str
+    value: object
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,8 @@ class Source:
     per_project: bool = False
     # For a file whose keys are not fixed: gives its content as tables, and the rules for those.
     unfold: Callable[[object], tuple[object, Mapping[str, Rule]]] | None = None
+    # Given the values in the user's file, the defaults to take where that file says nothing else.
+    defaults: Callable[[Values], list[Default]] = lambda values: []
 
 
 def _stored_tier(*outranked_by: str) -> Callable[[Values], str | None]:
@@ -52,11 +65,29 @@ def _image_model(value: object) -> str:
     return model
 
 
+def _live_search(values: Values) -> list[Default]:
+    if values.get("websearch.enabled") is False:
+        return []
+    return [
+        Default("websearch", "search.mode", "live"),
+        Default("websearch.model", "search.model", "gpt-5.6-luna"),
+        Default("websearch.reasoningEffort", "search.effort", "max"),
+        Default("websearch.maxOutputTokens", "search.max_output_tokens", 4096),
+    ]
+
+
 def _poll_minutes(value: object) -> object:
     seconds = number(0, 60, times=60)(value)
     if not seconds:
-        raise NotImportable("to stop polling, set usage.poll to false")
+        return Instead("usage.poll", False)
     return seconds
+
+
+def _no_poll_interval(values: Values) -> str | None:
+    with suppress(NotImportable):
+        if isinstance(_poll_minutes(values.get("usagepollinterval")), Instead):
+            return "a usagePollInterval of 0 turns polling off"
+    return None
 
 
 def _shortcut_keys(value: object) -> object:
@@ -88,7 +119,7 @@ _BETTER_OPENAI = {
     "usage.showOnlyOnSubscriptionModels": Rule("usage.with_any_model", either(False, True)),
     "usage.showResetTimes": Rule("usage.reset_times", switch),
     "usage.showBankedResets": no_counterpart("`pitap resets` and /openai-resets list them"),
-    "usage.autoRedeemBankedResets": Rule("resets.auto_redeem", either("useful", "off")),
+    "usage.autoRedeemBankedResets": Rule("resets.auto_redeem", either("always", "off")),
     "footer.mode": Rule("footer.mode", choice(replace="full")),
     "image.enabled": Rule("image.enabled", switch),
     "image.defaultModel": Rule("image.model", _image_model),
@@ -126,7 +157,7 @@ _CODEX_API = {
     "searchContextSize": Rule("search.context_size", choice()),
     "imageModel": Rule("image.model", _image_model),
     "imageQuality": Rule("image.quality", choice()),
-    "usageStatus": Rule("usage.poll", switch),
+    "usageStatus": Rule("usage.poll", switch, _no_poll_interval),
     "usagePollInterval": Rule("usage.poll_seconds", _poll_minutes),
 }
 
@@ -134,9 +165,7 @@ _MINIMAL_TOOLS = {
     "fastMode": Rule("tier", _FAST, profiles.extension_off),
     "codexRequestExtensions": Rule("native.enabled", switch, profiles.extension_off),
     "endpoint_config": Rule("native.endpoints", profiles.endpoints),
-    "webSocketEnabled": no_counterpart(
-        "pitap uses a WebSocket only where native.websocket or a profile asks for one"
-    ),
+    "webSocketEnabled": Rule("native.websocket", switch, profiles.extension_off),
     "imageGeneration": Rule("image.enabled", switch, profiles.extension_off),
     "imageModel": Rule("image.model", _image_model, profiles.extension_off),
     "imageOutputDir": no_counterpart(
@@ -160,7 +189,13 @@ _TPS = {
 
 # Where two disagree, the earlier one counts.
 SOURCES = (
-    Source("pi-better-openai", "extensions/pi-better-openai.json", _BETTER_OPENAI, per_project=True),
+    Source(
+        "pi-better-openai",
+        "extensions/pi-better-openai.json",
+        _BETTER_OPENAI,
+        per_project=True,
+        defaults=_live_search,
+    ),
     Source("pi-codex-api", "99extensions.json", _CODEX_API, "codex-api"),
     Source(
         "pi-voice", "voice.json", {"muteKey": Rule("voice.key", text), "voice": Rule("voice.voice", choice())}

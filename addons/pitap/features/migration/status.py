@@ -10,7 +10,8 @@ async def section(call: Call) -> Section:
     found = await survey(call, call.identity.profile)
     importable = list(dict.fromkeys(item.extension for item in found.taken))
     part = Section(order=80)
-    part.data["extensions"] = {"importable": importable, "loaded": [e.extension for e in found.still_loaded]}
+    loaded = [each.extension for each in found.still_loaded]
+    part.data["extensions"] = {"importable": importable, "loaded": loaded}
     if importable:
         names = ", ".join(importable)
         part.rows.append(("Import", f"`pitap config import` can bring over your settings from {names}."))

@@ -13,6 +13,8 @@ from pitap.settings.layers import entries
 
 @dataclass
 class Survey:
+    """The extensions' settings with a verdict on each, and the extensions that pi still loads."""
+
     items: list[Item]
     # Files that could not be read.
     problems: list[str]
