@@ -69,7 +69,7 @@ class Call:
 
 
 @dataclass
-class Reply[D = Any]:
+class Reply[D]:
     """What an action found or did, for programs and for people."""
 
     # What `--json` prints: anything that msgspec can encode.

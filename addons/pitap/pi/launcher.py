@@ -28,7 +28,7 @@ export default async function (pi) {{
 
 
 def starts_session(arguments: Sequence[str]) -> bool:
-    """False for pi's own subcommands, which take no extension and make no turn."""
+    """Whether pi will start a session. Its own subcommands take no extension and make no turn."""
     words = list(arguments)
     while words and words[0].partition("=")[0] == "--agent-dir":
         option = words.pop(0)

@@ -91,7 +91,7 @@ def test_a_misspelt_list_is_an_error():
 def test_a_project_can_only_switch_everything_off():
     wanted = Settings.model_validate({"native": {"enabled": True, "profiles": {"*": ALL_ON}, **ALL_ON}})
     off = Settings.model_validate({"native": {"enabled": False}})
-    assert not profiles.in_use(overlay(Settings(), wanted)[0].native)
+    assert overlay(Settings(), wanted)[0].native == Settings().native
     assert not overlay(off, wanted)[0].native.enabled
     assert not profiles.in_use(overlay(wanted, off)[0].native)
 

@@ -1,3 +1,5 @@
+"""`pitap install`."""
+
 import os
 import sys
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""`pitap pi`."""
+
 import click
 
 from pitap.cli import daemon, for_pi

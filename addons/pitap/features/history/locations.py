@@ -1,10 +1,12 @@
 """Finds the session files of pi and Codex CLI."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from pitap.store import pi_settings
+from pitap.store.paths import codex_home
+from pitap.util.fields import text
 from pitap.wire.identity import Identity
 
 _SUFFIXES = (".jsonl", ".jsonl.zst")
@@ -13,21 +15,13 @@ _SUFFIXES = (".jsonl", ".jsonl.zst")
 def usual_folders() -> list[Path]:
     """Where pi and Codex CLI keep sessions, going by this shell's variables. They need not exist."""
     profile = Identity.own().profile
-    codex = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
-    chosen = [os.environ.get("PI_CODING_AGENT_SESSION_DIR"), _session_dir_setting(profile)]
+    codex = codex_home()
+    chosen = [
+        os.environ.get("PI_CODING_AGENT_SESSION_DIR"),
+        text(pi_settings.read(profile).get("sessionDir")),
+    ]
     folders = [profile / "sessions", *(Path(each).expanduser() for each in chosen if each)]
     return [*folders, codex / "sessions", codex / "archived_sessions"]
-
-
-def _session_dir_setting(profile: Path) -> str | None:
-    try:
-        settings = json.loads((profile / "settings.json").read_bytes())
-    except OSError, ValueError:
-        return None
-    match settings:
-        case {"sessionDir": str(folder)}:
-            return folder
-    return None
 
 
 def files_in(places: Iterable[Path], on_error: Callable[[OSError], None]) -> list[Path]:
