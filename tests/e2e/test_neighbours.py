@@ -123,6 +123,9 @@ def test_pi_ssh_remote_gets_patches_and_images_and_the_local_folder_does_not(wor
     assert [path.name for path in world.project.rglob("*") if path.is_file()] == ["a.txt"]
     assert (world.project / "a.txt").read_text() == "old\n"
 
+    assert "on the machine where pi runs" in json.dumps(pi.prompt("/openai-image an otter").events)
+    assert len(list(world.project.rglob("*.png"))) == 1
+
 
 @isolated
 def test_pi_mcp_adapters_servers_get_the_users_own_variables(world, standin):

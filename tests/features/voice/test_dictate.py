@@ -24,6 +24,7 @@ def test_a_file_is_transcribed_and_the_notice_comes_once(world, standin, memo):
     one, other = standin.state(Dictations).recordings
     assert one == other and len(one) == 32000
     assert world.daemon() is None
+    assert [(row["kind"], row["client"]) for row in world.json("log")] == [("dictation", "cli")] * 2
 
 
 def test_an_edge_block_is_named(world, standin, memo):
