@@ -14,10 +14,13 @@ from bench.harness import Figure, megabytes, settle, timed
 from tests.support import wait_until
 from tests.support.world import PITAP
 
+# By then the daemon has made its first call for the Codex login, and has given back what it can.
+REST_SECONDS = 6
 LIMITS_MS = {
     "tier": 100,
     "tier fast": 100,
     "status": 100,
+    "status --line": 100,
     "env": None,
     "--help": 150,
     "log": None,
@@ -46,12 +49,12 @@ def run(bench):
         starts = [_time_to_listen(world, port) for _ in range(bench.scale(5, 1))]
         yield Figure("Daemon listening after", statistics.median(starts), "ms", at_most=1000)
 
-        time.sleep(2)  # What the daemon loads just after it listens counts too.
+        time.sleep(REST_SECONDS)
         yield Figure("Daemon's memory when idle", megabytes(world.daemon()), "MB", at_most=120)
         client = world.client()
         for _ in range(bench.scale(50, 5)):
             assert client.sse().completed
-        time.sleep(2)
+        time.sleep(REST_SECONDS)
         yield Figure("Daemon's memory when idle after some turns", megabytes(world.daemon()), "MB")
 
         settle(world.daemon())

@@ -23,6 +23,8 @@ class Screen:
         self.started = time.perf_counter()
         self._process = world.spawn(*command, env=env, stdin=theirs, stdout=theirs, stderr=subprocess.DEVNULL)
         os.close(theirs)
+        # What the last wait has read.
+        self.written = b""
 
     def __enter__(self):
         return self
@@ -36,10 +38,10 @@ class Screen:
         os.write(self._terminal, text.encode())
 
     def milliseconds_until(self, text, since):
-        written = b""
-        while text.encode() not in written:
-            assert select.select([self._terminal], [], [], 60)[0], f"no {text!r} in {written[-2000:]}"
-            written += os.read(self._terminal, 65536)
+        self.written = b""
+        while text.encode() not in self.written:
+            assert select.select([self._terminal], [], [], 60)[0], f"no {text!r} in {self.written[-2000:]}"
+            self.written += os.read(self._terminal, 65536)
         return (time.perf_counter() - since) * 1000
 
     def rest(self, seconds):

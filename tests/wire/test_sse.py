@@ -25,6 +25,16 @@ def test_events_come_out_whole_wherever_the_stream_is_cut(sent, newline, data):
     assert received == [b"\n".join(event) for event in sent]
 
 
+@given(
+    st.lists(st.sampled_from([b"event: x\ndata: a\n\n", b"data: b\n\n", b"data: c\n", b"da", b"\r", b"\n"]))
+)
+def test_a_chunk_that_is_one_event_reads_as_it_does_byte_by_byte(chunks):
+    by_chunk = SseParser()
+    by_byte = SseParser()
+    expected = [event for byte in b"".join(chunks) for event in by_byte.feed(bytes([byte]))]
+    assert [event for chunk in chunks for event in by_chunk.feed(chunk)] == expected
+
+
 def test_an_endless_event_is_refused_but_a_long_stream_is_not():
     parser = SseParser(limit=100)
     assert len(parser.feed(b"data:x\n\n" * 1000)) == 1000

@@ -109,7 +109,7 @@ def action[**P, D](function: Action[P, D]) -> Action[P, D]:
 
     It must be in a module or package named `actions`.
     """
-    validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
+    validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True, defer_build=True))(function)
 
     @functools.wraps(function)
     async def checked(call: Call, /, *args: P.args, **kwargs: P.kwargs) -> Reply[D]:

@@ -34,6 +34,8 @@ class Hub:
         self.sessions = Sessions()
         # Set while this process is the daemon.
         self.daemon: DaemonInfo | None = None
+        # The daemon before this one was killed, so a turn may be waiting for this one to start.
+        self.follows_crash = False
         self.stopping = asyncio.Event()
         # Services put their clean-up here.
         self.closing = AsyncExitStack()

@@ -43,7 +43,8 @@ def _running_or_started(paths: Paths, port: int) -> DaemonInfo:
     while not (info := _running_unless_hung(paths)):
         if time.monotonic() > deadline:
             raise PitapError(f"The daemon did not start. See {paths.log}, or run `pitap serve`.")
-        if daemon_file.is_locked(paths):
+        # A file with no daemon behind it is left by a crash, and a turn may be waiting.
+        if not paths.daemon.exists() and daemon_file.is_locked(paths):
             time.sleep(_POLL_SECONDS)
         else:
             _start(port)

@@ -3,8 +3,8 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from pitap.store.daemon_file import DaemonInfo
 from pitap.store.paths import Paths
@@ -27,33 +27,34 @@ def run(port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
             stack.enter_context(locked(paths.daemon_lock, timeout=0.2))
         except Busy:
             raise AlreadyRunning("The daemon is already running. `pitap stop` ends it.") from None
+        follows_crash = paths.daemon.exists()
         paths.daemon.unlink(missing_ok=True)
         _prepare_process()
-        serve = _load_program()
-        serve(port, on_ready)
+        # Imported last: many pis may start a daemon at once, and only the one with the lock pays for this.
+        with _reading_prices():
+            from pitap.daemon.serving import serve
+        serve(port, on_ready, follows_crash=follows_crash)
 
 
-def _load_program() -> Callable[[int | None, Callable[[DaemonInfo], None]], None]:
-    """Many pis may start a daemon at once, and only the one with the lock pays for these imports."""
+@contextmanager
+def _reading_prices() -> Iterator[None]:
+    """Have the prices at hand by the end of the block, so that no turn waits for them on the event loop."""
     from concurrent.futures import ThreadPoolExecutor
 
     from pitap.app.prices import table
 
-    # What is imported stays, so a collection would walk it again and again and find nothing.
-    gc.disable()
     with ThreadPoolExecutor(1) as beside:
-        # Now, so that no turn waits for it on the event loop. A failure shows when a price is needed.
+        # A failure shows when a price is needed.
         beside.submit(table.models)
-        from pitap.daemon.serving import serve
-    gc.freeze()
-    gc.enable()
-    return serve
+        yield
 
 
 def _prepare_process() -> None:
     # mitmproxy reads these when it is imported, and would write every TLS secret to the file named.
     for variable in ("SSLKEYLOGFILE", "MITMPROXY_SSLKEYLOGFILE"):
         os.environ.pop(variable, None)
+    # Until it listens: what is loaded stays, so collections would walk it again and again for nothing.
+    gc.disable()
     # A thread at work must hand the interpreter back to the event loop soon.
     sys.setswitchinterval(0.001)
     if sys.platform != "win32":

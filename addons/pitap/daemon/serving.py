@@ -46,9 +46,10 @@ def start_jobs(hub: Hub) -> None:
             hub.faults.report(name, error)
 
 
-def serve(port: int | None, on_ready: Callable[[DaemonInfo], None]) -> None:
+def serve(port: int | None, on_ready: Callable[[DaemonInfo], None], *, follows_crash: bool) -> None:
     """Serve until stopped, and call `on_ready` once the proxy listens."""
     hub = Hub()
+    hub.follows_crash = follows_crash
     with logging_to_file(hub):
         asyncio.run(_serve(hub, port, on_ready))
 
@@ -73,6 +74,7 @@ async def _serve(hub: Hub, port: int | None, on_ready: Callable[[DaemonInfo], No
         start_jobs(hub)
         # What was loaded stays for good; a collection that walked it all would stall every stream.
         gc.freeze()
+        gc.enable()
         write_atomically(hub.paths.daemon, json.dumps(info._asdict()).encode())
         logger.info("pitap %s is listening on 127.0.0.1:%d", pitap.__version__, port)
         on_ready(info)

@@ -1,11 +1,15 @@
 """Splits a stream of server-sent events into the data of each event."""
 
+import re
+
 from pitap.util.errors import PitapError
 from pitap.util.fields import parse_object
 
 MAX_EVENT = 64 * 2**20
 # The last event of Chat Completions.
 DONE = b"[DONE]"
+# What nearly every chunk is.
+_ONE_EVENT = re.compile(rb"(?:event:[^\r\n]*+\n)?data: ([^\r\n]*+)\n\n")
 
 
 class SseParser:
@@ -20,6 +24,13 @@ class SseParser:
 
     def feed(self, chunk: bytes) -> list[bytes]:
         """The events that this chunk completes. Chunks may be cut anywhere."""
+        is_between_events = not (self._partial or self._data or self._after_cr)
+        if is_between_events and len(chunk) <= self._limit and (whole := _ONE_EVENT.fullmatch(chunk)):
+            self._size = 0
+            return [whole[1]]
+        return self._read_lines(chunk)
+
+    def _read_lines(self, chunk: bytes) -> list[bytes]:
         if not chunk:
             return []
         if self._after_cr and chunk.startswith(b"\n"):

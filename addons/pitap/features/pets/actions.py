@@ -9,10 +9,12 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from pitap.app.action import Call, Reply, action
-from pitap.features.pets.files import check, installed
 from pitap.features.pets.model import Pet, PetError, choose, label
 from pitap.store.paths import codex_home
 from pitap.util.render import table
+
+# It brings Pillow, which a daemon with no pet does without.
+_FILES = "pitap.features.pets.files"
 
 
 class ListedPet(msgspec.Struct):
@@ -40,7 +42,7 @@ class Tucked(msgspec.Struct):
 async def show(call: Call, *, home: Path | None = None) -> Reply[list[ListedPet]]:
     """Every pet, with the reason where one is not ready. `home` is the caller's CODEX_HOME."""
     folder = _folder(home)
-    pets = await asyncio.to_thread(installed, folder)
+    pets = await _installed(call, folder)
     settings = call.settings.pets
     try:
         selected = choose(pets, settings.slug, folder)
@@ -82,9 +84,15 @@ def _folder(home: Path | None) -> Path:
 
 async def _drawable(call: Call, name: str, home: Path | None) -> Pet:
     folder = _folder(home)
-    pet = choose(await asyncio.to_thread(installed, folder), name, folder)
-    await call.hub.offload(partial(check, pet))
+    pet = choose(await _installed(call, folder), name, folder)
+    files = await call.hub.load(_FILES)
+    await call.hub.offload(partial(files.check, pet))
     return pet
+
+
+async def _installed(call: Call, folder: Path) -> list[Pet]:
+    files = await call.hub.load(_FILES)
+    return await asyncio.to_thread(files.installed, folder)
 
 
 async def _store(call: Call, changes: dict[str, object]) -> None:
