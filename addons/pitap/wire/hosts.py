@@ -2,7 +2,6 @@
 
 import re
 from typing import Literal
-from urllib.parse import urlsplit
 
 API_HOST = "api.openai.com"
 CODEX_HOST = "chatgpt.com"
@@ -34,6 +33,9 @@ def authority(host: str, port: int | None) -> str:
 
 def authority_of(address: str) -> str:
     """The `authority` of a URL or of a Host header, or nothing if it has none."""
+    # Every command needs the host names here, and few need this.
+    from urllib.parse import urlsplit
+
     if "://" not in address:
         address = f"//{address}"
     try:
@@ -45,6 +47,8 @@ def authority_of(address: str) -> str:
 
 def host_of(named: str) -> str:
     """The host alone of an `authority`."""
+    from urllib.parse import urlsplit
+
     return urlsplit(f"//{named}").hostname or ""
 
 

@@ -92,7 +92,8 @@ async def _drawable(call: Call, name: str, home: Path | None) -> Pet:
 
 async def _installed(call: Call, folder: Path) -> list[Pet]:
     files = await call.hub.load(_FILES)
-    return await asyncio.to_thread(files.installed, folder)
+    pets: list[Pet] = await asyncio.to_thread(files.installed, folder)
+    return pets
 
 
 async def _store(call: Call, changes: dict[str, object]) -> None:
