@@ -38,7 +38,7 @@ _COMMANDS = (
 # The order of `pitap --help`. A feature that is absent is simply not shown.
 JOBS = {
     "Start": "pi run env install uninstall",
-    "Speed and spending": "tier fast usage resets budget",
+    "Speed and spending": "tier fast usage resets budget alerts",
     "Look back": "status sessions log stats top history",
     "Look inside a session": "why context diff last inspect export web",
     "Tools": "image search ask decide patch voice dictate pets mcp",

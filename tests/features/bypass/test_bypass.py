@@ -106,10 +106,10 @@ def test_status_and_doctor_name_a_session_that_went_round(world, standin):
     world.pi("--no-extensions", "--continue", "Round it", direct=True)
     assert tiers(standin) == ["priority", None]
     assert [missed["session"] for missed in world.json("status")["missed_sessions"]] == [session]
-    assert "went round" in world.pitap("status").stdout
+    assert "went round" in " ".join(world.pitap("status").stdout.split())
     (finding,) = [each for each in world.json("doctor", check=False) if each["check"] == "bypasses"]
     assert finding["state"] == "note"
-    assert session[-8:] in finding["detail"]
+    assert session[:13] in finding["detail"]
 
 
 @isolated

@@ -36,8 +36,9 @@ def test_a_session_is_recognised_while_it_runs_and_after(world, standin):
     assert [prompt["turns"] for prompt in prompts] == [3, 1]
 
     top = world.terminal(PITAP, "top", columns=60, rows=24)
-    screen = top.wait_for("Rename the")
-    for shown in ("Fix login", "ended", "Context", "Cost", "Quota", "% left", "Recent turns", "q Quit"):
+    top.wait_for("Rename the")
+    screen = top.wait_for("q Quit")
+    for shown in ("Fix login", "ended", "Context", "Cost", "Quota", "% left", "Recent turns"):
         assert shown in screen
     assert "Speed" not in screen
 

@@ -8,6 +8,7 @@ from websockets.frames import CloseCode
 
 from pitap.app.hub import Hub
 from pitap.features.native.items import kind
+from pitap.features.socket.errors import NotCarried, TooLarge
 from pitap.features.socket.history import History, Recording, WholeRequest
 from pitap.features.socket.self_check import SelfCheck
 from pitap.features.socket.session_socket import SessionSocket
@@ -18,25 +19,12 @@ from pitap.wire.rejections import Failure
 from pitap.wire.tracker import ENDINGS
 from pitap.wire.turn import Exchange
 
-# The service closes a socket on a message of this size or more, counted before compression.
-MAX_MESSAGE = 16 * 2**20
 NOT_FOUND = "previous_response_not_found"
 # The service has forgotten the socket's state, or is done with the socket, and asks for a new one.
 _START_AFRESH = (NOT_FOUND, "websocket_connection_limit_reached")
 _ATTEMPTS = 2
 # A rejection is judged apart, and a limit is the account's.
 _SAME_EITHER_WAY = (400, 429)
-
-
-class NotCarried(Exception):
-    """The socket cannot take the request. The model has not started, so it may go another way."""
-
-
-class TooLarge(NotCarried):
-    """The request does not fit in one WebSocket message."""
-
-    def __init__(self) -> None:
-        super().__init__("the request is too large for a WebSocket")
 
 
 class Event(NamedTuple):
@@ -126,8 +114,6 @@ class Delivery:
         if message is None:
             self.continued = None
             message = request.whole()
-        if len(message) >= MAX_MESSAGE:
-            raise TooLarge
         return message
 
     def _note_sent(self, message: bytes, frame: bytes) -> None:

@@ -14,7 +14,8 @@ from pitap.app.live_turn import LiveTurn
 from pitap.features.native import lite
 from pitap.features.native.items import members_of, short_value
 from pitap.features.native.service import Native
-from pitap.features.socket.delivery import Delivery, NotCarried
+from pitap.features.socket.delivery import Delivery
+from pitap.features.socket.errors import NotCarried
 from pitap.features.socket.history import WholeRequest
 from pitap.features.socket.self_check import SelfCheck, may_blame_the_socket
 from pitap.features.socket.session_socket import SessionSocket, Sockets

@@ -16,7 +16,8 @@ from pitap.app.draft import Draft
 from pitap.app.hub import Hub
 from pitap.app.live_turn import LiveTurn
 from pitap.features.native.service import Native
-from pitap.features.socket.delivery import NOT_FOUND, Delivery, NotCarried, TooLarge
+from pitap.features.socket.delivery import NOT_FOUND, Delivery
+from pitap.features.socket.errors import NotCarried, TooLarge
 from pitap.features.socket.history import History, WholeRequest
 from pitap.features.socket.self_check import SelfCheck, may_blame_the_socket
 from pitap.features.socket.session_socket import SessionSocket, Sockets

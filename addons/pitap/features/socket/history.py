@@ -9,8 +9,11 @@ from msgspec import Raw
 
 from pitap.features.native import lite
 from pitap.features.native.items import elements_of, members_of, short_value
+from pitap.features.socket.errors import TooLarge
 from pitap.wire.payload import Payload, encode
 
+# The service closes a socket on a message of this size or more, counted before compression.
+_MAX_MESSAGE = 16 * 2**20
 # pi lowers the output limit as the input grows, and the service applies a new limit to a continuation.
 _FREE_TO_CHANGE = ("max_output_tokens", "generate")
 # What a client cannot leave out of a replayed item without changing what the model reads.
@@ -40,7 +43,7 @@ class WholeRequest:
 
     def whole(self) -> bytes:
         """The message that needs no history."""
-        return msgspec.json.encode({**self.options, "input": self.input})
+        return _message(self.options, self.input)
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,7 @@ class History:
         has_same_options = _fixed_part(self.options) == _fixed_part(request.options)
         if not (new_input and has_same_options and self._begins(request)):
             return None
-        return msgspec.json.encode(
-            {**request.options, "input": new_input, "previous_response_id": self.response_id}
-        )
+        return _message({**request.options, "previous_response_id": encode(self.response_id)}, new_input)
 
     def _begins(self, request: WholeRequest) -> bool:
         for place, (known, asked) in enumerate(zip(self.items, request.input, strict=False)):
@@ -112,6 +113,15 @@ class Recording:
             input_length=len(request.input),
             input_tokens=tokens if isinstance(tokens, int) else None,
         )
+
+
+def _message(options: dict[str, Raw], items: list[Raw]) -> bytes:
+    """The JSON of a message. Raises TooLarge, before any copy is made of what cannot be sent."""
+    if sum(map(len, items)) < _MAX_MESSAGE:
+        message = msgspec.json.encode({**options, "input": items})
+        if len(message) < _MAX_MESSAGE:
+            return message
+    raise TooLarge
 
 
 def _fixed_part(options: dict[str, Raw]) -> dict[str, object]:

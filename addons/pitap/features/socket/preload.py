@@ -7,7 +7,8 @@ from dataclasses import replace
 from pitap.app.live_turn import LiveTurn
 from pitap.features.native.items import kind
 from pitap.features.native.service import Native
-from pitap.features.socket.delivery import Delivery, NotCarried
+from pitap.features.socket.delivery import Delivery
+from pitap.features.socket.errors import NotCarried
 from pitap.features.socket.from_sse import can_carry
 from pitap.features.socket.history import WholeRequest
 from pitap.features.socket.session_socket import SessionSocket
