@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pitap.core.redact_stream import masked_events
 from pitap.wire import redact
+from pitap.wire.redact_stream import masked_events
 
 
 def invented(length, alphabet=string.ascii_letters + string.digits):

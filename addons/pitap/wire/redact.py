@@ -54,7 +54,7 @@ def text(whole: str, secrets: Sequence[str] = ()) -> str:
 def pieces(parts: Sequence[str], secrets: Sequence[str] = ()) -> list[str]:
     """Mask a text that came in parts. The part in which a secret begins gets the mask."""
     # The daemon loads the detectors only once it has something to mask.
-    from pitap.core import secret_spans
+    from pitap.wire import secret_spans
 
     whole = "".join(parts)
     spans = deque(secret_spans.find(whole, secrets))

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import msgspec
 
-from pitap.core.redact_stream import masked_events, masked_so_far
 from pitap.wire import redact
 from pitap.wire.hosts import OWN_CLIENT
+from pitap.wire.redact_stream import masked_events, masked_so_far
 from pitap.wire.tracker import MAX_KEPT
 from pitap.wire.turn import Exchange, Turn
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from mitmproxy.contentviews import Contentview, Metadata, SyntaxHighlight
 
-from pitap.core.redact_stream import masked_events
 from pitap.util.fields import parse_object
+from pitap.wire.redact_stream import masked_events
 from pitap.wire.sse import SseParser
 
 
