@@ -24,6 +24,18 @@ def test_an_empty_ledger_says_what_to_do(world):
     assert len(world.pitap("stats", "--csv").stdout.splitlines()) == 1
 
 
+def test_pi_shows_the_stats(world):
+    pi = world.pi_terminal()
+    pi.wait_for("gpt-6.2-sol")
+    pi.submit("hi")
+    world.turns(1)
+    pi.submit("/openai-stats login")
+    assert "Turns" in pi.wait_for("Login")
+    pi.submit("/openai-stats colour")
+    pi.wait_for("Usage: /openai-stats")
+    assert len(world.turns(1)) == 1
+
+
 def test_totals_count_every_cost_but_time_only_turns(world):
     now = time.time() - 5
     usual = {
