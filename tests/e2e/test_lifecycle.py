@@ -9,6 +9,9 @@ import psutil
 import pytest
 
 import pitap
+from pitap.cli import daemon
+from pitap.store import daemon_file
+from pitap.store.paths import Paths
 from tests.standin import API_KEY, Gate, Reply
 from tests.support import wait_until
 from tests.support.client import Client
@@ -16,6 +19,15 @@ from tests.support.daemons import start_hanging, start_with
 from tests.support.world import PITAP
 
 pytestmark = pytest.mark.e2e
+
+
+def test_stop_ends_a_daemon_that_is_still_starting(world):
+    paths = Paths(world.pitap_home, world.pitap_home)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(world.pitap, "serve", check=False)
+        wait_until(lambda: daemon_file.is_locked(paths))
+        assert daemon.stop(paths)
+    assert not daemon_file.is_locked(paths)
 
 
 def test_a_restart_waits_for_the_turns_in_flight_and_holds_up_no_other(world, standin):

@@ -26,6 +26,7 @@ PATHS = ("PITAP_HOME", "PI_CODING_AGENT_DIR", "CODEX_HOME", "SSL_CERT_FILE")
 # The release that cannot be asked to stop when it is idle, and whose actions have short names.
 _FIRST_RELEASE = "0.1.0"
 _START_TIMEOUT_SECONDS = 30
+_USUAL_START_SECONDS = 8
 _STOP_TIMEOUT_SECONDS = 30
 _IMAGE_TIMEOUT_SECONDS = 3600
 _POLL_SECONDS = 0.02
@@ -147,7 +148,9 @@ def stop(paths: Paths) -> bool:
     timeout = _STOP_TIMEOUT_SECONDS
     try:
         answer = control.post(paths, "/stop", {})
-    except control.NotRunning, control.Ended:
+    except control.NotRunning:
+        return _finishes_starting(paths) and stop(paths)
+    except control.Ended:
         return False
     except control.Hung as hung:
         _kill(paths, hung.info)
@@ -159,6 +162,16 @@ def stop(paths: Paths) -> bool:
         timeout = _IMAGE_TIMEOUT_SECONDS
     _wait_for_end(paths, info, timeout)
     return True
+
+
+def _finishes_starting(paths: Paths) -> bool:
+    """Whether a daemon that holds the lock, and does not listen yet, soon answers."""
+    deadline = time.monotonic() + _USUAL_START_SECONDS
+    while daemon_file.is_locked(paths) and time.monotonic() < deadline:
+        if _running_unless_hung(paths):
+            return True
+        time.sleep(_POLL_SECONDS)
+    return False
 
 
 def stop_if_idle(paths: Paths, *, wait: bool) -> bool:
