@@ -3,6 +3,8 @@
 import pytest
 
 from tests.standin import API_KEY, CODEX, SIGNIN, Reply, Usage, tool_call
+from tests.support.fronts import as_the_hosts_themselves
+from tests.support.isolated import isolated
 
 pytestmark = pytest.mark.e2e
 
@@ -101,9 +103,12 @@ def test_compaction_belongs_to_its_session(world, standin, login):
     "inherited",
     [{"NO_PROXY": "chatgpt.com,intranet.test"}, {"no_proxy": "*"}, {"https_proxy": ""}, {"NO_PROXY": ".com"}],
 )
-def test_inherited_variables_cannot_bypass_pitap(world, inherited):
-    world.start()
-    assert world.pi("hi", env=inherited).errors == []
+@isolated
+def test_inherited_variables_cannot_bypass_pitap(world, standin, inherited):
+    # The variables do exempt OpenAI from the user's own proxy, so pitap dials it directly.
+    with as_the_hosts_themselves(standin, world.root):
+        world.start()
+        assert world.pi("hi", env=inherited).errors == []
     assert len(world.turns(1)) == 1
 
 

@@ -84,8 +84,7 @@ def test_another_addon_keeps_its_hooks_from_the_first_connection_on(world, stand
     wait_until(lambda: set(noted.read_text().split()) == expected, noted.read_text)
 
 
-def test_a_turn_is_carried_over_a_websocket_without_a_daemon(world, standin):
-    world.settings(native={"websocket": True})
+def test_a_turn_keeps_its_transport_so_that_other_addons_see_it(world, standin):
     with connect(world, start_mitmdump(world, [OURS]), API_KEY) as client:
         answer = client.sse()
-    assert [(turn.transport, turn.events) for turn in standin.turns] == [("websocket", answer.events)]
+    assert [(turn.transport, turn.events) for turn in standin.turns] == [("sse", answer.events)]
