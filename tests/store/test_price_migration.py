@@ -5,6 +5,7 @@ import sqlite3
 import pytest
 
 from pitap.features.insight import reports
+from pitap.features.insight.selection import Selection
 from pitap.store.tables import turns
 from pitap.util.periods import Period
 
@@ -32,6 +33,7 @@ def test_the_tiers_multiple_is_taken_out_of_old_costs_and_the_costs_stay():
 
     assert [(turn.model, turn.tier_sent, turn.cost_usd) for turn in turns.select(db)] == rows
     period = Period(1_799_999_999, 1_800_000_001)
-    weights = {model: weight for _, weight, model in reports.uses(db, "a", "model", period, period)}
+    uses = reports.uses(db, "a", "model", Selection(period), period)
+    weights = {model: weight for _, weight, model in uses}
     db.close()
     assert weights == pytest.approx({"gpt-5.5": 2.5, "gpt-6-sol": 2.5, "gpt-6-astra": 8, "gpt-6-luna": 1})

@@ -261,9 +261,9 @@ def test_live_takes_space_and_escape_only_where_pi_can_spare_them(world, standin
     pi.press("Escape")
     pi.wait_for("Working", gone=True)
     type_command(pi, "/openai-settings")
-    pi.wait_for("Diagnostics")
+    pi.wait_for("pitap settings")
     pi.press("Escape")
-    assert "voice ● muted" in pi.wait_for("Diagnostics", gone=True)
+    assert "voice ● muted" in pi.wait_for("pitap settings", gone=True)
 
     pi.press("Escape")
     pi.wait_for("voice ●", gone=True)
