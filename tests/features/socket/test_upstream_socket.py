@@ -20,16 +20,16 @@ class Server:
     def __init__(self):
         self.pings = 0
         self.is_silent = False
-        self._replies = asyncio.Queue()
+        self.replies = asyncio.Queue()
 
     def write(self, frame):
         if frame[0] & 0x0F == Opcode.PING:
             self.pings += 1
             if not self.is_silent:
-                self._replies.put_nowait(frames.frame(b"", opcode=Opcode.PONG))
+                self.replies.put_nowait(frames.frame(b"", opcode=Opcode.PONG))
 
     async def read(self):
-        return await self._replies.get()
+        return await self.replies.get()
 
     def abort(self):
         pass
@@ -44,7 +44,8 @@ async def test_pings_ahead_spare_the_request_its_own_and_a_dead_socket_is_still_
         socket = UpstreamSocket(hub, server, None, {})
         now[0] += 360
         socket.expect_request(10)
-        await eventually(lambda: server.pings >= 2)
+        # A pong that is still unread would pass for a sign of life after the silence begins.
+        await eventually(lambda: server.pings >= 2 and server.replies.empty())
 
         server.is_silent = True
         assert await socket.is_alive()
