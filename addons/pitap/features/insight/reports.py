@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from datetime import date, timedelta
 from operator import itemgetter
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from pitap.app.tiers.names import ALLOWANCE, tier_of
+from pitap.features.insight.groupings import BY_TIME, Grouping
 from pitap.features.insight.selection import FAILED, Selection, bounds, repository
 from pitap.features.insight.shares import OUTSIDE, Use
 from pitap.features.insight.speedup import size_band
@@ -18,9 +19,6 @@ from pitap.features.insight.tally import SUMS, Tally
 from pitap.store.tables.imported import OWN, SOURCES
 from pitap.util import periods
 from pitap.util.periods import Period
-
-Grouping = Literal["day", "week", "month", "session", "project", "model", "tier", "client", "login"]
-BY_TIME = ("day", "week", "month")
 
 _DURING = "started_at >= :since AND started_at < :until"
 # The tier that a turn was priced at, as `prices.billed_tier` has it.

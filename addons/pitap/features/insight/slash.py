@@ -1,22 +1,18 @@
 """`/openai-stats` and `/openai-why`."""
 
-from typing import get_args
-
 from pitap.features.insight.actions import stats as stats_actions
 from pitap.features.insight.actions import why as why_actions
-from pitap.features.insight.reports import Grouping
+from pitap.features.insight.groupings import GROUPINGS
 from pitap.pi.command import command
 from pitap.pi.session import PiSession
 from pitap.util.errors import UsageError
 
-_GROUPINGS: dict[str, Grouping] = {name: name for name in get_args(Grouping)}
 
-
-@command("openai-stats", "Show turns, cost and speed", [(name, f"By {name}") for name in _GROUPINGS])
+@command("openai-stats", "Show turns, cost and speed", [(name, f"By {name}") for name in GROUPINGS])
 async def stats(pi: PiSession, text: str) -> None:
-    by = _GROUPINGS.get(text.lower() or "day")
-    if not by:
-        raise UsageError(f"Usage: /openai-stats [{'|'.join(_GROUPINGS)}]")
+    by = text.lower() or "day"
+    if by not in GROUPINGS:
+        raise UsageError(f"Usage: /openai-stats [{'|'.join(GROUPINGS)}]")
     await pi.show_action(stats_actions.show, by=by)
 
 

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 
 from pitap.features.insight import reports, shares, tally
-from pitap.features.insight.reports import BY_TIME, Grouping
+from pitap.features.insight.groupings import BY_TIME, Grouping
 from pitap.features.insight.selection import Selection
 from pitap.features.insight.shares import Shares
 from pitap.features.insight.tally import Summary, Tally

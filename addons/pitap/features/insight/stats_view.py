@@ -10,7 +10,7 @@ from rich.text import Text
 
 from pitap.app.tiers.names import tier_name
 from pitap.features.insight import labels
-from pitap.features.insight.reports import BY_TIME, Grouping
+from pitap.features.insight.groupings import BY_TIME, Grouping
 from pitap.features.insight.stats import Group, Report
 from pitap.features.insight.tally import Summary
 from pitap.features.quota.model import window_label

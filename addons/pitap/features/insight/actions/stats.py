@@ -4,7 +4,7 @@ import sqlite3
 
 from pitap.app.action import Call, Reply, action
 from pitap.features.insight import reports, stats, stats_view
-from pitap.features.insight.reports import Grouping
+from pitap.features.insight.groupings import Grouping
 from pitap.features.insight.selection import Selection
 
 _ROWS = 14

@@ -8,19 +8,17 @@ import click
 
 from pitap.cli.options import json_option
 from pitap.features.insight.commands.filters import LIMIT, Filters, filter_options, select
+from pitap.features.insight.groupings import BY_TIME, GROUPINGS, Grouping
 
 if TYPE_CHECKING:
     import sqlite3
 
     from rich.console import RenderableType
 
-    from pitap.features.insight.reports import Grouping
     from pitap.features.insight.selection import Selection
     from pitap.features.quota.history import Series
 
 _TABLE_ROWS = 20
-_BY_TIME = ("day", "week", "month")
-_BY_NAME = ("session", "project", "model", "tier", "client", "login")
 
 
 class _Answer(NamedTuple):
@@ -36,7 +34,7 @@ def _choice(*words: str) -> click.Choice[str]:
 
 
 @click.command("stats")
-@click.option("--by", type=_choice(*_BY_TIME, *_BY_NAME), help="Default: day.")
+@click.option("--by", type=_choice(*GROUPINGS), help="Default: day.")
 @filter_options("`reset` is the quota window's last. Default: 30 days, 8 weeks or 6 months.")
 @click.option(
     "--window", metavar="NAME", help="The quota window to share out, such as 5h. Default: the longest."
@@ -70,7 +68,7 @@ def command(
         raise click.UsageError("Choose --json or --csv, not both.")
     if compare and (by or limit is not None):
         raise click.UsageError("--compare has its own groups: leave out --by and --limit.")
-    if limit is None and by in _BY_NAME and not (as_json or as_csv):
+    if limit is None and by and by not in BY_TIME and not (as_json or as_csv):
         limit = _TABLE_ROWS
 
     from pitap.features.insight import stats
